@@ -1,0 +1,15 @@
+//! Bytes to lines to JSON-RPC messages. Nothing here rejects input: what cannot be read is named as such.
+
+mod json;
+mod lines;
+mod message;
+mod record;
+mod shorten;
+mod text;
+
+pub use json::{Json, Object, quote};
+pub use lines::{Lines, MAX_LINE};
+pub use message::{Message, Reading, embedded_values, read_line};
+pub use record::{Entry, Loss, Micros, Record, Side};
+pub use shorten::KEPT_OF_A_STRING;
+pub use text::{MAX_DEPTH, decode, too_deep};

@@ -1,0 +1,120 @@
+//! What can happen on a connection: the one input of the core, live or from a tape.
+
+/// Microseconds since the connection began.
+pub type Micros = u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Client,
+    Agent,
+}
+
+impl Side {
+    pub fn name(self) -> &'static str {
+        match self {
+            Side::Client => "client",
+            Side::Agent => "agent",
+        }
+    }
+
+    pub fn other(self) -> Side {
+        match self {
+            Side::Client => Side::Agent,
+            Side::Agent => Side::Client,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Record<'a> {
+    pub t: Micros,
+    pub entry: Entry<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Entry<'a> {
+    /// A line without its LF. `eol` is false for a last line that had none.
+    Line {
+        from: Side,
+        bytes: &'a [u8],
+        eol: bool,
+    },
+    Stderr {
+        bytes: &'a [u8],
+        eol: bool,
+    },
+    /// That side closed its output.
+    Eof(Side),
+    /// A signal was sent to the agent.
+    Signal(i32),
+    /// The agent's status as a shell reports it.
+    Exit(i32),
+    /// Stands for `count` records, so that those after it keep their numbers.
+    Lost {
+        why: Loss,
+        count: u64,
+    },
+}
+
+impl Entry<'_> {
+    /// How many record numbers this takes up.
+    pub fn weight(&self) -> u64 {
+        match self {
+            Entry::Lost { count, .. } => *count,
+            _ => 1,
+        }
+    }
+}
+
+/// Why something was forwarded but not observed, or observed but not kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    LineTooLong,
+    LineTooDeep,
+    ObserverBehind,
+    TooManyOpen,
+    TapeUnwritable,
+    TapeDamaged,
+    ExportBacklog,
+    ExportRefused,
+}
+
+impl Loss {
+    pub const ALL: [Loss; 8] = [
+        Loss::LineTooLong,
+        Loss::LineTooDeep,
+        Loss::ObserverBehind,
+        Loss::TooManyOpen,
+        Loss::TapeUnwritable,
+        Loss::TapeDamaged,
+        Loss::ExportBacklog,
+        Loss::ExportRefused,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Loss::LineTooLong => "line_too_long",
+            Loss::LineTooDeep => "line_too_deep",
+            Loss::ObserverBehind => "observer_behind",
+            Loss::TooManyOpen => "too_many_open",
+            Loss::TapeUnwritable => "tape_unwritable",
+            Loss::TapeDamaged => "tape_damaged",
+            Loss::ExportBacklog => "export_backlog",
+            Loss::ExportRefused => "export_refused",
+        }
+    }
+
+    /// What was lost, to follow a count.
+    pub fn explain(self) -> &'static str {
+        match self {
+            Loss::LineTooLong => "line(s) over 64 MiB were forwarded but not observed",
+            Loss::LineTooDeep => "line(s) nested over 128 deep were forwarded but not observed",
+            Loss::ObserverBehind => "line(s) were forwarded but not observed, because the observer fell behind",
+            Loss::TooManyOpen => "open turn(s), tool(s) or request(s) were closed early, because 10,000 were open",
+            Loss::TapeUnwritable => "record(s) are missing from the tape, because it could not be written in time",
+            Loss::TapeDamaged => "line(s) of the tape are damaged",
+            Loss::ExportBacklog => "span(s) were dropped, because the collector did not take them in time",
+            Loss::ExportRefused => "span(s) were refused by the collector",
+        }
+    }
+}

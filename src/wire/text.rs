@@ -1,0 +1,58 @@
+//! Makes a line safe to parse.
+
+use std::borrow::Cow;
+
+pub const MAX_DEPTH: usize = 128;
+
+/// The line as text, with U+FFFD for invalid UTF-8 and for lone surrogate escapes, which serde_json refuses.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    // `from_utf8` is several times faster than the lossy form on valid input.
+    let mut text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+    let mut at = 0;
+    while let Some(found) = text.as_bytes().get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += found;
+        at += match escaped_unit(&text, at) {
+            Some(0xD800..=0xDBFF) if matches!(escaped_unit(&text, at + 6), Some(0xDC00..=0xDFFF)) => 12,
+            Some(0xD800..=0xDFFF) => {
+                text.to_mut().replace_range(at + 2..at + 6, "fffd");
+                6
+            }
+            _ => 2,
+        };
+    }
+    text
+}
+
+fn escaped_unit(text: &str, at: usize) -> Option<u16> {
+    u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok()
+}
+
+pub fn too_deep(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    if bytes.len() <= 2 * MAX_DEPTH || memchr::memchr2_iter(b'{', b'[', bytes).nth(MAX_DEPTH).is_none() {
+        return false;
+    }
+    let (mut at, mut depth) = (0, 0usize);
+    while let Some(byte) = bytes.get(at) {
+        at += 1;
+        match byte {
+            b'"' => at += closing_quote(&bytes[at..], false).map_or(bytes.len(), |end| end + 1),
+            b'{' | b'[' if depth == MAX_DEPTH => return true,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    false
+}
+
+/// Finds the end of a string in `inside`, which follows an unpaired backslash if `escaped`.
+pub(super) fn closing_quote(inside: &[u8], escaped: bool) -> Option<usize> {
+    memchr::memchr_iter(b'"', inside).find(|&at| !ends_escaped(&inside[..at], escaped))
+}
+
+/// Whether the byte after `inside` is escaped.
+pub(super) fn ends_escaped(inside: &[u8], escaped: bool) -> bool {
+    let run = inside.iter().rev().take_while(|&&byte| byte == b'\\').count();
+    (run % 2 == 1) != (escaped && run == inside.len())
+}
