@@ -2,4 +2,6 @@
 //! and is no public interface. `docs/architecture.md` is the map.
 #![doc(hidden)]
 
+pub mod acp;
+pub mod privacy;
 pub mod wire;

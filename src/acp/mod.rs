@@ -1,0 +1,44 @@
+//! The fields of ACP v1 and v2 that we read, as one vocabulary, and what each agent does differently.
+
+mod agents;
+mod content;
+mod permission;
+mod session;
+mod tool_call;
+mod trace_parent;
+mod usage;
+
+pub use agents::{Quirks, ToolName};
+pub use content::{Block, Blocks, CUT_MARK, append_within, json_within, prefix_within_quotes};
+pub use permission::{Answer, Choice, choices, subject};
+pub use session::{Peer, PlanEntry, Selection, plan_entries};
+pub use tool_call::{Diff, Status, ToolContent, exit_code, parent_call_id, stated_name, terminal_data};
+pub use trace_parent::{TraceParent, from_hex, to_hex};
+pub use usage::{Basis, Cost, ModelTokens, Tokens, Usage};
+
+use crate::wire::Json;
+
+pub const LOGIN_NEEDED: i64 = -32000;
+pub const NOT_FOUND: i64 = -32002;
+pub const METHOD_NOT_FOUND: i64 = -32601;
+pub const CANCELLED: i64 = -32800;
+
+const MAX_LABEL_CHARS: usize = 256;
+
+/// A short string such as an id, a name or a title, cut so that no peer decides how much we hold.
+pub fn label(value: Json) -> Option<String> {
+    value.str().filter(|text| !text.is_empty()).map(|text| clip(&text).to_owned())
+}
+
+pub fn clip(text: &str) -> &str {
+    if text.len() <= MAX_LABEL_CHARS { text } else { first_chars(text, MAX_LABEL_CHARS) }
+}
+
+pub fn first_chars(text: &str, count: usize) -> &str {
+    text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
+}
+
+/// Requests by which the agent has the client act for it.
+pub fn is_client_tool(method: &str) -> bool {
+    method.starts_with("fs/") || method.starts_with("terminal/")
+}
