@@ -3,5 +3,6 @@
 #![doc(hidden)]
 
 pub mod acp;
+pub mod conversation;
 pub mod privacy;
 pub mod wire;

@@ -1,0 +1,180 @@
+//! What a conversation tells its listener. Everything is a step, which opens, may change, and closes once.
+
+use super::{Context, Message, Request, Subagent, Tool, Turn, TurnLink};
+use crate::acp::{self, Cost, Peer, PlanEntry};
+use crate::wire::{Json, Loss, Micros, Side};
+use std::rc::Rc;
+
+pub trait Listener {
+    fn hear(&mut self, event: &Event);
+}
+
+pub struct Event<'a> {
+    pub phase: Phase,
+    pub step: &'a Step,
+    pub detail: Detail<'a>,
+    pub peers: &'a Peers,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Opened,
+    Changed,
+    /// A step that takes no time has this phase alone.
+    Closed,
+}
+
+#[derive(Clone, Copy)]
+pub enum Detail<'a> {
+    Connection(&'a Ending),
+    Turn(&'a Turn),
+    Tool(&'a Tool),
+    Request(&'a Request),
+    Subagent(&'a Subagent),
+    /// Only when content is kept. v2 may restate a message, which then closes again under the same id.
+    Message(&'a Message),
+    Note(&'a Note),
+    /// Only when content is kept.
+    Stderr(&'a str),
+    Fault {
+        from: Side,
+        fault: Fault,
+        line: &'a str,
+    },
+    Lost(Loss, u64),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Step {
+    pub id: StepId,
+    /// The turn, tool or subagent above this; none for what sits directly in the connection.
+    pub parent: Option<StepId>,
+    pub turn: Option<Rc<TurnLink>>,
+    pub session: Option<Rc<str>>,
+    pub start: Moment,
+    pub end: Option<Moment>,
+    /// Means nothing until the step has an end.
+    pub outcome: Outcome,
+    pub failure: Option<Failure>,
+}
+
+impl Step {
+    pub fn duration(&self) -> Micros {
+        self.end.map_or(0, |end| end.t - self.start.t)
+    }
+}
+
+/// Made from the number of the record that began the step, so it is the same in every reading and sorts by time.
+/// The connection's own id is the default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StepId(pub u64);
+
+impl StepId {
+    pub(super) fn new(record: u64, nth_in_record: u64) -> StepId {
+        StepId((record << 22).wrapping_add(nth_in_record))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Moment {
+    pub t: Micros,
+    /// Records count from 1.
+    pub record: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Outcome {
+    #[default]
+    Ok,
+    Error,
+    Rejected,
+    Cancelled,
+    Unfinished,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Outcome::Ok => "ok",
+            Outcome::Error => "error",
+            Outcome::Rejected => "rejected",
+            Outcome::Cancelled => "cancelled",
+            Outcome::Unfinished => "unfinished",
+        }
+    }
+}
+
+/// A JSON-RPC error object.
+#[derive(Clone, Debug, Default)]
+pub struct Failure {
+    pub code: Option<i64>,
+    /// The whole object, when content is kept.
+    pub json: Option<String>,
+}
+
+impl Failure {
+    pub(super) fn read(error: Json, content_limit: usize) -> Option<Failure> {
+        let error = error.given()?;
+        Some(Failure {
+            code: error.get("code").int(),
+            json: (content_limit > 0).then(|| acp::json_within(error, content_limit)),
+        })
+    }
+
+    /// The message, with the detail that some agents put in `data`.
+    pub fn text(&self) -> String {
+        let error = self.json.as_deref().and_then(Json::parse).unwrap_or_default();
+        let data = error.get("data");
+        let parts = [error.get("message").or(error), data.get("details").or(data.get("message")).or(data)];
+        parts.into_iter().filter_map(Json::str).collect::<Vec<_>>().join(": ")
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Peers {
+    pub client: Peer,
+    pub agent: Peer,
+    /// The version in the agent's answer, which governs the connection.
+    pub protocol: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ending {
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub input_ended: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Note {
+    Plan(Vec<PlanEntry>),
+    Mode(String),
+    Model(String),
+    Cancel,
+    Notice {
+        severity: String,
+        title: String,
+    },
+    Compaction {
+        status: String,
+    },
+    /// The agent says that it is retrying a model call.
+    Retry,
+    /// The context's fill, and what the session has cost so far.
+    Usage {
+        context: Option<Context>,
+        total: Option<Cost>,
+    },
+    /// The session's folder; only when content is kept.
+    Folder(String),
+    /// A load or resume replayed this many updates, which made no steps.
+    Replayed(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Noise,
+    JunkAroundMessage,
+    TornLine,
+    UnmatchedResponse,
+}

@@ -1,0 +1,247 @@
+//! Every request but a prompt, in either direction, and what its success changes.
+
+use super::clock::Wait;
+use super::table::{self, Open};
+use super::{Conversation, Detail, Failure, Listener, Note, Outcome, Phase, StepId};
+use crate::acp::{self, Answer, Choice, Peer, Quirks, Selection, TraceParent};
+use crate::wire::{self, Json, Loss, Object, Side};
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub from: Side,
+    pub method: String,
+    pub id: String,
+    pub exit_code: Option<i64>,
+    /// The caller's trace context. It is linked to, since the request belongs in its turn or connection.
+    pub caller: Option<Box<TraceParent>>,
+    /// A permission or a question.
+    pub ask: Option<Box<Ask>>,
+    /// JSON, for file, terminal and question requests when content is kept.
+    pub params: Option<String>,
+    pub result: Option<String>,
+    effect: Effect,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ask {
+    pub title: Option<String>,
+    pub call_id: Option<String>,
+    pub choices: Vec<Choice>,
+    pub taken: Option<usize>,
+    pub answer: Option<Answer>,
+    call: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+enum Effect {
+    None,
+    Initialize,
+    /// Makes a session, in this folder. A fork has a past of unknown cost, so it is not `fresh`.
+    Create {
+        fresh: bool,
+        folder: Option<String>,
+    },
+    /// Loads or resumes a session. With `until_marker` the replay may go on after the answer.
+    Attach {
+        until_marker: bool,
+        folder: Option<String>,
+    },
+    Select(Box<Selection>),
+    Close,
+    Terminal(Option<u64>),
+}
+
+impl Request {
+    pub fn is_permission(&self) -> bool {
+        self.method == "session/request_permission"
+    }
+
+    fn wait(&self) -> Option<Wait> {
+        self.ask.as_ref().map(|_| Wait::User).or(acp::is_client_tool(&self.method).then_some(Wait::Tool))
+    }
+}
+
+/// Each side numbers its own requests.
+pub fn key(from: Side, id: Json) -> u64 {
+    let (is_string, text) = id.as_id();
+    table::key(1 + 2 * from as u64 + u64::from(is_string), &text)
+}
+
+impl<L: Listener> Conversation<L> {
+    pub(super) fn request(&mut self, from: Side, method: &str, message: &wire::Message) {
+        let params = &message.params;
+        let session = self.session(params.get("sessionId"));
+        let ask =
+            matches!(method, "session/request_permission" | "elicitation/create").then(|| self.ask(session, params));
+        let mut step = self.begin(session);
+        if let Some(tool) = ask.as_ref().and_then(|ask| self.announced_tool(ask.call?)) {
+            (step.parent, step.turn) = (Some(tool.id), tool.turn.clone());
+        }
+        let mut request = Request {
+            from,
+            method: acp::clip(method).to_owned(),
+            id: acp::clip(&message.id_text()).to_owned(),
+            exit_code: None,
+            caller: TraceParent::from_meta(params.get("_meta")).map(Box::new),
+            ask,
+            params: None,
+            result: None,
+            effect: self.effect(method, session, params),
+        };
+        if self.keeps_content() && request.wait().is_some() && !request.is_permission() {
+            request.params =
+                message.json().get("params").given().map(|json| acp::json_within(json, self.options.content_limit));
+        }
+        if let (Some(turn), Some(wait)) = (&step.turn, request.wait()) {
+            turn.count(wait, 1, self.now);
+        }
+        self.out.emit(Phase::Opened, &step, Detail::Request(&request));
+        if let Some(oldest) =
+            self.requests.insert(Box::new(Open { step, detail: request, key: key(from, message.id), session }))
+        {
+            self.instant(None, Detail::Lost(Loss::TooManyOpen, 1));
+            self.end_request(oldest, Outcome::Unfinished);
+        }
+    }
+
+    fn ask(&mut self, session: Option<u64>, params: &Object) -> Box<Ask> {
+        let subject = acp::subject(params);
+        let call = session.and_then(|session| self.tool_proposed(session, subject));
+        let of_call = call.and_then(|key| self.tools.named(key)?.detail.title.clone());
+        let question = params.get("message");
+        Box::new(Ask {
+            title: of_call.or(acp::label(params.get("title").or(if self.keeps_content() {
+                question
+            } else {
+                Json::default()
+            }))),
+            call_id: acp::label(subject.get("toolCallId")),
+            choices: acp::choices(params),
+            call,
+            ..Ask::default()
+        })
+    }
+
+    /// Does what a request does at once, and notes what it will do if it succeeds.
+    fn effect(&mut self, method: &str, session: Option<u64>, params: &Object) -> Effect {
+        let folder = self.keeps_content().then(|| acp::label(params.get("cwd"))).flatten();
+        match (method, session) {
+            ("initialize", _) => {
+                self.out.peers.client = Peer::read(params);
+                Effect::Initialize
+            }
+            ("session/new" | "session/fork", _) => Effect::Create { fresh: method == "session/new", folder },
+            ("session/load" | "session/resume", Some(key)) => {
+                let until_marker = params.get("replayFrom").given().is_some();
+                if until_marker || method == "session/load" {
+                    self.begin_replay(key);
+                }
+                Effect::Attach { until_marker, folder }
+            }
+            ("session/set_mode" | "session/set_model" | "session/set_config_option", _) => {
+                Effect::Select(Box::new(Selection::read(params, self.quirks)))
+            }
+            ("session/close" | "session/delete", Some(key)) => {
+                self.cancel_session(key);
+                Effect::Close
+            }
+            ("terminal/output" | "terminal/wait_for_exit", _) => {
+                Effect::Terminal(Self::terminal_named(session, params))
+            }
+            _ => Effect::None,
+        }
+    }
+
+    pub(super) fn request_answered(&mut self, id: StepId, message: &wire::Message) {
+        let Some(mut open) = self.requests.take(id) else { return };
+        open.step.failure = Failure::read(message.error, self.options.content_limit);
+        let outcome = match open.step.failure.as_ref().map(|failure| failure.code) {
+            None => self.request_succeeded(&mut open, message.result),
+            Some(Some(acp::CANCELLED)) => Outcome::Cancelled,
+            Some(Some(acp::METHOD_NOT_FOUND)) if self.quirks.optional_methods.contains(&&*open.detail.method) => {
+                Outcome::Rejected
+            }
+            Some(_) => Outcome::Error,
+        };
+        self.end_request(open, outcome);
+    }
+
+    fn request_succeeded(&mut self, open: &mut Open<Request>, result: Json) -> Outcome {
+        let request = &mut open.detail;
+        if request.params.is_some() {
+            request.result = Some(acp::json_within(result, self.options.content_limit));
+        }
+        match std::mem::replace(&mut request.effect, Effect::None) {
+            Effect::None => {}
+            Effect::Initialize => {
+                let (peers, fields) = (&mut self.out.peers, result.object());
+                (peers.agent, peers.protocol) = (Peer::read(&fields), fields.get("protocolVersion").int());
+                self.quirks = Quirks::of(peers.agent.name.as_deref().unwrap_or_default());
+            }
+            Effect::Create { fresh, folder } => {
+                open.session = self.session(result.get("sessionId"));
+                open.step.session =
+                    open.session.and_then(|key| self.sessions.get(key)).map(|session| session.id.clone());
+                open.session.filter(|_| fresh).into_iter().for_each(|key| self.session_created(key));
+                self.attached(open.session, folder, result);
+            }
+            Effect::Attach { until_marker, folder } => {
+                open.session.filter(|_| !until_marker).into_iter().for_each(|key| self.end_replay(key));
+                self.attached(open.session, folder, result);
+            }
+            Effect::Select(asked) => {
+                open.session.into_iter().for_each(|key| self.select(key, (*asked).clone()));
+                self.attached(open.session, None, result);
+            }
+            Effect::Close => open.session.into_iter().for_each(|key| self.session_closed(key)),
+            Effect::Terminal(terminal) => {
+                request.exit_code = result.get("exitStatus").or(result).get("exitCode").int();
+                let output = self.keeps_content().then(|| result.get("output").str()).flatten();
+                self.terminal_news(terminal, request.exit_code, output.as_deref(), true);
+            }
+        }
+        let is_permission = request.is_permission();
+        if let Some(ask) = &mut request.ask {
+            (ask.answer, ask.taken) =
+                if is_permission { Answer::read(result, &ask.choices) } else { (Answer::of_question(result), None) };
+            ask.call
+                .and_then(|key| self.tools.named(key))
+                .into_iter()
+                .for_each(|tool| tool.detail.permission = ask.answer);
+        }
+        let command_failed =
+            request.method == "terminal/wait_for_exit" && request.exit_code.is_some_and(|code| code != 0);
+        match request.ask.as_ref().and_then(|ask| ask.answer) {
+            Some(Answer::Rejected) => Outcome::Rejected,
+            Some(Answer::Cancelled) => Outcome::Cancelled,
+            _ if !command_failed => Outcome::Ok,
+            _ if open.step.turn.as_ref().is_some_and(|turn| turn.cancel_requested()) => Outcome::Cancelled,
+            _ => Outcome::Error,
+        }
+    }
+
+    fn attached(&mut self, session: Option<u64>, folder: Option<String>, result: Json) {
+        if let Some(key) = session {
+            folder.into_iter().for_each(|folder| self.note(key, Note::Folder(folder)));
+            self.select(key, Selection::read(&result.object(), self.quirks));
+        }
+    }
+
+    pub(super) fn end_request(&mut self, mut open: Box<Open<Request>>, outcome: Outcome) {
+        let Open { step, detail: request, session, .. } = &mut *open;
+        if let (Effect::Attach { .. }, Some(key)) = (&request.effect, session) {
+            self.end_replay(*key);
+        }
+        if let (Some(turn), Some(wait)) = (&step.turn, request.wait()) {
+            turn.count(wait, -1, self.now);
+        }
+        // The call may have been announced only while its permission was open.
+        if let Some(tool) = request.ask.as_ref().and_then(|ask| self.announced_tool(ask.call?))
+            && tool.turn.as_ref().map(|turn| turn.id) == step.turn.as_ref().map(|turn| turn.id)
+        {
+            step.parent = Some(tool.id);
+        }
+        (step.end, step.outcome) = (Some(self.now), outcome);
+        self.out.emit(Phase::Closed, step, Detail::Request(request));
+    }
+}

@@ -1,0 +1,123 @@
+//! What is remembered of a session between its turns.
+
+use super::message::Speech;
+use super::table::key;
+use super::{Conversation, Detail, Listener, Note, Outcome};
+use crate::acp::{self, Cost, Selection, Tokens};
+use crate::wire::{Json, Object};
+use std::rc::Rc;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Context {
+    pub used: u64,
+    pub size: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct Session {
+    pub id: Rc<str>,
+    /// The session that has the turns: this one, or for a subagent the one that it works for.
+    pub root: u64,
+    pub mode: Option<String>,
+    pub model: Option<String>,
+    pub context: Option<Context>,
+    /// The running totals when the last turn ended. Unknown after a load, until the agent states them.
+    pub cost_before: Option<Cost>,
+    pub tokens_before: Option<Tokens>,
+    /// Set while history is replayed: how many updates were passed over.
+    pub replayed: Option<u64>,
+    /// v2: the last state was `idle`.
+    pub idle: bool,
+    pub speech: Option<Box<Speech>>,
+}
+
+impl<L: Listener> Conversation<L> {
+    /// The key of the session that `id` names. A session is known from its first mention, in whatever message.
+    pub(super) fn session(&mut self, id: Json) -> Option<u64> {
+        let id = id.str()?;
+        let key = key(0, &id);
+        if self.sessions.get(key).is_none() {
+            let session = Session { id: acp::clip(&id).into(), root: key, ..Session::default() };
+            if let Some(mut forgotten) = self.sessions.insert(key, session) {
+                self.close_speech(forgotten.speech.as_deref_mut());
+            }
+        }
+        Some(key)
+    }
+
+    /// A new session has spent nothing, so its first turn can be priced.
+    pub(super) fn session_created(&mut self, key: u64) {
+        if let Some(session) = self.sessions.get_mut(key) {
+            session.cost_before.get_or_insert(Cost { amount: 0.0, currency: None });
+            session.tokens_before.get_or_insert_default();
+        }
+    }
+
+    pub(super) fn select(&mut self, key: u64, selection: Selection) {
+        let Some(session) = self.sessions.get_mut(key) else { return };
+        let mode = selection.mode.filter(|mode| session.mode.replace(mode.clone()).as_ref() != Some(mode));
+        let model =
+            selection.model.filter(|model| std::mem::replace(&mut session.model, model.clone()) != *model).flatten();
+        if session.replayed.is_none() {
+            mode.into_iter().for_each(|mode| self.note(key, Note::Mode(mode)));
+            model.into_iter().for_each(|model| self.note(key, Note::Model(model)));
+        }
+    }
+
+    pub(super) fn usage_update(&mut self, key: u64, update: &Object) {
+        let Some(session) = self.sessions.get_mut(key) else { return };
+        let context = update.get("used").count().map(|used| Context { used, size: update.get("size").count() });
+        let (total, meta) = (Cost::read(update.get("cost")), update.get("_meta"));
+        session.context = context.or(session.context);
+        let live = session.replayed.is_none();
+        match self.turns.first_in(key).filter(|_| live).and_then(|id| self.turns.get_mut(id)) {
+            Some(turn) => {
+                turn.detail.cost_total = total.clone().or(turn.detail.cost_total.take());
+                turn.detail.model = acp::label(meta.get("_claude/model")).or(turn.detail.model.take());
+            }
+            // Between turns a known baseline stays, so that what was spent there shows in the next turn.
+            None => {
+                let tokens = Tokens::read_total(meta, self.quirks);
+                session.cost_before = session.cost_before.take().filter(|_| live || total.is_none()).or(total.clone());
+                session.tokens_before = session.tokens_before.filter(|_| live || tokens.is_none()).or(tokens);
+            }
+        }
+        if live {
+            self.note(key, Note::Usage { context, total });
+        }
+    }
+
+    pub(super) fn begin_replay(&mut self, key: u64) {
+        if let Some(session) = self.sessions.get_mut(key) {
+            session.replayed = Some(0);
+        }
+    }
+
+    pub(super) fn end_replay(&mut self, key: u64) {
+        if let Some(count @ 1..) = self.sessions.get_mut(key).and_then(|session| session.replayed.take()) {
+            self.note(key, Note::Replayed(count));
+        }
+    }
+
+    /// `session/close` stops all work in the session, though its turn is still owed an answer.
+    pub(super) fn session_closed(&mut self, key: u64) {
+        self.close_message(key);
+        for id in self.turns.all_in(key) {
+            if self.turns.get(id).is_some_and(|turn| turn.detail.accepted)
+                && let Some(turn) = self.turns.take(id)
+            {
+                self.end_turn(turn, Outcome::Cancelled);
+            }
+        }
+        while let Some(tool) = self.tools.take_first_in(key) {
+            self.abandon_tool(tool);
+        }
+        while let Some(subagent) = self.subagents.take_first_in(key) {
+            self.abandon_subagent(subagent);
+        }
+    }
+
+    pub(super) fn note(&mut self, session: u64, note: Note) {
+        self.instant(Some(session), Detail::Note(&note));
+    }
+}

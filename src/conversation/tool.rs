@@ -1,0 +1,280 @@
+//! A tool call: one step, however many updates describe it.
+
+use super::clock::Wait;
+use super::table::{Open, key};
+use super::{Conversation, Detail, Listener, Moment, Outcome, Phase, Step, StepId};
+use crate::acp::{self, Answer, Status, ToolContent, ToolName};
+use crate::wire::{Json, Loss, Object};
+
+const MAX_LOCATIONS: usize = 64;
+
+#[derive(Clone, Debug, Default)]
+pub struct Tool {
+    pub call_id: String,
+    pub real_name: Option<String>,
+    pub title: Option<String>,
+    pub stated_kind: Option<String>,
+    pub exit_code: Option<i64>,
+    pub permission: Option<Answer>,
+    /// `rawInput` as JSON. This and the fields after it are filled only when content is kept.
+    pub input: Option<String>,
+    pub output: Option<String>,
+    pub content: ToolContent,
+    pub terminal_output: String,
+    pub locations: Vec<String>,
+    /// False while only a permission request has spoken of it. Such a call makes no events.
+    announced: bool,
+}
+
+impl Tool {
+    pub fn kind(&self) -> &str {
+        self.stated_kind.as_deref().unwrap_or("other")
+    }
+
+    pub fn name(&self) -> &str {
+        self.real_name.as_deref().unwrap_or(self.kind())
+    }
+
+    /// What the call printed or returned, as a person would want to read it.
+    pub fn result_text(&self) -> String {
+        let raw = self.output.as_deref().and_then(Json::parse).unwrap_or_default();
+        let said = [&self.terminal_output, &self.content.text].into_iter().find(|text| !text.is_empty());
+        said.cloned().or_else(|| raw.or(raw.get("error")).str().map(String::from)).unwrap_or_default()
+    }
+
+    /// The command line of a call that runs one.
+    pub fn command(&self) -> Option<String> {
+        let input = self.input.as_deref().and_then(Json::parse).unwrap_or_default();
+        let command = input.get("command").or(input.get("cmd"));
+        let words: Vec<_> = command.items().into_iter().chain([command]).filter_map(Json::str).collect();
+        let stated = (!words.is_empty()).then(|| words.join(" "));
+        stated.or(self.title.clone()).filter(|_| self.kind() == "execute")
+    }
+}
+
+fn call_key(session: u64, id: Json) -> Option<u64> {
+    id.given().map(|id| key(session, &id.as_id().1))
+}
+
+fn terminal_key(session: u64, id: Json) -> Option<u64> {
+    call_key(!session, id)
+}
+
+impl<L: Listener> Conversation<L> {
+    /// `announcement` is v1's `tool_call`, the only message that may reuse the id of a finished call.
+    pub(super) fn tool_update(&mut self, session: u64, update: &Object, announcement: bool) {
+        let Some(key) = call_key(session, update.get("toolCallId")) else { return };
+        let status = Status::read(update.get("status"));
+        // v2 has no announcement; a title with a fresh status is the nearest thing.
+        let announcement = announcement
+            || self.is_v2() && status.is_some_and(|s| !s.is_final()) && update.get("title").given().is_some();
+        let known = self.tools.find(key);
+        if known.is_none() && !announcement && self.settled.get(key).is_some() {
+            return;
+        }
+        self.turn_at_work(session).into_iter().for_each(|turn| turn.detail.has_output = true);
+        let meta = update.get("_meta").object();
+        let id = known.unwrap_or_else(|| self.begin_tool(session, key, update, &meta));
+        let fresh = self.tools.get(id).is_some_and(|open| !open.detail.announced);
+        if fresh {
+            self.close_message(session);
+        }
+        self.patch_tool(session, id, update, &meta);
+        let Some(Open { step, detail: tool, .. }) = self.tools.get_mut(id) else { return };
+        if fresh {
+            tool.announced = true;
+            tool.real_name = tool.real_name.take().or_else(|| implied_name(tool, self.quirks.tool_name, status));
+            step.turn.iter().for_each(|turn| turn.count(Wait::Tool, 1, self.now));
+        }
+        match status.filter(|status| status.is_final()) {
+            None => self.out.emit(if fresh { Phase::Opened } else { Phase::Changed }, step, Detail::Tool(tool)),
+            Some(status) => {
+                let outcome = outcome(status, step, tool);
+                self.tools.take(id).into_iter().for_each(|open| self.end_tool(open, outcome, self.now));
+            }
+        }
+    }
+
+    /// A permission request describes its call too, sometimes before anything else does. Returns the call's key.
+    pub(super) fn tool_proposed(&mut self, session: u64, call: Json) -> Option<u64> {
+        let call = call.object();
+        let key = call_key(session, call.get("toolCallId"))?;
+        let meta = call.get("_meta").object();
+        let id = self.tools.find(key).unwrap_or_else(|| self.begin_tool(session, key, &call, &meta));
+        self.patch_tool(session, id, &call, &meta);
+        self.tool_changed(key);
+        Some(key)
+    }
+
+    /// The step of a call that has been announced.
+    pub(super) fn announced_tool(&self, key: u64) -> Option<&Step> {
+        self.tools.get(self.tools.find(key)?).filter(|open| open.detail.announced).map(|open| &open.step)
+    }
+
+    pub(super) fn tool_replayed(&mut self, session: u64, update: &Object) {
+        call_key(session, update.get("toolCallId")).map(|key| self.settled.insert(key, ()));
+    }
+
+    /// A step under the call that `_meta` names as its parent, or else under the session's turn or subagent.
+    pub(super) fn begin_under_call(&mut self, session: u64, parent_call: Json) -> Step {
+        let mut step = self.begin(Some(session));
+        if let Some(parent) = call_key(session, parent_call).and_then(|key| self.announced_tool(key)) {
+            (step.parent, step.turn) = (Some(parent.id), parent.turn.clone());
+        }
+        step
+    }
+
+    fn begin_tool(&mut self, session: u64, key: u64, call: &Object, meta: &Object) -> StepId {
+        let step = self.begin_under_call(session, acp::parent_call_id(meta));
+        let (id, call_id) = (step.id, acp::clip(&call.get("toolCallId").as_id().1).to_owned());
+        let open = Open { step, detail: Tool { call_id, ..Tool::default() }, key, session: Some(session) };
+        if let Some(oldest) = self.tools.insert(Box::new(open)) {
+            self.instant(None, Detail::Lost(Loss::TooManyOpen, 1));
+            self.abandon_tool(oldest);
+        }
+        id
+    }
+
+    fn patch_tool(&mut self, session: u64, id: StepId, call: &Object, meta: &Object) {
+        let (is_v2, limit) = (self.is_v2(), self.options.content_limit);
+        let Some(Open { detail: tool, key, .. }) = self.tools.get_mut(id) else { return };
+        // A value replaces. Null changes nothing in v1, and clears in v2.
+        let field = |name| Some(call.get(name)).filter(|value| !value.is_absent() && (is_v2 || !value.is_null()));
+        field("title").into_iter().for_each(|title| tool.title = acp::label(title));
+        field("kind").into_iter().for_each(|kind| tool.stated_kind = acp::label(kind));
+        tool.real_name = acp::stated_name(call, meta).or(tool.real_name.take());
+        tool.exit_code = acp::exit_code(call, meta, self.quirks).or(tool.exit_code);
+        // Without content, the list matters only if it ties a terminal to the call.
+        if let Some(content) = field("content").filter(|content| limit > 0 || content.raw().contains("terminalId")) {
+            let earlier = std::mem::take(&mut tool.content);
+            for item in content.items().into_iter().map(Json::object) {
+                terminal_key(session, item.get("terminalId")).map(|terminal| self.terminals.insert(terminal, *key));
+                if limit > 0 {
+                    tool.content.add(&item, limit);
+                }
+            }
+            // Agents replace a diff with "done" at the end, but the diff is what the user wants to see.
+            if tool.content.diffs.is_empty() {
+                tool.content.diffs = earlier.diffs;
+            }
+        }
+        if limit > 0 {
+            let json = |value: Json| value.given().map(|value| acp::json_within(value, limit));
+            field("rawInput").into_iter().for_each(|input| tool.input = json(input));
+            field("rawOutput").into_iter().for_each(|output| tool.output = json(output));
+            if let Some(locations) = field("locations") {
+                let paths = locations.items().into_iter().filter_map(|location| acp::label(location.get("path")));
+                tool.locations = paths.take(MAX_LOCATIONS).collect();
+            }
+            let streamed = meta.get("terminal_output_delta").or(meta.get("terminal_output")).get("data");
+            acp::append_within(&mut tool.terminal_output, &streamed.str().unwrap_or_default(), limit);
+        }
+    }
+
+    pub(super) fn tool_content_chunk(&mut self, session: u64, update: &Object) {
+        self.turn_at_work(session);
+        let Some(key) = call_key(session, update.get("toolCallId")) else { return };
+        let item = update.get("content").object();
+        terminal_key(session, item.get("terminalId")).map(|terminal| self.terminals.insert(terminal, key));
+        if let (limit @ 1.., Some(open)) = (self.options.content_limit, self.tools.named(key)) {
+            open.detail.content.add(&item, limit);
+            self.tool_changed(key);
+        }
+    }
+
+    /// v2's `terminal_update` and `terminal_output_chunk`.
+    pub(super) fn terminal_update(&mut self, session: u64, update: &Object) {
+        self.turn_at_work(session);
+        let (whole, chunk) = (update.at(&["output", "data"]), update.get("data"));
+        let output = self.keeps_content().then(|| acp::terminal_data(whole.or(chunk))).flatten();
+        let exit_code = update.at(&["exitStatus", "exitCode"]).int();
+        let terminal = terminal_key(session, update.get("terminalId"));
+        self.terminal_news(terminal, exit_code, output.as_deref(), whole.given().is_some());
+    }
+
+    pub(super) fn terminal_named(session: Option<u64>, params: &Object) -> Option<u64> {
+        terminal_key(session?, params.get("terminalId"))
+    }
+
+    /// Gives a terminal's exit code and output to the call that shows it.
+    pub(super) fn terminal_news(
+        &mut self,
+        terminal: Option<u64>,
+        exit_code: Option<i64>,
+        output: Option<&str>,
+        whole: bool,
+    ) {
+        let Some(&key) = terminal.and_then(|terminal| self.terminals.get(terminal)) else { return };
+        let Some(Open { detail: tool, .. }) = self.tools.named(key) else { return };
+        tool.exit_code = exit_code.or(tool.exit_code);
+        if let Some(output) = output {
+            if whole {
+                tool.terminal_output.clear();
+            }
+            acp::append_within(&mut tool.terminal_output, output, self.options.content_limit);
+        }
+        self.tool_changed(key);
+    }
+
+    fn tool_changed(&mut self, key: u64) {
+        if let Some(open) = self.tools.named(key).filter(|open| open.detail.announced) {
+            self.out.emit(Phase::Changed, &open.step, Detail::Tool(&open.detail));
+        }
+    }
+
+    /// Ends a call whose end was never reported.
+    pub(super) fn abandon_tool(&mut self, open: Box<Open<Tool>>) {
+        if open.detail.announced {
+            let (end, outcome) = self.abandoned(&open.step);
+            let failed = open.detail.exit_code.is_some_and(|code| code != 0) && outcome == Outcome::Unfinished;
+            self.end_tool(open, if failed { Outcome::Error } else { outcome }, end);
+        }
+    }
+
+    /// When and how a step ends that was left open: with its turn, if that has ended.
+    pub(super) fn abandoned(&self, step: &Step) -> (Moment, Outcome) {
+        match step.turn.as_ref().and_then(|turn| turn.ended()) {
+            Some((end, outcome)) => {
+                let end = if end.record < step.start.record { step.start } else { end };
+                (end, if outcome == Outcome::Cancelled { outcome } else { Outcome::Unfinished })
+            }
+            None if step.turn.as_ref().is_some_and(|turn| turn.cancel_requested()) => (self.now, Outcome::Cancelled),
+            None => (self.now, Outcome::Unfinished),
+        }
+    }
+
+    fn end_tool(&mut self, mut open: Box<Open<Tool>>, outcome: Outcome, end: Moment) {
+        open.step.turn.iter().for_each(|turn| turn.count(Wait::Tool, -1, self.now));
+        (open.step.end, open.step.outcome) = (Some(end), outcome);
+        self.settled.insert(open.key, ());
+        self.out.emit(Phase::Closed, &open.step, Detail::Tool(&open.detail));
+    }
+
+    fn is_v2(&self) -> bool {
+        self.out.peers.protocol >= Some(2)
+    }
+}
+
+fn outcome(status: Status, step: &Step, tool: &Tool) -> Outcome {
+    let failed = status != Status::Completed || tool.exit_code.is_some_and(|code| code != 0);
+    let cancelled = status == Status::Cancelled || step.turn.as_ref().is_some_and(|turn| turn.cancel_requested());
+    match tool.permission {
+        _ if !failed => Outcome::Ok,
+        Some(Answer::Rejected) => Outcome::Rejected,
+        answer if cancelled || answer == Some(Answer::Cancelled) => Outcome::Cancelled,
+        _ => Outcome::Error,
+    }
+}
+
+/// A title stands for the name only on a call that has not begun: later it is a path or a command.
+fn implied_name(tool: &Tool, place: ToolName, status: Option<Status>) -> Option<String> {
+    let name = match place {
+        ToolName::Nowhere => None,
+        ToolName::FirstTitle => tool.title.as_deref().filter(|_| status.is_none_or(|status| status == Status::Pending)),
+        ToolName::IdPrefix => tool.call_id.split_once("__").map(|(name, _)| name),
+    };
+    let is_name = |name: &&str| {
+        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-/".contains(&byte))
+    };
+    name.filter(is_name).map(String::from)
+}

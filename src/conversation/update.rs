@@ -1,0 +1,69 @@
+//! Routes notifications. One that we do not know is normal, and makes no step.
+
+use super::{Conversation, Listener, Note, Role, request};
+use crate::acp::{self, Selection};
+use crate::wire::{self, Side};
+
+impl<L: Listener> Conversation<L> {
+    pub(super) fn update(&mut self, message: &wire::Message) {
+        let update = &message.update;
+        let (Some(key), Some(variant)) =
+            (self.session(message.params.get("sessionId")), update.get("sessionUpdate").str())
+        else {
+            return;
+        };
+        let replayed = self.sessions.get_mut(key).and_then(|session| session.replayed.as_mut());
+        let replaying = replayed.map(|count| *count += u64::from(variant != "replay_complete")).is_some();
+        match &*variant {
+            "usage_update" => self.usage_update(key, update),
+            "current_mode_update" | "config_option_update" => self.select(key, Selection::read(update, self.quirks)),
+            "replay_complete" => self.end_replay(key),
+            "state_update" if self.is_subagent(key) => self.subagent_state(key, update),
+            "state_update" => self.state_update(key, update),
+            "tool_call" | "tool_call_update" if replaying => self.tool_replayed(key, update),
+            _ if replaying => {}
+            "agent_message_chunk" | "agent_message" => self.speech(key, Role::Agent, update),
+            "agent_thought_chunk" | "agent_thought" => self.speech(key, Role::Thought, update),
+            "user_message_chunk" | "user_message" => self.speech(key, Role::User, update),
+            "session_message_chunk" | "session_message" => self.message_between_sessions(key, update),
+            "tool_call" => self.tool_update(key, update, true),
+            "tool_call_update" => self.tool_update(key, update, false),
+            "tool_call_content_chunk" => self.tool_content_chunk(key, update),
+            "terminal_update" | "terminal_output_chunk" => self.terminal_update(key, update),
+            "subagent_update" => self.subagent_update(key, update),
+            "plan" | "plan_update" | "plan_removed" => {
+                self.close_message(key);
+                self.turn_at_work(key).into_iter().for_each(|turn| turn.detail.has_output = true);
+                self.note(key, Note::Plan(acp::plan_entries(update, self.options.content_limit)));
+            }
+            "notice" => {
+                let [severity, title] =
+                    ["severity", "title"].map(|field| acp::label(update.get(field)).unwrap_or_default());
+                self.note(key, Note::Notice { severity, title });
+            }
+            "compaction_update" => {
+                if let Some(status) = acp::label(update.get("status")) {
+                    self.note(key, Note::Compaction { status });
+                }
+            }
+            "session_info_update" => {
+                let flagged = self.quirks.failure_flag.is_some_and(|(path, flag)| update.at(path).is(flag));
+                self.turn_at_work(key).into_iter().for_each(|turn| turn.detail.flagged_failed |= flagged);
+            }
+            _ => _ = self.turn_at_work(key),
+        }
+    }
+
+    pub(super) fn notification(&mut self, from: Side, method: &str, message: &wire::Message) {
+        match (method, self.session(message.params.get("sessionId"))) {
+            ("session/cancel", Some(key)) if from == Side::Client => self.cancel_session(key),
+            ("_session/retrying", Some(key)) => self.note(key, Note::Retry),
+            ("$/cancel_request", _) => {
+                if let Some(turn) = self.turns.find(request::key(from, message.params.get("requestId"))) {
+                    self.cancel_turn(turn);
+                }
+            }
+            _ => {}
+        }
+    }
+}
