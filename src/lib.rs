@@ -5,4 +5,5 @@
 pub mod acp;
 pub mod conversation;
 pub mod privacy;
+pub mod telemetry;
 pub mod wire;

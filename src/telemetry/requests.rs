@@ -1,0 +1,50 @@
+//! Spans for requests other than prompts.
+
+use super::{Link, SpanSink, Telemetry, messages, metrics};
+use crate::acp;
+use crate::conversation::{Event, Request};
+
+impl<S: SpanSink> Telemetry<S> {
+    pub(super) fn request(&mut self, event: &Event, request: &Request) {
+        let (method, is_tool) = (request.method.as_str(), acp::is_client_tool(&request.method));
+        let mut span =
+            self.span(event, if is_tool { ["execute_tool ", method].concat() } else { method.to_owned() }, method);
+        span.links.extend(request.caller.as_deref().map(Link::to));
+        span.attributes
+            .set("rpc.system", "jsonrpc")
+            .set("rpc.system.name", "jsonrpc")
+            .set("rpc.method", method)
+            .maybe("jsonrpc.request.id", Some(request.id.as_str()).filter(|id| *id != "null"))
+            .set("acp.request.from", request.from.name());
+        if is_tool {
+            span.attributes
+                .set("gen_ai.operation.name", "execute_tool")
+                .set("gen_ai.tool.name", method)
+                .set("gen_ai.tool.call.id", request.id.as_str())
+                .set("gen_ai.tool.type", "function")
+                .maybe("process.exit.code", request.exit_code);
+            if self.level.content {
+                span.attributes.maybe("gen_ai.tool.call.arguments", request.params.as_deref());
+                span.attributes.maybe("gen_ai.tool.call.result", request.result.as_deref());
+                messages::mark_if_cut(&mut span.attributes);
+            }
+            self.measure_tool(event, method, "function");
+        } else if method == "initialize" {
+            let agent = event.peers.agent.name.as_deref();
+            span.attributes.maybe("gen_ai.agent.name", agent).maybe("gen_ai.agent.id", agent);
+            span.attributes.maybe("acp.protocol.version", event.peers.protocol);
+        } else if let Some(ask) = request.ask.as_ref().filter(|_| request.is_permission()) {
+            let answer = ask.answer.map(|answer| answer.name());
+            span.attributes
+                .maybe("acp.permission.outcome", answer)
+                .maybe("acp.permission.option_kind", ask.taken.map(|taken| ask.choices[taken].kind.as_str()))
+                .maybe("gen_ai.tool.call.id", ask.call_id.as_deref())
+                .maybe("acp.tool.title", ask.title.as_deref().filter(|_| self.level.titles));
+            let labels = [("acp.permission.outcome", answer), ("gen_ai.agent.name", event.peers.agent.name.as_deref())];
+            let labels = Vec::from_iter(labels.into_iter().filter_map(|(key, value)| Some((key, value?.into()))));
+            self.metrics.record(&metrics::PERMISSION_WAIT, &labels, event.step.duration() as f64 / 1e6);
+        }
+        self.conclude(&mut span, event, Some("process exited before response"), ("tool_error", "tool call failed"));
+        self.sink.span(&span);
+    }
+}

@@ -1,0 +1,187 @@
+//! `invoke_agent` and `chat` spans.
+
+use super::messages::{self, Transcript};
+use super::{Attributes, Instrument, Kind, Span, SpanSink, Telemetry, Value, metrics};
+use crate::acp::{Cost, Tokens, Usage};
+use crate::conversation::{Event, Outcome, Peers, Subagent, Turn};
+
+impl<S: SpanSink> Telemetry<S> {
+    pub(super) fn turn(&mut self, event: &Event, turn: &Turn) {
+        let (step, agent) = (event.step, event.peers.agent.name.as_deref());
+        let mut span = self.span(event, named("invoke_agent", agent), "session/prompt");
+        span.kind = Kind::Client;
+        let [user_ms, tools_ms, agent_ms] = step.turn.as_ref().map(|link| link.split().millis()).unwrap_or_default();
+        span.attributes
+            .set("gen_ai.operation.name", "invoke_agent")
+            .maybe("gen_ai.provider.name", provider(event.peers))
+            .maybe("gen_ai.agent.name", agent)
+            .maybe("gen_ai.agent.id", agent)
+            .maybe("gen_ai.request.model", turn.model.as_deref())
+            .maybe("gen_ai.response.finish_reasons", turn.stop_reason.as_deref().map(Value::List))
+            .maybe("acp.mode", turn.mode.as_deref())
+            .maybe("acp.time_to_first_token_ms", turn.first_token.map(|micros| micros / 1000))
+            .set("acp.time.user_ms", user_ms)
+            .set("acp.time.tools_ms", tools_ms)
+            .set("acp.time.agent_ms", agent_ms)
+            .maybe("acp.context.used", turn.context.map(|context| context.used))
+            .maybe("acp.context.size", turn.context.and_then(|context| context.size))
+            .maybe(
+                "acp.turn.cancel_requested",
+                step.turn.as_ref().is_some_and(|link| link.cancel_requested()).then_some(true),
+            )
+            .maybe("acp.turn.empty", (step.outcome == Outcome::Ok && !turn.has_output).then_some(true))
+            .maybe("acp.turn.unprompted", turn.prompt.is_none().then_some(true));
+        add_peers(&mut span.attributes, event.peers);
+        add_cost(&mut span.attributes, turn.cost.as_ref());
+        self.conclude(
+            &mut span,
+            event,
+            Some("session ended unexpectedly"),
+            ("agent_error", "the agent reported a failure"),
+        );
+        if let Some(gathered) = self.gathered.get(&step.id).filter(|_| self.level.content) {
+            messages::add_to_turn(&mut span.attributes, step, turn, &gathered.transcript);
+        }
+        if let Some(usage) = &turn.usage {
+            add_tokens(&mut span.attributes, usage.tokens, "gen_ai.usage.cache_write.input_tokens");
+            span.attributes.set("acp.usage.basis", usage.basis.name());
+            self.chats(event, &span, turn, usage);
+        }
+        self.measure_turn(event, &span, turn);
+        self.finish(span, step.id);
+    }
+
+    /// Viewers price only `chat` spans, so the turn's usage is repeated on one for each model.
+    fn chats(&mut self, event: &Event, parent: &Span, turn: &Turn, usage: &Usage) {
+        let split = usage.by_model.iter().filter_map(|row| Some((Some(row.model.as_str()), row.tokens?)));
+        let whole = usage.by_model.is_empty().then_some((turn.model.as_deref(), usage.tokens));
+        for (nth, (model, tokens)) in split.chain(whole).enumerate() {
+            let mut span = self.span(event, named("chat", model), "session/prompt");
+            (span.kind, span.parent_id, span.parent_is_remote) = (Kind::Client, Some(parent.span_id), false);
+            span.span_id = self.identity.id.extra_span_id(event.step.id, nth);
+            span.links.clear();
+            span.attributes
+                .set("gen_ai.operation.name", "chat")
+                .maybe("gen_ai.provider.name", provider(event.peers))
+                .maybe("gen_ai.request.model", model)
+                .set("acp.aggregate", true)
+                .set("acp.usage.basis", usage.basis.name());
+            // Phoenix and Langfuse know only the older name of the cache write.
+            add_tokens(&mut span.attributes, tokens, "gen_ai.usage.cache_creation.input_tokens");
+            if nth == 0 {
+                for key in ["gen_ai.input.messages", "gen_ai.output.messages"] {
+                    span.attributes.maybe(key, parent.attributes.get(key).and_then(Value::text));
+                }
+            }
+            self.sink.span(&span);
+            self.measure_tokens(event, model, tokens);
+        }
+    }
+
+    fn measure_turn(&mut self, event: &Event, span: &Span, turn: &Turn) {
+        let mut labels = labels(event.peers, turn.model.as_deref());
+        if let Some(first_token) = turn.first_token {
+            self.metrics.record(&metrics::FIRST_TOKEN, &labels, first_token as f64 / 1e6);
+        }
+        if let Some(cost) = &turn.cost {
+            let currency = cost.currency.as_deref().map(|currency| ("acp.cost.currency", currency));
+            self.metrics.record(
+                &metrics::COST,
+                &Vec::from_iter(labels.iter().cloned().chain(currency.map(owned))),
+                cost.amount,
+            );
+        }
+        labels.push(owned(("acp.outcome", event.step.outcome.name())));
+        labels.extend(span.attributes.get("error.type").and_then(Value::text).map(|kind| owned(("error.type", kind))));
+        for instrument in [&metrics::OPERATION_DURATION, &metrics::TURN_DURATION] {
+            self.metrics.record(instrument, &labels, event.step.duration() as f64 / 1e6);
+        }
+    }
+
+    fn measure_tokens(&mut self, event: &Event, model: Option<&str>, tokens: Tokens) {
+        let with = |label| Vec::from_iter(labels(event.peers, model).into_iter().chain([owned(label)]));
+        for (kind, count) in [("input", tokens.input), ("output", tokens.output)] {
+            count.into_iter().for_each(|count| {
+                self.metrics.record(&metrics::TOKEN_USAGE, &with(("gen_ai.token.type", kind)), count as f64)
+            });
+        }
+        let counts = [
+            tokens.input.unwrap_or(0),
+            tokens.output.unwrap_or(0),
+            tokens.cache_read,
+            tokens.cache_write,
+            tokens.reasoning,
+        ];
+        let counters: &'static [Instrument] = &metrics::TOKEN_COUNTERS;
+        for (counter, count) in counters.iter().zip(counts).filter(|(_, count)| *count > 0) {
+            self.metrics.record(counter, &with(("gen_ai.token.modality", "unknown")), count as f64);
+        }
+    }
+
+    pub(super) fn subagent(&mut self, event: &Event, subagent: &Subagent) {
+        let mut span = self.span(event, "invoke_agent subagent".into(), "session/update");
+        span.attributes
+            .set("gen_ai.operation.name", "invoke_agent")
+            .set("gen_ai.agent.name", "subagent")
+            .set("acp.subagent.session_id", &*subagent.session)
+            .maybe("acp.subagent.title", subagent.title.as_deref().filter(|_| self.level.titles))
+            .maybe("gen_ai.response.finish_reasons", subagent.stop_reason.as_deref().map(Value::List));
+        self.conclude(&mut span, event, None, ("agent_error", "the subagent reported a failure"));
+        self.sink.span(&span);
+    }
+
+    /// The transcript that a step belongs in: its turn's, unless a subagent did it.
+    pub(super) fn transcript(&mut self, event: &Event) -> Option<&mut Transcript> {
+        let turn = event
+            .step
+            .turn
+            .as_ref()
+            .map(|turn| turn.id)
+            .filter(|&turn| self.level.content && event.step.parent == Some(turn))?;
+        self.gathered.get_mut(&turn).map(|gathered| &mut gathered.transcript)
+    }
+}
+
+pub(super) fn add_peers<'a>(attributes: &mut Attributes<'a>, peers: &'a Peers) {
+    attributes
+        .maybe("acp.agent.version", peers.agent.version.as_deref())
+        .maybe("acp.client.name", peers.client.name.as_deref())
+        .maybe("acp.client.version", peers.client.version.as_deref());
+}
+
+fn add_tokens(attributes: &mut Attributes, tokens: Tokens, cache_write_key: &'static str) {
+    let reported = |share: u64| (share > 0).then_some(share);
+    attributes
+        .maybe("gen_ai.usage.input_tokens", tokens.input)
+        .maybe("gen_ai.usage.output_tokens", tokens.output)
+        .maybe("gen_ai.usage.cache_read.input_tokens", reported(tokens.cache_read))
+        .maybe(cache_write_key, reported(tokens.cache_write))
+        .maybe("gen_ai.usage.reasoning.output_tokens", reported(tokens.reasoning));
+}
+
+fn add_cost<'a>(attributes: &mut Attributes<'a>, cost: Option<&'a Cost>) {
+    attributes.maybe("acp.cost.amount", cost.map(|cost| cost.amount));
+    attributes.maybe("acp.cost.currency", cost.and_then(|cost| cost.currency.as_deref()));
+}
+
+fn named(operation: &str, subject: Option<&str>) -> String {
+    subject.map_or(operation.to_owned(), |subject| format!("{operation} {subject}"))
+}
+
+fn provider(peers: &Peers) -> Option<String> {
+    peers.agent.name.as_ref().map(|name| format!("acp.{name}"))
+}
+
+fn labels(peers: &Peers, model: Option<&str>) -> Vec<metrics::Label<'static>> {
+    let known = [
+        ("gen_ai.operation.name", Some("invoke_agent".to_owned())),
+        ("gen_ai.provider.name", provider(peers)),
+        ("gen_ai.agent.name", peers.agent.name.clone()),
+        ("gen_ai.request.model", model.map(String::from)),
+    ];
+    known.into_iter().filter_map(|(key, value)| Some((key, value?.into()))).collect()
+}
+
+fn owned((key, value): (&'static str, &str)) -> metrics::Label<'static> {
+    (key, value.to_owned().into())
+}
