@@ -4,6 +4,10 @@
 
 pub mod acp;
 pub mod conversation;
+pub mod log;
+pub mod otlp;
+pub mod platform;
 pub mod privacy;
+pub mod spool;
 pub mod telemetry;
 pub mod wire;

@@ -1,0 +1,119 @@
+//! TLS for both transports. There is no way to turn verification off.
+
+use super::settings::Collector;
+use super::transport::{Cause, Trouble};
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{AlertDescription, CertificateError, Error};
+use std::sync::Arc;
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
+
+struct Credentials {
+    /// These replace the built-in roots.
+    roots: Option<Vec<CertificateDer<'static>>>,
+    /// Our certificate chain, and the PEM text of its key.
+    identity: Option<(Vec<CertificateDer<'static>>, Vec<u8>)>,
+}
+
+impl Credentials {
+    fn read(collector: &Collector) -> Result<Credentials, Trouble> {
+        let [roots, chain, key] =
+            if collector.endpoint.is_tls() { collector.tls_files.clone() } else { Default::default() };
+        let identity = match (chain, key) {
+            (Some(chain), Some(key)) => {
+                let pem = std::fs::read(&key).map_err(|error| unusable(&key, &error))?;
+                PrivateKeyDer::from_pem_slice(&pem).map_err(|_| unusable(&key, &"it holds no PEM private key"))?;
+                Some((certificates(&chain)?, pem))
+            }
+            (None, None) => None,
+            _ => {
+                return Err(set_up(
+                    "OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and OTEL_EXPORTER_OTLP_CLIENT_KEY go together",
+                ));
+            }
+        };
+        Ok(Credentials { roots: roots.as_deref().map(certificates).transpose()?, identity })
+    }
+}
+
+pub fn for_http(collector: &Collector) -> Result<TlsConfig, Trouble> {
+    let credentials = Credentials::read(collector)?;
+    let convert =
+        |list: &[CertificateDer]| list.iter().map(|der| Certificate::from_der(der).to_owned()).collect::<Vec<_>>();
+    let identity = credentials.identity.as_ref().map(|(chain, pem)| {
+        PrivateKey::from_pem(pem).map(|key| ClientCert::new_with_certs(&convert(chain), key)).map_err(set_up)
+    });
+    let config = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(provider())
+        .root_certs(
+            credentials.roots.as_ref().map_or(RootCerts::WebPki, |roots| RootCerts::new_with_certs(&convert(roots))),
+        )
+        .client_cert(identity.transpose()?);
+    // ureq panics on a key that does not fit its certificate, so that is found out here.
+    client_config(credentials)?;
+    Ok(config.build())
+}
+
+#[cfg(feature = "grpc")]
+pub fn for_grpc(collector: &Collector) -> Result<Arc<rustls::ClientConfig>, Trouble> {
+    let mut config = client_config(Credentials::read(collector)?)?;
+    config.alpn_protocols = vec![b"h2".into()];
+    Ok(Arc::new(config))
+}
+
+fn client_config(credentials: Credentials) -> Result<rustls::ClientConfig, Trouble> {
+    let mut roots = rustls::RootCertStore::empty();
+    match credentials.roots {
+        Some(own) => _ = roots.add_parsable_certificates(own),
+        None => roots.roots = webpki_roots::TLS_SERVER_ROOTS.into(),
+    }
+    let builder = rustls::ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()
+        .map_err(set_up)?;
+    let builder = builder.with_root_certificates(roots);
+    let Some((chain, pem)) = credentials.identity else { return Ok(builder.with_no_client_auth()) };
+    let key = PrivateKeyDer::from_pem_slice(&pem).map_err(set_up)?;
+    builder
+        .with_client_auth_cert(chain, key)
+        .map_err(|error| set_up(format!("the client certificate and key do not work: {error}")))
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but the alternative is 680 KB larger")]
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+fn certificates(path: &str) -> Result<Vec<CertificateDer<'static>>, Trouble> {
+    let pem = std::fs::read(path).map_err(|error| unusable(path, &error))?;
+    let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
+    let list =
+        CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>().map_err(|error| unusable(path, &error))?;
+    if list.is_empty() { Err(unusable(path, &"it holds no PEM certificate")) } else { Ok(list) }
+}
+
+fn unusable(path: &str, reason: &dyn std::fmt::Display) -> Trouble {
+    set_up(format!("cannot use {path}: {reason}"))
+}
+
+/// Spans are kept, since the user may mend the file while we run.
+fn set_up(problem: impl ToString) -> Trouble {
+    Trouble::new(Cause::Unreachable, problem.to_string())
+}
+
+pub fn trouble(error: &Error) -> Trouble {
+    let advice = match error {
+        Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
+            "To trust a private authority, set OTEL_EXPORTER_OTLP_CERTIFICATE"
+        }
+        Error::InvalidCertificate(_) => "Check the host in --otlp-endpoint, and this machine's clock",
+        Error::AlertReceived(AlertDescription::NoApplicationProtocol) => "Try another --otlp-protocol",
+        Error::AlertReceived(_) => {
+            "If it wants a client certificate, set OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and _CLIENT_KEY"
+        }
+        _ => "If it does not speak TLS, use http:// in --otlp-endpoint",
+    };
+    // An expired certificate's message has the time in it, which would make each one new.
+    let what = error.to_string();
+    set_up(format!("TLS failed: {}. {advice}", what.split(": verification time").next().unwrap_or_default()))
+}

@@ -1,0 +1,126 @@
+//! What all transports have in common: how a request can end, and how to say so.
+
+use super::settings::{Collector, Route};
+use super::{Protocol, Signal, file, http};
+use flate2::{Compression, write::GzEncoder};
+use std::io::{self, ErrorKind, Write};
+use std::time::Duration;
+
+/// The specification's limit on a reply.
+pub const MAX_REPLY: u64 = 4 << 20;
+
+pub trait Transport {
+    fn send(&mut self, request: Vec<u8>) -> Result<Receipt, Trouble>;
+}
+
+/// A request was accepted, perhaps in part.
+#[derive(Debug, Default, PartialEq)]
+pub struct Receipt {
+    pub rejected: u64,
+    pub message: String,
+}
+
+#[derive(Debug)]
+pub struct Trouble {
+    pub cause: Cause,
+    /// What happened and what to do about it, in words that fit after the collector's address.
+    pub message: String,
+    /// What the collector itself said.
+    pub quote: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    /// Nobody listens there, so it is not worth delaying our exit for.
+    Unreachable,
+    TimedOut,
+    /// Worth another try, after this long if the collector said so.
+    Passing(Option<Duration>),
+    Final,
+}
+
+impl Trouble {
+    pub fn new(cause: Cause, message: impl Into<String>) -> Trouble {
+        Trouble { cause, message: message.into(), quote: String::new() }
+    }
+
+    pub fn timed_out() -> Trouble {
+        Trouble::new(Cause::TimedOut, "it did not answer in time (OTEL_EXPORTER_OTLP_TIMEOUT, in ms)")
+    }
+
+    pub fn unreachable(reason: &dyn std::fmt::Display) -> Trouble {
+        let advice =
+            "Start a collector or acpscope-debugger there, name another with --otlp-endpoint, or pass --no-export";
+        Trouble::new(Cause::Unreachable, format!("{reason}. {advice}"))
+    }
+
+    pub fn of_io(error: &io::Error) -> Trouble {
+        #[cfg(feature = "tls")]
+        if let Some(error) = error.get_ref().and_then(|inner| inner.downcast_ref::<rustls::Error>()) {
+            return super::tls::trouble(error);
+        }
+        match error.kind() {
+            ErrorKind::TimedOut | ErrorKind::WouldBlock => Trouble::timed_out(),
+            ErrorKind::ConnectionReset
+            | ErrorKind::ConnectionAborted
+            | ErrorKind::BrokenPipe
+            | ErrorKind::UnexpectedEof => {
+                let advice = "If it does so every time, check --otlp-protocol (grpc or http) and the scheme (http:// or https://)";
+                Trouble::new(Cause::Passing(None), format!("it closed the connection without an answer. {advice}"))
+            }
+            _ => Trouble::unreachable(error),
+        }
+    }
+}
+
+pub fn open(signal: Signal, route: &Route) -> Result<Box<dyn Transport>, Trouble> {
+    Ok(match route {
+        Route::File(path) => Box::new(file::File(path.clone())),
+        #[cfg(feature = "grpc")]
+        Route::Collector(collector) if collector.protocol == Protocol::Grpc => {
+            Box::new(super::grpc::Grpc::new(signal, collector)?)
+        }
+        Route::Collector(collector) => Box::new(http::Http::new(signal, collector)?),
+    })
+}
+
+impl Route {
+    pub fn is_json(&self) -> bool {
+        !matches!(self, Route::Collector(collector) if collector.protocol != Protocol::Json)
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Route::File(path) => path.display().to_string(),
+            Route::Collector(collector) => collector.endpoint.origin(),
+        }
+    }
+
+    /// A collector's words, short and with no credential of ours echoed in them.
+    pub fn quote(&self, said: &str) -> String {
+        let mut said = said.trim_ascii().to_owned();
+        if let Route::Collector(collector) = self {
+            let query =
+                collector.endpoint.0.query().unwrap_or_default().split('&').filter_map(|pair| pair.rsplit('=').next());
+            let words = collector.headers.iter().filter_map(|(_, value)| value.rsplit(' ').next());
+            for secret in words.chain(query).filter(|secret| secret.len() > 2) {
+                said = said.replace(secret, crate::privacy::PLACEHOLDER);
+            }
+        }
+        if said.is_empty() { said } else { format!(" It said: {}", crate::acp::clip(&said)) }
+    }
+}
+
+impl Collector {
+    pub fn compress(&self, request: Vec<u8>) -> Result<Vec<u8>, Trouble> {
+        if !self.gzip {
+            return Ok(request);
+        }
+        // Spans repeat so much that the fastest level does nearly as well as the best.
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder
+            .write_all(&request)
+            .and_then(|()| encoder.finish())
+            .map_err(|error| Trouble::new(Cause::Final, error.to_string()))
+    }
+}

@@ -1,0 +1,30 @@
+//! All that differs between operating systems.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
+
+pub use os::*;
+
+use std::hash::{BuildHasher, Hasher, RandomState};
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+/// The standard library seeds each `RandomState` from the operating system.
+pub fn random() -> u64 {
+    RandomState::new().build_hasher().finish()
+}
+
+pub fn random_id() -> [u8; 16] {
+    (u128::from(random()) << 64 | u128::from(random())).to_be_bytes()
+}
+
+pub fn unix_micros(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64)
+}
+
+/// `acpscope` under the folder that an XDG variable names, or under that variable's default.
+pub fn user_folder(variable: &str, under_home: &str) -> PathBuf {
+    let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    named.unwrap_or_else(|| default_folder(under_home)).join("acpscope")
+}

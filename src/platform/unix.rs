@@ -1,0 +1,164 @@
+//! Linux, macOS and their kin.
+
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+use std::ffi::{CStr, OsStr};
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::thread::JoinHandleExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+pub const TERMINATE: i32 = SIGTERM;
+pub const KILL: i32 = SIGKILL;
+
+/// The child's exit is signalled, so it need not be polled for.
+pub const EXIT_POLL: Option<Duration> = None;
+
+pub fn command(program: &OsStr) -> Command {
+    Command::new(program)
+}
+
+/// Starts a child that, on Linux, dies with the thread that calls this.
+pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    #[cfg(target_os = "linux")]
+    {
+        let parent = std::process::id() as libc::pid_t;
+        // SAFETY: these three calls are async-signal-safe and touch no memory.
+        unsafe {
+            command.pre_exec(move || {
+                libc::prctl(libc::PR_SET_PDEATHSIG, SIGKILL);
+                if libc::getppid() != parent {
+                    libc::raise(SIGKILL);
+                }
+                Ok(())
+            });
+        }
+    }
+    command.spawn()
+}
+
+/// Becomes the command. Returns only if that fails.
+pub fn hand_over(command: &mut Command) -> io::Result<ExitStatus> {
+    Err(command.exec())
+}
+
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
+}
+
+/// The child must not have been waited for, or its id may be another's.
+pub fn signal(child: &mut Child, signal: i32) {
+    // SAFETY: a plain system call.
+    unsafe { libc::kill(child.id() as libc::pid_t, signal) };
+}
+
+pub struct SignalWatch(Signals);
+
+impl SignalWatch {
+    /// A signal that we were told to ignore, as by `nohup`, stays ignored, and so the agent inherits that.
+    pub fn install() -> io::Result<SignalWatch> {
+        let handled = [SIGTERM, SIGINT, SIGHUP, SIGQUIT].into_iter().filter(|&signal| !is_ignored(signal));
+        // A file size limit must fail the tape's write, not end us.
+        Signals::new(handled.chain([SIGCHLD, libc::SIGXFSZ])).map(SignalWatch)
+    }
+
+    /// Reports each signal to pass on, and `None` when the child may have exited.
+    pub fn run(mut self, report: impl Fn(Option<i32>)) {
+        self.0
+            .forever()
+            .for_each(|signal| report(Some(signal).filter(|&signal| signal != SIGCHLD && signal != libc::SIGXFSZ)));
+    }
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: with a null new action, `sigaction` only fills in the old one, for which all zeros is valid.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Our stdin (0), stdout (1) or stderr (2), unbuffered.
+pub fn standard_stream(number: i32) -> io::Result<File> {
+    // SAFETY: the new descriptor is ours alone.
+    match unsafe { libc::fcntl(number, libc::F_DUPFD_CLOEXEC, 3) } {
+        -1 => Err(io::Error::last_os_error()),
+        copy => Ok(unsafe { File::from_raw_fd(copy) }),
+    }
+}
+
+/// Lets the other end of a standard stream see it close. The number stays taken, so that no file lands on it.
+pub fn close_standard_stream(number: i32) {
+    if let Ok(nothing) = OpenOptions::new().read(true).write(true).open("/dev/null").or_else(|_| File::open("/")) {
+        // SAFETY: a plain system call on open descriptors.
+        unsafe { libc::dup2(nothing.as_raw_fd(), number) };
+    }
+}
+
+pub fn pipe_file(pipe: impl Into<OwnedFd>) -> File {
+    File::from(pipe.into())
+}
+
+/// Clients may hand us non-blocking streams, and their mode is not ours to change.
+pub fn wait_until_ready(file: &File, to_write: bool) {
+    let mut watched =
+        libc::pollfd { fd: file.as_raw_fd(), events: if to_write { libc::POLLOUT } else { libc::POLLIN }, revents: 0 };
+    // SAFETY: one valid `pollfd`.
+    unsafe { libc::poll(&mut watched, 1, -1) };
+}
+
+pub fn bytes_in_pipe(pipe: &File) -> usize {
+    let mut count: libc::c_int = 0;
+    // SAFETY: FIONREAD writes one int.
+    unsafe { libc::ioctl(pipe.as_raw_fd(), libc::FIONREAD, &mut count) };
+    count.try_into().unwrap_or(0)
+}
+
+/// Ends a read that `reader` is blocked in: the signal restarts it, and by then the pipe no longer blocks.
+pub fn interrupt_read(pipe: &File, reader: &JoinHandle<()>) {
+    // SAFETY: the descriptor is open, and the thread has not been joined. SIGCHLD has a handler.
+    unsafe {
+        libc::fcntl(pipe.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK);
+        libc::pthread_kill(reader.as_pthread_t() as libc::pthread_t, SIGCHLD);
+    }
+}
+
+/// Options for a file that only its owner may read.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub(super) fn default_folder(under_home: &str) -> PathBuf {
+    std::env::var_os("HOME").map_or_else(std::env::temp_dir, PathBuf::from).join(under_home)
+}
+
+pub fn host_name() -> Option<String> {
+    let mut name = [0u8; 256];
+    // SAFETY: the length leaves the last byte zero.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    Some(CStr::from_bytes_until_nul(&name).ok()?.to_str().ok()?.to_owned()).filter(|name| !name.is_empty())
+}
+
+pub fn terminal_width() -> Option<usize> {
+    // SAFETY: TIOCGWINSZ fills in one `winsize`, for which all zeros is valid.
+    unsafe {
+        let mut size: libc::winsize = std::mem::zeroed();
+        libc::ioctl(1, libc::TIOCGWINSZ, &mut size);
+        (size.ws_col > 0).then_some(size.ws_col.into())
+    }
+}
+
+/// The program that opens a URL in the user's browser.
+pub const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };

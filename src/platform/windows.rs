@@ -1,0 +1,134 @@
+//! Windows has no signals to pass on: a console's Ctrl+C reaches the agent directly.
+
+use std::ffi::{OsStr, c_void};
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::windows::io::{AsRawHandle, BorrowedHandle, OwnedHandle, RawHandle};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::ptr::null_mut;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+pub const TERMINATE: i32 = 15;
+pub const KILL: i32 = 9;
+pub const EXIT_POLL: Option<Duration> = Some(Duration::from_millis(100));
+pub const OPENER: &str = "explorer";
+
+#[link(name = "kernel32")]
+unsafe extern "system" {
+    fn CancelIoEx(file: RawHandle, overlapped: *mut c_void) -> i32;
+    fn CloseHandle(handle: RawHandle) -> i32;
+    fn SetStdHandle(which: u32, handle: RawHandle) -> i32;
+    fn PeekNamedPipe(
+        pipe: RawHandle,
+        buffer: *mut c_void,
+        size: u32,
+        read: *mut u32,
+        available: *mut u32,
+        left: *mut u32,
+    ) -> i32;
+}
+
+/// The standard library tries only `.exe`, but `npx` and its kin are `.cmd` shims.
+pub fn command(program: &OsStr) -> Command {
+    let path = Path::new(program);
+    let search = std::env::var_os("PATH").filter(|_| path.components().count() == 1).unwrap_or_default();
+    let extensions = std::env::var("PATHEXT").unwrap_or_else(|_| ".COM;.EXE;.BAT;.CMD".into());
+    let in_folder = |folder: PathBuf| {
+        let with = |extension: &str| {
+            PathBuf::from([folder.join(path).as_os_str(), OsStr::new(extension)].join(OsStr::new("")))
+        };
+        extensions.split(';').filter(|extension| !extension.is_empty()).map(with).find(|candidate| candidate.is_file())
+    };
+    Command::new(std::env::split_paths(&search).find_map(in_folder).unwrap_or_else(|| path.to_owned()))
+}
+
+pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    command.spawn()
+}
+
+pub fn hand_over(command: &mut Command) -> io::Result<ExitStatus> {
+    command.status()
+}
+
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(1)
+}
+
+pub fn signal(child: &mut Child, _signal: i32) {
+    let _ = child.kill();
+}
+
+pub struct SignalWatch;
+
+impl SignalWatch {
+    pub fn install() -> io::Result<SignalWatch> {
+        Ok(SignalWatch)
+    }
+
+    pub fn run(self, _report: impl Fn(Option<i32>)) {}
+}
+
+fn standard_handle(number: i32) -> RawHandle {
+    match number {
+        0 => io::stdin().as_raw_handle(),
+        1 => io::stdout().as_raw_handle(),
+        _ => io::stderr().as_raw_handle(),
+    }
+}
+
+pub fn standard_stream(number: i32) -> io::Result<File> {
+    // SAFETY: a standard handle is open or null, and either may be borrowed.
+    unsafe { BorrowedHandle::borrow_raw(standard_handle(number)) }.try_clone_to_owned().map(File::from)
+}
+
+pub fn close_standard_stream(number: i32) {
+    let handle = standard_handle(number);
+    // SAFETY: the handle is taken out of the process's table before it is closed.
+    unsafe {
+        SetStdHandle((-10 - number) as u32, null_mut());
+        CloseHandle(handle);
+    }
+}
+
+pub fn pipe_file(pipe: impl Into<OwnedHandle>) -> File {
+    File::from(pipe.into())
+}
+
+pub fn wait_until_ready(_file: &File, _to_write: bool) {
+    std::thread::sleep(Duration::from_millis(1));
+}
+
+pub fn bytes_in_pipe(pipe: &File) -> usize {
+    let mut available = 0;
+    // SAFETY: with no buffer, only `available` is written.
+    unsafe { PeekNamedPipe(pipe.as_raw_handle(), null_mut(), 0, null_mut(), &mut available, null_mut()) };
+    available as usize
+}
+
+pub fn interrupt_read(pipe: &File, _reader: &JoinHandle<()>) {
+    // SAFETY: the handle is open.
+    unsafe { CancelIoEx(pipe.as_raw_handle(), null_mut()) };
+}
+
+/// Files inherit the access list of the user's profile.
+pub fn private_file() -> OpenOptions {
+    OpenOptions::new()
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(path)
+}
+
+pub(super) fn default_folder(_under_home: &str) -> PathBuf {
+    std::env::var_os("LOCALAPPDATA").map_or_else(std::env::temp_dir, PathBuf::from)
+}
+
+pub fn host_name() -> Option<String> {
+    std::env::var("COMPUTERNAME").ok()
+}
+
+pub fn terminal_width() -> Option<usize> {
+    None
+}

@@ -1,0 +1,114 @@
+//! A bounded buffer with a thread that writes it out, so that a stalled disk or pipe stalls nobody else.
+
+use std::io::Write;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+
+/// A value with a condition to wait on. A thread that panicked does not take the others with it.
+#[derive(Default)]
+pub struct Monitor<T> {
+    value: Mutex<T>,
+    changed: Condvar,
+}
+
+impl<T> Monitor<T> {
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        self.value.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn notify(&self) {
+        self.changed.notify_all();
+    }
+
+    /// Waits until `ready` or the deadline, whichever comes first.
+    pub fn wait<'a>(
+        &self,
+        mut guard: MutexGuard<'a, T>,
+        deadline: Option<Instant>,
+        ready: &dyn Fn(&T) -> bool,
+    ) -> MutexGuard<'a, T> {
+        while !ready(&guard) {
+            guard = match deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())) {
+                None => self.changed.wait(guard).unwrap_or_else(PoisonError::into_inner),
+                Some(Duration::ZERO) => break,
+                Some(left) => self.changed.wait_timeout(guard, left).unwrap_or_else(PoisonError::into_inner).0,
+            };
+        }
+        guard
+    }
+}
+
+pub struct Spool {
+    state: Arc<Monitor<State>>,
+    capacity: usize,
+}
+
+#[derive(Default)]
+struct State {
+    waiting: Vec<Vec<u8>>,
+    waiting_bytes: usize,
+    unwritten_lines: usize,
+    failing: bool,
+}
+
+impl Spool {
+    /// A write that fails is tried again, so a full disk acts as a slow one.
+    pub fn start(name: &str, capacity: usize, mut out: Box<dyn Write + Send>) -> Spool {
+        let state = Arc::new(Monitor::<State>::default());
+        let shared = state.clone();
+        let started = std::thread::Builder::new().name(name.into()).spawn(move || {
+            loop {
+                let mut state = shared.wait(shared.lock(), None, &|state| !state.waiting.is_empty());
+                state.waiting_bytes = 0;
+                let pieces = std::mem::take(&mut state.waiting);
+                drop(state);
+                pieces.into_iter().for_each(|piece| write_out(&shared, &mut *out, &piece));
+            }
+        });
+        state.lock().failing = started.is_err();
+        Spool { state, capacity }
+    }
+
+    /// Takes whole lines, or refuses them if the buffer is full.
+    pub fn push(&self, lines: Vec<u8>) -> bool {
+        let count = count_lines(&lines);
+        let mut state = self.state.lock();
+        let has_room = state.waiting_bytes < self.capacity;
+        if has_room {
+            state.waiting_bytes += lines.capacity();
+            state.unwritten_lines += count;
+            state.waiting.push(lines);
+            self.state.notify();
+        }
+        has_room
+    }
+
+    /// Waits for the writer, and returns how many lines it has not written.
+    pub fn drain(&self, deadline: Instant) -> usize {
+        self.state
+            .wait(self.state.lock(), Some(deadline), &|state| state.unwritten_lines == 0 || state.failing)
+            .unwritten_lines
+    }
+}
+
+fn write_out(shared: &Monitor<State>, out: &mut dyn Write, mut rest: &[u8]) {
+    while !rest.is_empty() {
+        let (written, unwritten) = rest.split_at(out.write(rest).unwrap_or(0));
+        let lines = count_lines(written);
+        let mut state = shared.lock();
+        state.unwritten_lines -= lines;
+        state.failing = written.is_empty();
+        drop(state);
+        shared.notify();
+        if written.is_empty() {
+            std::thread::sleep(RETRY_AFTER);
+        }
+        rest = unwritten;
+    }
+}
+
+fn count_lines(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
+}
