@@ -9,5 +9,6 @@ pub mod otlp;
 pub mod platform;
 pub mod privacy;
 pub mod spool;
+pub mod tape;
 pub mod telemetry;
 pub mod wire;

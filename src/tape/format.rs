@@ -1,0 +1,126 @@
+//! The lines of a tape, written and read.
+
+use crate::acp::{self, Basis, TraceParent};
+use crate::telemetry::{ConnectionId, Identity, TracePer};
+use crate::wire::{Entry, Json, Object, Record, quote};
+#[cfg(feature = "commands")]
+use crate::wire::{Loss, Side};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use std::io::Write;
+use std::time::{Duration, SystemTime};
+
+#[derive(Clone, Debug, Default)]
+pub struct Header {
+    pub identity: Identity,
+    pub command: Vec<String>,
+    pub host: Option<String>,
+    /// What `--usage` said.
+    pub basis: Option<Basis>,
+}
+
+impl Header {
+    pub const VERSION: i64 = 1;
+
+    pub fn started(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_micros(self.identity.started)
+    }
+
+    pub fn line(&self) -> String {
+        let Identity { id, parent, trace_per, .. } = &self.identity;
+        let (id, started) = (acp::to_hex(&id.0), humantime::format_rfc3339_micros(self.started()));
+        let command = self.command.iter().map(|word| quote(word)).collect::<Vec<_>>().join(",");
+        let mut line =
+            format!(r#"{{"tape":{},"id":"{id}","started":"{started}","command":[{command}]"#, Header::VERSION);
+        let settings = [
+            ("host", self.host.clone()),
+            ("traceparent", parent.as_ref().map(TraceParent::header)),
+            ("tracestate", parent.as_ref().map(|parent| parent.state.clone()).filter(|state| !state.is_empty())),
+            ("trace_per", (*trace_per == TracePer::Connection).then(|| "connection".into())),
+            ("usage", self.basis.map(|basis| if basis == Basis::Turn { "turn" } else { "session" }.into())),
+        ];
+        for (key, value) in settings {
+            line.extend(value.map(|value| format!(r#","{key}":{}"#, quote(&value))));
+        }
+        line + "}\n"
+    }
+
+    /// Overlays what a header line says; whatever it leaves out stays as it is.
+    pub fn read(&mut self, fields: &Object) {
+        let text = |key| fields.get(key).str();
+        let identity = &mut self.identity;
+        identity.id = text("id").and_then(|id| acp::from_hex(&id)).map_or(identity.id, ConnectionId);
+        let started = text("started").and_then(|started| humantime::parse_rfc3339(&started).ok());
+        identity.started = started.map_or(identity.started, crate::platform::unix_micros);
+        identity.parent =
+            text("traceparent").and_then(|parent| TraceParent::parse(&parent, &text("tracestate").unwrap_or_default()));
+        identity.trace_per = text("trace_per").and_then(|name| TracePer::named(&name)).unwrap_or_default();
+        self.command = fields.get("command").items().into_iter().filter_map(Json::str).map(String::from).collect();
+        self.host = acp::label(fields.get("host"));
+        self.basis = text("usage").and_then(|name| Basis::named(&name));
+    }
+}
+
+pub fn write_record(out: &mut Vec<u8>, Record { t, entry }: Record) {
+    // Writing to a `Vec` cannot fail.
+    let _ = write!(out, r#"{{"t":{}.{:06},"#, t / 1_000_000, t % 1_000_000);
+    let _ = match entry {
+        Entry::Line { from, bytes, eol } => write_line(out, from.name(), bytes, eol),
+        Entry::Stderr { bytes, eol } => write_line(out, "stderr", bytes, eol),
+        Entry::Eof(side) => write!(out, r#""eof":"{}""#, side.name()),
+        Entry::Signal(number) => write!(out, r#""signal":{number}"#),
+        Entry::Exit(status) => write!(out, r#""exit":{status}"#),
+        Entry::Lost { why, count } => write!(out, r#""lost":"{}","count":{count}"#, why.name()),
+    };
+    out.extend_from_slice(b"}\n");
+}
+
+fn write_line(out: &mut Vec<u8>, from: &str, bytes: &[u8], eol: bool) -> std::io::Result<()> {
+    for piece in [r#""from":""#, from, if eol { r#"","# } else { r#"","eol":false,"# }] {
+        out.extend_from_slice(piece.as_bytes());
+    }
+    let Ok(text) = std::str::from_utf8(bytes) else {
+        return write!(out, r#""base64":"{}""#, BASE64_STANDARD.encode(bytes));
+    };
+    out.extend_from_slice(br#""line":"#);
+    Ok(serde_json::to_writer(out, text)?)
+}
+
+/// What one line of a tape turned out to be.
+#[cfg(feature = "commands")]
+pub enum Parsed<'a> {
+    Record(Record<'a>),
+    /// A kind of record that a later release added.
+    Unknown,
+    Damaged,
+}
+
+/// A wire line's bytes are left in `buffer`.
+#[cfg(feature = "commands")]
+pub fn read_record<'a>(fields: &Object, buffer: &'a mut Vec<u8>) -> Parsed<'a> {
+    let Some(seconds) = fields.get("t").float().filter(|seconds| (0.0..1e10).contains(seconds)) else {
+        return Parsed::Damaged;
+    };
+    let side = |name: Json| [Side::Client, Side::Agent].into_iter().find(|side| name.is(side.name()));
+    let number = |key| fields.get(key).int().and_then(|number| i32::try_from(number).ok());
+    let from = fields.get("from");
+    let entry = if side(from).is_some() || from.is("stderr") {
+        let encoded = || BASE64_STANDARD.decode(&*fields.get("base64").str()?).ok();
+        let Some(bytes) = fields.get("line").str().map(|line| line.into_owned().into_bytes()).or_else(encoded) else {
+            return Parsed::Damaged;
+        };
+        *buffer = bytes;
+        let (bytes, eol) = (&buffer[..], fields.get("eol").raw() != "false");
+        Some(side(from).map_or(Entry::Stderr { bytes, eol }, |from| Entry::Line { from, bytes, eol }))
+    } else if let Some(reason) = fields.get("lost").str() {
+        let why = Loss::ALL.into_iter().find(|why| why.name() == reason).unwrap_or(Loss::TapeUnwritable);
+        Some(Entry::Lost { why, count: fields.get("count").count().unwrap_or(1).min(u32::MAX.into()) })
+    } else if from.is_absent() && !fields.get("line").is_absent() {
+        return Parsed::Damaged;
+    } else {
+        side(fields.get("eof"))
+            .map(Entry::Eof)
+            .or(number("signal").map(Entry::Signal))
+            .or(number("exit").map(Entry::Exit))
+    };
+    entry.map_or(Parsed::Unknown, |entry| Parsed::Record(Record { t: (seconds * 1e6).round() as u64, entry }))
+}

@@ -1,0 +1,21 @@
+//! A tape is one connection as JSON Lines. `docs/tapes.md` has the format.
+
+mod format;
+#[cfg(feature = "commands")]
+mod reader;
+mod recorder;
+#[cfg(feature = "commands")]
+mod shelf;
+
+pub use format::Header;
+#[cfg(feature = "commands")]
+pub use reader::{Reader, TapeError};
+pub use recorder::Recorder;
+#[cfg(feature = "commands")]
+pub use shelf::{Shelved, shelved};
+
+use std::path::PathBuf;
+
+pub fn default_folder() -> PathBuf {
+    crate::platform::user_folder("XDG_STATE_HOME", ".local/state").join("tapes")
+}
