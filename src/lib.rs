@@ -3,11 +3,13 @@
 #![doc(hidden)]
 
 pub mod acp;
+pub mod cli;
 pub mod conversation;
 pub mod log;
 pub mod otlp;
 pub mod platform;
 pub mod privacy;
+pub mod proxy;
 pub mod spool;
 pub mod tape;
 pub mod telemetry;

@@ -1,0 +1,13 @@
+//! The subcommands.
+
+mod doctor;
+
+use super::Stop;
+use lexopt::Parser;
+
+pub fn run(name: &str, arguments: Parser) -> Result<i32, Stop> {
+    match name {
+        "doctor" => doctor::run(arguments),
+        _ => Err(Stop::Usage(format!("there is no command `{name}`"))),
+    }
+}

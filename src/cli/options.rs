@@ -1,0 +1,86 @@
+//! The options that wrapping, `export` and `doctor` share.
+
+use super::Stop;
+use crate::acp::Basis;
+use crate::otlp::{self, Endpoint, Protocol};
+use crate::privacy::Level;
+use crate::telemetry::TracePer;
+use lexopt::{Arg, Parser, ValueExt};
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+#[derive(Default)]
+pub struct Options {
+    pub export: otlp::Flags,
+    pub level: Level,
+    pub trace_per: Option<TracePer>,
+    pub basis: Option<Basis>,
+    pub propagate: bool,
+    pub tape: bool,
+    pub tape_dir: Option<PathBuf>,
+}
+
+impl Options {
+    /// Reads options up to the next word that is not one, and returns that word.
+    pub fn read(&mut self, arguments: &mut Parser, help: &'static str) -> Result<Option<OsString>, Stop> {
+        let mut verbosity = 0u8;
+        while let Some(argument) = arguments.next()? {
+            match argument {
+                Arg::Value(word) => return Ok(Some(word)),
+                Arg::Long("otlp-endpoint") => {
+                    self.export.endpoint = Some(parsed(arguments, "--otlp-endpoint", &Endpoint::parse)?)
+                }
+                Arg::Long("otlp-protocol") => {
+                    self.export.protocol = Some(parsed(arguments, "--otlp-protocol", &Protocol::parse)?)
+                }
+                Arg::Long("otlp-file") => self.export.file = Some(path(arguments, "--otlp-file")?),
+                Arg::Long("no-export") => self.export.no_export = true,
+                Arg::Long("service-name") => self.export.service_name = Some(text(arguments, "--service-name")?),
+                Arg::Long("record-content") => self.level.content = true,
+                Arg::Long("hide-titles") => self.level.titles = false,
+                Arg::Long("trace-per") => {
+                    let parse =
+                        |name: &str| TracePer::named(name).ok_or_else(|| format!("'{name}' is not turn or connection"));
+                    self.trace_per = Some(parsed(arguments, "--trace-per", &parse)?);
+                }
+                Arg::Long("usage") => self.basis = Some(basis(arguments)?),
+                Arg::Long("propagate") => self.propagate = true,
+                Arg::Long("tape") => self.tape = true,
+                Arg::Long("tape-dir") => self.tape_dir = Some(path(arguments, "--tape-dir")?),
+                Arg::Short('v') | Arg::Long("verbose") => {
+                    verbosity = verbosity.saturating_add(1);
+                    crate::log::set_verbosity(verbosity);
+                }
+                Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(help)),
+                Arg::Short('V') | Arg::Long("version") => {
+                    return Err(Stop::Print(concat!("acpscope ", env!("CARGO_PKG_VERSION"), "\n")));
+                }
+                unknown => return Err(unknown.unexpected().into()),
+            }
+        }
+        Ok(None)
+    }
+}
+
+pub fn basis(arguments: &mut Parser) -> Result<Basis, Stop> {
+    parsed(arguments, "--usage", &|name| Basis::named(name).ok_or_else(|| format!("'{name}' is not turn or session")))
+}
+
+pub fn parsed<T>(arguments: &mut Parser, flag: &str, parse: &dyn Fn(&str) -> Result<T, String>) -> Result<T, Stop> {
+    parse(&text(arguments, flag)?).map_err(|problem| Stop::Usage(format!("{flag}: {problem}")))
+}
+
+pub fn path(arguments: &mut Parser, flag: &str) -> Result<PathBuf, Stop> {
+    value(arguments, flag).map(PathBuf::from)
+}
+
+fn text(arguments: &mut Parser, flag: &str) -> Result<String, Stop> {
+    Ok(value(arguments, flag)?.string()?)
+}
+
+/// `--tape-dir -- agent` has lost its folder; it does not name one called `--`.
+fn value(arguments: &mut Parser, flag: &str) -> Result<OsString, Stop> {
+    Some(arguments.value()?)
+        .filter(|value| !value.is_empty() && value != "--")
+        .ok_or_else(|| Stop::Usage(format!("{flag} needs a value")))
+}

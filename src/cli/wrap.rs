@@ -1,0 +1,95 @@
+//! `acpscope [OPTIONS] [--] COMMAND...`
+
+use super::Stop;
+use super::options::Options;
+use crate::acp::TraceParent;
+use crate::proxy::{self, Tracer, Tracing};
+use crate::tape::{self, Header};
+use crate::telemetry::{ConnectionId, Identity};
+use crate::{log, platform};
+use lexopt::Parser;
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::process::Command;
+use std::time::SystemTime;
+
+const HELP: &str = "\
+Wraps an ACP agent, forwards every byte unchanged, and tells why a turn was slow, expensive or wrong.
+
+Usage: acpscope [OPTIONS] [--] COMMAND [ARGS...]
+       acpscope show [TAPE]                turns, tools, time, tokens and findings
+       acpscope export TAPE...             send tapes as OTLP
+       acpscope replay TAPE                stand in for the agent
+       acpscope rerun TAPE -- COMMAND...   stand in for the client
+       acpscope diff TAPE TAPE             where two runs part
+       acpscope prune                      delete old tapes
+       acpscope doctor [OPTIONS]           print the settings in force and try the endpoint
+
+Options:
+      --otlp-endpoint URL     the collector [http://localhost:4318, or :4317 for grpc]
+      --otlp-protocol NAME    grpc, http or http-json [http, or grpc if the port is 4317]
+      --otlp-file PATH        write OTLP JSON Lines in place of the network
+      --no-export             export nothing
+      --service-name NAME     [acp-agent]
+      --record-content        also export prompts, replies, thoughts, tool input and output, and error text
+      --hide-titles           leave tool titles out too
+      --trace-per SCOPE       one trace for each turn or connection [turn]
+      --propagate             set TRACEPARENT for the agent, so that its own spans join ours
+      --usage SCOPE           whether the agent's token figures cover a turn or the session [per agent]
+      --tape                  record a tape, with content, in $XDG_STATE_HOME/acpscope/tapes
+      --tape-dir DIR          record a tape in DIR
+  -v, --verbose               log more to stderr; repeatable
+  -h, --help
+  -V, --version
+
+Flags beat the standard OTEL_* variables. The exit status is the agent's.
+";
+
+pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
+    let mut options = Options::default();
+    let program =
+        options.read(&mut arguments, HELP)?.ok_or_else(|| Stop::Usage("no agent command was given".into()))?;
+    if options.export.file.as_ref().is_some_and(|path| path.as_os_str() == "-" || path.as_os_str() == "/dev/stdout") {
+        return Err(Stop::Usage("--otlp-file: stdout belongs to the agent".into()));
+    }
+    let words: Vec<OsString> = std::iter::once(program).chain(arguments.raw_args()?).collect();
+    let mut command = platform::command(&words[0]);
+    command.args(&words[1..]);
+    if std::io::stdin().is_terminal() {
+        return Ok(run_unobserved(command));
+    }
+    let mut header = new_header(&words);
+    header.identity.parent = inherited_context();
+    header.identity.trace_per = options.trace_per.unwrap_or_default();
+    header.basis = options.basis;
+    if options.propagate {
+        command.env("TRACEPARENT", header.identity.context().header());
+    }
+    let tape_folder = options.tape_dir.or_else(|| options.tape.then(tape::default_folder));
+    let tracing = Tracing { header, level: options.level, export: options.export, tape_folder };
+    Ok(proxy::run(command, tracing.needs(), Box::new(|| Box::new(Tracer::new(tracing)))))
+}
+
+/// The header of a connection that begins now.
+pub fn new_header(command: &[OsString]) -> Header {
+    let (id, started) = (ConnectionId(platform::random_id()), platform::unix_micros(SystemTime::now()));
+    let command = command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    Header { identity: Identity { id, started, ..Identity::default() }, command, ..Header::default() }
+}
+
+/// ACP's terminal login runs the configured command again for a person to talk to.
+fn run_unobserved(mut command: Command) -> i32 {
+    log::say("stdin is a terminal, not an editor, so the command runs unobserved");
+    log::flush();
+    platform::hand_over(&mut command).map(platform::exit_code).unwrap_or_else(|error| {
+        let (status, reason) = proxy::explain_failure(&command, &error);
+        log::say(&reason);
+        status
+    })
+}
+
+fn inherited_context() -> Option<TraceParent> {
+    let variable = |name| std::env::var(name).unwrap_or_default();
+    let wanted = !variable("OTEL_PROPAGATORS").eq_ignore_ascii_case("none");
+    TraceParent::parse(&variable("TRACEPARENT"), &variable("TRACESTATE")).filter(|_| wanted)
+}

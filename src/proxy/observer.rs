@@ -1,0 +1,106 @@
+//! The observer's thread: cuts the copies into records, and contains whatever goes wrong with them.
+
+use super::MakeObserver;
+use super::forward::Stream;
+use super::queue::{Batch, Item, Queue};
+use crate::log;
+use crate::wire::{Entry, Lines, Loss, Micros, Record};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Instant;
+
+/// An observer must not block: it leaves I/O to other threads.
+pub trait Observer {
+    fn record(&mut self, record: Record);
+
+    fn cue(&mut self, cue: Cue, t: Micros);
+
+    /// Called after each batch of records. Returns when to call it again if nothing happens.
+    fn rest(&mut self) -> Option<Instant>;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    pub stderr: bool,
+    /// Without this, long strings reach the observer shortened.
+    pub whole_strings: bool,
+}
+
+/// Warnings that we may be killed at any moment. They are not part of the conversation, so no tape has them.
+#[derive(Clone, Copy, Debug)]
+pub enum Cue {
+    InputLongEnded,
+    LongSignalled,
+    /// The last call. The process exits at this deadline.
+    Finish(Instant),
+}
+
+pub(super) fn start(queue: Arc<Queue>, needs: Needs, make_observer: MakeObserver) {
+    let shared = queue.clone();
+    let started = std::thread::Builder::new().name("observer".into()).spawn(move || {
+        // The default hook writes to stderr itself, which may block.
+        std::panic::set_hook(Box::new(|panic| {
+            log::say(&format!("a bug stopped observation; the agent is unaffected: {panic}"))
+        }));
+        let _ = catch_unwind(AssertUnwindSafe(|| observe(&shared, needs, make_observer)));
+        shared.observer_has_gone();
+    });
+    if let Err(error) = started {
+        log::say(&format!("running unobserved: cannot start a thread: {error}"));
+        queue.observer_has_gone();
+    }
+}
+
+fn observe(queue: &Queue, needs: Needs, make_observer: MakeObserver) {
+    let mut batch = Batch::default();
+    // Set-up waits out the first gathering, so that it takes no CPU from the agent's start.
+    queue.take(&mut batch, Some(Instant::now()));
+    let mut observer = make_observer();
+    let mut lines = Stream::ALL.map(|stream| Lines::new(!needs.whole_strings && stream != Stream::Stderr));
+    loop {
+        let mut bytes = &batch.bytes[..];
+        for &(t, item) in &batch.items {
+            let mut record = |entry: Entry| {
+                observer.record(Record { t, entry });
+                queue.made_progress();
+            };
+            match item {
+                Item::Bytes { stream, length } => {
+                    let chunk = bytes.split_off(..length).unwrap_or_default();
+                    lines[stream.number()].feed(chunk, &mut |line| record(entry(stream, line, true)));
+                    queue.made_progress();
+                }
+                Item::Gap { stream, gap } => {
+                    let count = lines[stream.number()].gap(gap.line_ends, gap.mid_line);
+                    if count > 0 {
+                        record(Entry::Lost { why: Loss::ObserverBehind, count });
+                    }
+                }
+                Item::End(stream) => {
+                    lines[stream.number()].finish(&mut |line| record(entry(stream, line, false)));
+                    if let Stream::Wire(side) = stream {
+                        record(Entry::Eof(side));
+                    }
+                }
+                Item::Entry(entry) => record(entry),
+                Item::Cue(cue @ Cue::Finish(_)) => {
+                    for (stream, lines) in Stream::ALL.into_iter().zip(&mut lines) {
+                        lines.finish(&mut |line| record(entry(stream, line, false)));
+                    }
+                    return observer.cue(cue, t);
+                }
+                Item::Cue(cue) => observer.cue(cue, t),
+            }
+        }
+        let wake_at = observer.rest();
+        queue.take(&mut batch, wake_at);
+    }
+}
+
+fn entry(stream: Stream, line: Option<&[u8]>, eol: bool) -> Entry<'_> {
+    match (line, stream) {
+        (None, _) => Entry::Lost { why: Loss::LineTooLong, count: 1 },
+        (Some(bytes), Stream::Wire(from)) => Entry::Line { from, bytes, eol },
+        (Some(bytes), Stream::Stderr) => Entry::Stderr { bytes, eol },
+    }
+}

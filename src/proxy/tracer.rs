@@ -1,0 +1,95 @@
+//! The product's observer: scrubs each record, tapes it, and exports what the core makes of it.
+
+use super::{Cue, Needs, Observer};
+use crate::conversation::{self, Conversation};
+use crate::otlp::{self, Exporter, Patience, Settings};
+use crate::privacy::{Level, Scrubber};
+use crate::tape::{Header, Recorder};
+use crate::telemetry::{CONTENT_LIMIT, Telemetry};
+use crate::wire::{Entry, Micros, Record, Side};
+use crate::{log, platform};
+use std::path::PathBuf;
+use std::time::Instant;
+
+/// What the command line asks of a live connection.
+pub struct Tracing {
+    pub header: Header,
+    pub level: Level,
+    pub export: otlp::Flags,
+    pub tape_folder: Option<PathBuf>,
+}
+
+impl Tracing {
+    pub fn needs(&self) -> Needs {
+        Needs { stderr: self.tape_folder.is_some(), whole_strings: self.tape_folder.is_some() || self.level.content }
+    }
+}
+
+pub struct Tracer {
+    scrubber: Scrubber,
+    tape: Option<Recorder>,
+    conversation: Conversation<Telemetry<Exporter>>,
+}
+
+impl Tracer {
+    pub fn new(Tracing { mut header, level, export, tape_folder }: Tracing) -> Tracer {
+        let mut scrubber = Scrubber::default();
+        for (name, value) in std::env::vars_os() {
+            scrubber.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        header.command = scrubber.command(&header.command);
+        header.host = platform::host_name();
+        let settings = Settings::from_environment(&export);
+        settings.warnings.iter().for_each(|warning| log::say(warning));
+        let exporter = Exporter::new(settings, &header.identity, header.host.as_deref(), Patience::Live);
+        let options =
+            conversation::Options { content_limit: if level.content { CONTENT_LIMIT } else { 0 }, basis: header.basis };
+        Tracer {
+            scrubber,
+            tape: tape_folder.map(|folder| Recorder::start(&folder, &header)),
+            conversation: Conversation::new(options, Telemetry::new(header.identity, level, exporter)),
+        }
+    }
+
+    /// Sends the metrics if they are due, or in any case if `now`.
+    fn send_metrics(&mut self, now: bool) -> Option<Instant> {
+        let telemetry = self.conversation.listener();
+        log::take_losses().for_each(|(why, count)| telemetry.metrics.dropped(why, count));
+        telemetry.sink.metrics(&mut telemetry.metrics, now)
+    }
+}
+
+impl Observer for Tracer {
+    fn record(&mut self, record: Record) {
+        self.scrubber.record(record, |record, text| {
+            if let Some(tape) = &mut self.tape {
+                tape.write(record);
+            }
+            self.conversation.feed(record, text);
+        });
+        if matches!(record.entry, Entry::Eof(Side::Client) | Entry::Signal(_)) {
+            self.conversation.listener().sink.hurry();
+        }
+    }
+
+    fn cue(&mut self, cue: Cue, t: Micros) {
+        match cue {
+            Cue::InputLongEnded => self.conversation.close_connection(t),
+            Cue::LongSignalled | Cue::Finish(_) => self.conversation.close(t),
+        }
+        self.conversation.listener().sink.hurry();
+        if let (Cue::Finish(deadline), Some(tape)) = (cue, &mut self.tape) {
+            // Half the time, so that what a stalled disk lost can still be exported.
+            tape.finish(deadline - deadline.saturating_duration_since(Instant::now()) / 2);
+        }
+        self.send_metrics(true);
+        if let Cue::Finish(deadline) = cue {
+            self.conversation.listener().sink.finish(Some(deadline));
+        }
+    }
+
+    fn rest(&mut self) -> Option<Instant> {
+        self.tape.iter_mut().for_each(Recorder::flush);
+        self.send_metrics(false)
+    }
+}
