@@ -16,6 +16,10 @@ const TERMINATE_AFTER: Duration = Duration::from_secs(5);
 const KILL_AFTER: Duration = Duration::from_secs(2);
 /// Time for a pipe to close by itself once the agent has gone.
 const CUT_OFF_AFTER: Duration = Duration::from_millis(200);
+/// An exit this soon after a client's signal is taken for its result: that client wants us gone, and may not be reading.
+const SIGNAL_MEMORY: Duration = Duration::from_secs(5);
+/// How long such a client has to take the agent's last output.
+const LAST_CALL: Duration = Duration::from_secs(2);
 
 pub enum News {
     /// `None` says only that the agent may have exited.
@@ -44,6 +48,7 @@ pub struct Supervisor {
     timers: Vec<(Instant, Timer)>,
     status: Option<i32>,
     exit_noted: bool,
+    signalled: Option<Instant>,
 }
 
 impl Supervisor {
@@ -53,7 +58,16 @@ impl Supervisor {
         queue: Arc<Queue>,
         channel: (Sender<News>, Receiver<News>),
     ) -> Self {
-        Supervisor { child, outputs, queue, channel, timers: Vec::new(), status: None, exit_noted: false }
+        Supervisor {
+            child,
+            outputs,
+            queue,
+            channel,
+            timers: Vec::new(),
+            status: None,
+            exit_noted: false,
+            signalled: None,
+        }
     }
 
     pub fn run(mut self) -> i32 {
@@ -72,7 +86,10 @@ impl Supervisor {
                     self.queue.note(Entry::Signal(signal));
                     self.after(LINGER, Timer::GiveUp);
                 }
-                Ok(News::Signal(Some(signal))) => self.signal(signal),
+                Ok(News::Signal(Some(signal))) => {
+                    self.signalled = Some(Instant::now());
+                    self.signal(signal);
+                }
                 Ok(News::Closed { stream: Stream::Wire(Side::Client), source_ended: true }) => {
                     self.after(LINGER, Timer::Cue(Cue::InputLongEnded));
                     self.after(TERMINATE_AFTER, Timer::Signal(platform::TERMINATE));
@@ -93,6 +110,9 @@ impl Supervisor {
             self.status = self.child.try_wait().map_or(Some(1), |status| status.map(platform::exit_code));
             if self.status.is_some() {
                 self.after(CUT_OFF_AFTER, Timer::CutOff);
+                if self.signalled.is_some_and(|at| at.elapsed() < SIGNAL_MEMORY) {
+                    self.after(LAST_CALL, Timer::GiveUp);
+                }
             }
         }
     }
