@@ -1,6 +1,7 @@
 //! The subcommands.
 
 mod doctor;
+mod tapes;
 
 use super::Stop;
 use lexopt::Parser;
