@@ -61,6 +61,13 @@ impl Clock {
         *open = open.saturating_add_signed(change);
     }
 
+    /// Gives the tools whatever the agent's share has gained since it stood at `earlier`.
+    pub fn backdate_tool(&mut self, earlier: Micros) {
+        let gained = self.split.agent.saturating_sub(earlier);
+        self.split.agent -= gained;
+        self.split.tools += gained;
+    }
+
     pub fn heard(&mut self, now: Moment) {
         let silence = Silence { from: self.last_heard, to: now };
         let longest = &mut self.longest[usize::from(self.tools > 0)];

@@ -94,6 +94,7 @@ impl<L: Listener> Conversation<L> {
         }
         if let (Some(turn), Some(wait)) = (&step.turn, request.wait()) {
             turn.count(wait, 1, self.now);
+            self.turns.get_mut(turn.id).into_iter().for_each(|turn| turn.detail.has_output = true);
         }
         self.out.emit(Phase::Opened, &step, Detail::Request(&request));
         if let Some(oldest) =

@@ -4,7 +4,7 @@ use super::clock::Wait;
 use super::table::{Open, key};
 use super::{Conversation, Detail, Listener, Moment, Outcome, Phase, Step, StepId};
 use crate::acp::{self, Answer, Status, ToolContent, ToolName};
-use crate::wire::{Json, Loss, Object};
+use crate::wire::{Json, Loss, Micros, Object};
 
 const MAX_LOCATIONS: usize = 64;
 
@@ -24,6 +24,8 @@ pub struct Tool {
     pub locations: Vec<String>,
     /// False while only a permission request has spoken of it. Such a call makes no events.
     announced: bool,
+    /// The agent's share of the turn when the call was first spoken of, which is where its step starts.
+    agent_time: Micros,
 }
 
 impl Tool {
@@ -84,7 +86,7 @@ impl<L: Listener> Conversation<L> {
         if fresh {
             tool.announced = true;
             tool.real_name = tool.real_name.take().or_else(|| implied_name(tool, self.quirks.tool_name, status));
-            step.turn.iter().for_each(|turn| turn.count(Wait::Tool, 1, self.now));
+            step.turn.iter().for_each(|turn| turn.count_tool_since(tool.agent_time, self.now));
         }
         match status.filter(|status| status.is_final()) {
             None => self.out.emit(if fresh { Phase::Opened } else { Phase::Changed }, step, Detail::Tool(tool)),
@@ -127,7 +129,8 @@ impl<L: Listener> Conversation<L> {
     fn begin_tool(&mut self, session: u64, key: u64, call: &Object, meta: &Object) -> StepId {
         let step = self.begin_under_call(session, acp::parent_call_id(meta));
         let (id, call_id) = (step.id, acp::clip(&call.get("toolCallId").as_id().1).to_owned());
-        let open = Open { step, detail: Tool { call_id, ..Tool::default() }, key, session: Some(session) };
+        let agent_time = step.turn.as_ref().map_or(0, |turn| turn.agent_time(self.now));
+        let open = Open { step, detail: Tool { call_id, agent_time, ..Tool::default() }, key, session: Some(session) };
         if let Some(oldest) = self.tools.insert(Box::new(open)) {
             self.instant(None, Detail::Lost(Loss::TooManyOpen, 1));
             self.abandon_tool(oldest);

@@ -69,6 +69,18 @@ impl TurnLink {
         self.tick(|clock| clock.count(wait, change, now));
     }
 
+    /// Counts a tool as open from when the agent's share stood at `agent_time`.
+    pub(super) fn count_tool_since(&self, agent_time: Micros, now: Moment) {
+        self.count(Wait::Tool, 1, now);
+        self.tick(|clock| clock.backdate_tool(agent_time));
+    }
+
+    /// The agent's share up to now.
+    pub(super) fn agent_time(&self, now: Moment) -> Micros {
+        self.tick(|clock| clock.heard(now));
+        self.split().agent
+    }
+
     fn tick(&self, change: impl FnOnce(&mut Clock)) {
         if self.ended().is_none() {
             let mut clock = self.clock.get();
