@@ -1,0 +1,7 @@
+//! The pure core, from a tape to its spans. `UPDATE_EXPECT=1` rewrites the expected trees; read each change.
+#![cfg(feature = "commands")]
+
+mod cases;
+mod harness;
+mod tools;
+mod tree;
