@@ -33,6 +33,13 @@ fn propagate_names_the_connections_span_in_traceparent() {
 }
 
 #[test]
+fn the_working_folder_is_ours() {
+    let dir = tempfile::tempdir().unwrap();
+    let done = run(agent("pwd -P").current_dir(&dir), b"");
+    assert_eq!(done.text().trim_end(), dir.path().canonicalize().unwrap().to_str().unwrap());
+}
+
+#[test]
 fn stderr_reaches_ours_and_nothing_is_added() {
     let done = run(&mut agent("echo out; printf 'one\\nhalf' >&2"), b"");
     assert_eq!((done.text(), &*done.stderr), ("out\n", "one\nhalf"));

@@ -1,6 +1,6 @@
 //! Exit statuses, and how the end of either stream is handled.
 
-use crate::support::{Running, acpscope, run};
+use crate::support::{Running, acpscope, run, wrap};
 use crate::{IDLE, agent};
 use std::time::{Duration, Instant};
 
@@ -75,6 +75,15 @@ fn a_grandchild_that_holds_the_pipes_does_not_hold_us() {
     let mut proxy = Running::start(&mut agent("sleep 600 & echo last; exit 5"));
     assert_eq!(proxy.wait(), Some(5));
     assert_eq!(proxy.line(), "last");
+}
+
+/// Stderr passes through us only while a tape is recorded.
+#[test]
+fn a_grandchild_that_holds_a_recorded_stderr_does_not_hold_us() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut command = wrap(&["--no-export", "--tape-dir", "."], "sleep 600 >/dev/null & echo last >&2; exit 5");
+    let done = Running::start(command.current_dir(&dir)).finish();
+    assert_eq!((done.code, &*done.stderr), (Some(5), "last\n"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::IDLE;
 use crate::dialogue::{DRAIN, OPEN_TURN, TOOL, TURN, WHOLE_TURN, play, scripted, talk};
-use crate::support::{Sink, Vacant, attribute, wait_for};
+use crate::support::{Running, Sink, Vacant, attribute, wait_for};
 
 #[test]
 fn a_span_leaves_while_the_connection_is_open() {
@@ -10,6 +10,19 @@ fn a_span_leaves_while_the_connection_is_open() {
     let _proxy = talk(&sink.options(), WHOLE_TURN, DRAIN);
     check_outcomes(&sink, "ok");
     assert!(sink.spans().iter().all(|span| span["name"] != "acp_session"));
+}
+
+#[test]
+fn end_of_input_or_a_signal_sends_spans_without_the_batch_delay() {
+    for stop in [Running::close_stdin, |proxy: &mut Running| proxy.signal(libc::SIGTERM)] {
+        let sink = Sink::start();
+        let mut command = scripted(&sink.options(), WHOLE_TURN, &format!("trap '' TERM; echo ready; {IDLE}"));
+        let mut proxy = play(command.env("OTEL_BSP_SCHEDULE_DELAY", "600000"), WHOLE_TURN);
+        assert_eq!(proxy.line(), "ready");
+        stop(&mut proxy);
+        check_outcomes(&sink, "ok");
+        assert_eq!(attribute(&sink.wait_for_span("acp_session"), "process.exit.code"), None);
+    }
 }
 
 #[test]
@@ -33,6 +46,17 @@ fn open_spans_survive_sigterm() {
     let sink = Sink::start();
     let proxy = talk(&sink.options(), OPEN_TURN, "exec sleep 600");
     proxy.signal(libc::SIGTERM);
+    assert_eq!(proxy.finish().code, Some(128 + libc::SIGTERM));
+    check_outcomes(&sink, "unfinished");
+    check_each_span_left_once(&sink);
+}
+
+#[test]
+fn open_spans_survive_a_signal_to_the_whole_group() {
+    let sink = Sink::start();
+    let proxy = talk(&sink.options(), OPEN_TURN, "exec sleep 600");
+    // SAFETY: no memory is involved, and the group is the one that this test started.
+    assert_eq!(unsafe { libc::killpg(proxy.pid(), libc::SIGTERM) }, 0);
     assert_eq!(proxy.finish().code, Some(128 + libc::SIGTERM));
     check_outcomes(&sink, "unfinished");
     check_each_span_left_once(&sink);
@@ -82,6 +106,15 @@ fn a_hanging_collector_stalls_neither_the_traffic_nor_our_exit() {
     wait_for("a request", || sink.requests().pop());
     proxy.send("still here\n");
     assert_eq!(proxy.line(), "still here");
+    proxy.close_stdin();
+    assert_eq!(proxy.finish().code, Some(0));
+}
+
+#[test]
+fn a_collector_that_asks_us_to_wait_does_not_hold_our_exit() {
+    let sink = Sink::answering(|_| "HTTP/1.1 503 Busy\r\nRetry-After: 600\r\nContent-Length: 0\r\n\r\n".into());
+    let mut proxy = talk(&sink.options(), WHOLE_TURN, DRAIN);
+    wait_for("a request", || sink.requests().pop());
     proxy.close_stdin();
     assert_eq!(proxy.finish().code, Some(0));
 }

@@ -12,6 +12,7 @@ mod environment;
 mod exit;
 mod export;
 mod signals;
+mod storage;
 mod tapes;
 
 /// An agent that is observed, though nothing leaves the process.
