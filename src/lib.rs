@@ -11,6 +11,8 @@ pub mod platform;
 pub mod privacy;
 pub mod proxy;
 pub mod spool;
+#[cfg(feature = "commands")]
+pub mod story;
 pub mod tape;
 pub mod telemetry;
 pub mod wire;

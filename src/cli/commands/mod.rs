@@ -1,7 +1,9 @@
 //! The subcommands.
 
 mod doctor;
+mod show;
 mod tapes;
+mod terminal;
 
 use super::Stop;
 use lexopt::Parser;
@@ -9,6 +11,7 @@ use lexopt::Parser;
 pub fn run(name: &str, arguments: Parser) -> Result<i32, Stop> {
     match name {
         "doctor" => doctor::run(arguments),
+        "show" => show::run(arguments),
         _ => Err(Stop::Usage(format!("there is no command `{name}`"))),
     }
 }

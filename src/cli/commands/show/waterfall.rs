@@ -1,0 +1,98 @@
+//! Turns as waterfalls in the terminal.
+
+use super::summary::{heading, peers, summary};
+use super::{Opened, View};
+use crate::cli::commands::terminal::{Ink, Terminal, fit, pad};
+use crate::conversation::Outcome;
+use crate::story::{About, Chapter, Row, Story, words};
+use crate::wire::Micros;
+
+const NUMBER: usize = 6;
+const DURATION: usize = 8;
+const STATUS: usize = 10;
+
+pub struct Waterfall(pub Terminal);
+
+impl View for Waterfall {
+    fn begin(&mut self, tape: &Opened, story: &Story) -> String {
+        let Waterfall(terminal) = *self;
+        let line = |ink, text: &str| terminal.paint(ink, &fit(text, terminal.width)) + "\n";
+        line(Ink::Bold, &peers(tape, story)) + &line(Ink::Dim, &tape.path.display().to_string())
+    }
+
+    fn chapter(&mut self, chapter: &Chapter, now: Micros) -> String {
+        let Waterfall(terminal) = *self;
+        let mut text = format!("\n{}\n", terminal.paint(Ink::Bold, &fit(&heading(chapter, now), terminal.width)));
+        if let Some(turn) = chapter.turn.as_ref().filter(|turn| !turn.title.is_empty()) {
+            text += &terminal.hang("  > ", Ink::Dim, &turn.title);
+        }
+        text += &self.rows(chapter, now);
+        for (name, value) in summary(chapter) {
+            text += &terminal.hang(&format!("  {name:8}"), if name == "error" { Ink::Red } else { Ink::Dim }, &value);
+        }
+        text
+    }
+
+    fn end(&mut self, _story: &Story) -> String {
+        String::new()
+    }
+}
+
+impl Waterfall {
+    pub fn rows(&self, chapter: &Chapter, now: Micros) -> String {
+        let extent = chapter.extent(now);
+        chapter.rows.iter().map(|(depth, row)| self.row(*depth, row, extent, now)).collect()
+    }
+
+    fn row(&self, depth: usize, row: &Row, extent: (Micros, Micros), now: Micros) -> String {
+        let Waterfall(terminal) = *self;
+        let number = format!("{:>NUMBER$} ", format!("#{}", row.start.record));
+        let room = terminal.width.saturating_sub(number.len() + DURATION + STATUS + 3);
+        let track = if room < 36 { 0 } else { room * 2 / 5 };
+        let (glyph, ink) = match row.about {
+            About::Ask(..) => ('░', Ink::Yellow),
+            About::Message(_) => ('▒', Ink::Blue),
+            About::Note | About::Fault(..) | About::Lost(..) => ('◆', Ink::Dim),
+            _ if row.outcome() == Some(Outcome::Error) => ('█', Ink::Red),
+            _ => ('█', Ink::Cyan),
+        };
+        let [before, during, after] = cells(row.start.t, row.duration(now), extent, track);
+        let quiet = matches!(row.about, About::Message(_) | About::Note);
+        let label = if matches!(row.about, About::Ask(..)) && depth > 0 { row.name.clone() } else { row.label() };
+        let timed = glyph != '◆' && !(quiet && row.duration(now) == 0);
+        let (status, status_ink) = status(row);
+        let line = format!(
+            "{}{} {}{}{} {:>DURATION$} {}",
+            terminal.paint(Ink::Dim, &number),
+            terminal.paint(
+                if quiet { Ink::Dim } else { Ink::Plain },
+                &pad(&("  ".repeat(depth.min(8)) + &label), room - track)
+            ),
+            terminal.paint(Ink::Dim, &"·".repeat(before)),
+            terminal.paint(ink, &glyph.to_string().repeat(during)),
+            terminal.paint(Ink::Dim, &"·".repeat(after)),
+            if timed { words::duration(row.duration(now)) } else { String::new() },
+            terminal.paint(status_ink, &fit(&status, STATUS)),
+        );
+        format!("{}\n", line.trim_end())
+    }
+}
+
+/// Says nothing of a step that simply worked.
+fn status(row: &Row) -> (String, Ink) {
+    match (row.outcome(), &row.about, row.call().and_then(|call| call.exit_code)) {
+        (Some(Outcome::Ok), About::Ask(Some(answer), _), _) => (answer.name().into(), Ink::Green),
+        (Some(Outcome::Ok), ..) => (String::new(), Ink::Plain),
+        (Some(Outcome::Error), _, Some(code)) if code != 0 => (format!("exit {code}"), Ink::Red),
+        (Some(Outcome::Error), ..) => (row.status().into(), Ink::Red),
+        _ => (row.status().into(), Ink::Yellow),
+    }
+}
+
+/// The cells of a track before, during and after a step, which always gets one.
+fn cells(start: Micros, duration: Micros, (from, to): (Micros, Micros), track: usize) -> [usize; 3] {
+    let cell = |t: Micros| (t.saturating_sub(from) as f64 / (to - from).max(1) as f64 * track as f64).round() as usize;
+    let first = cell(start).min(track.saturating_sub(1));
+    let end = cell(start + duration).max(first + 1).min(track);
+    [first, end - first, track - end]
+}
