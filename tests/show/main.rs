@@ -1,0 +1,15 @@
+//! What `show` prints, tested on the built binary.
+#![cfg(all(unix, feature = "commands"))]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod script;
+mod waterfall;
+
+use support::{Finished, acpscope, run};
+
+/// Runs the binary in the repository, with stdout 80 columns wide.
+fn call(arguments: &[&str]) -> Finished {
+    run(acpscope().args(arguments).env("COLUMNS", "80").current_dir(env!("CARGO_MANIFEST_DIR")), b"")
+}

@@ -1,0 +1,108 @@
+//! Small tapes, written step by step. Each record comes a tenth of a second after the last.
+
+use serde_json::{Value, json};
+use std::io::Write;
+use tempfile::NamedTempFile;
+
+pub struct Script {
+    text: String,
+    tenths: u64,
+    turns: u64,
+    calls: u64,
+}
+
+impl Script {
+    /// Begins with a session in `/app`.
+    pub fn new() -> Script {
+        Script::empty()
+            .client(json!({"id": "init", "method": "initialize", "params": {"protocolVersion": 1}}))
+            .agent(json!({"id": "init", "result": {"protocolVersion": 1, "agentInfo": {"name": "toy"}}}))
+            .client(json!({"id": "new", "method": "session/new", "params": {"cwd": "/app"}}))
+            .agent(json!({"id": "new", "result": {"sessionId": "s"}}))
+    }
+
+    pub fn empty() -> Script {
+        Script { text: String::new(), tenths: 0, turns: 0, calls: 0 }
+    }
+
+    pub fn record(mut self, mut record: Value) -> Script {
+        self.tenths += 1;
+        record["t"] = json!(self.tenths as f64 / 10.0);
+        self.text += &format!("{record}\n");
+        self
+    }
+
+    pub fn client(self, message: Value) -> Script {
+        self.record(json!({"from": "client", "line": message.to_string()}))
+    }
+
+    pub fn agent(self, message: Value) -> Script {
+        self.record(json!({"from": "agent", "line": message.to_string()}))
+    }
+
+    pub fn update(self, update: Value) -> Script {
+        self.agent(json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}))
+    }
+
+    pub fn prompt(mut self, text: &str) -> Script {
+        self.turns += 1;
+        let params = json!({"sessionId": "s", "prompt": [{"type": "text", "text": text}]});
+        let id = self.turns;
+        self.client(json!({"id": id, "method": "session/prompt", "params": params}))
+    }
+
+    pub fn say(self, text: &str) -> Script {
+        self.update(json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}))
+    }
+
+    /// Announces a call with these fields.
+    pub fn begin(mut self, mut call: Value) -> Script {
+        self.calls += 1;
+        (call["sessionUpdate"], call["toolCallId"]) = (json!("tool_call"), json!(self.calls.to_string()));
+        self.update(call)
+    }
+
+    /// Updates the last call.
+    pub fn patch(self, mut call: Value) -> Script {
+        (call["sessionUpdate"], call["toolCallId"]) = (json!("tool_call_update"), json!(self.calls.to_string()));
+        self.update(call)
+    }
+
+    pub fn run(self, command: &str, exit_code: i32, output: &str) -> Script {
+        let content = json!([{"type": "content", "content": {"type": "text", "text": output}}]);
+        self.begin(json!({"kind": "execute", "title": command, "rawInput": {"command": command}}))
+            .patch(json!({"status": "completed", "rawOutput": {"exit_code": exit_code}, "content": content}))
+    }
+
+    pub fn edit(self, path: &str, old: &str, new: &str) -> Script {
+        let content = json!([{"type": "diff", "path": path, "oldText": old, "newText": new}]);
+        self.begin(json!({"kind": "edit", "title": "Edit", "content": content})).patch(json!({"status": "completed"}))
+    }
+
+    pub fn end(self) -> Script {
+        self.answer(json!({"stopReason": "end_turn"}))
+    }
+
+    pub fn answer(self, result: Value) -> Script {
+        let id = self.turns;
+        self.agent(json!({"id": id, "result": result}))
+    }
+
+    pub fn save(&self) -> Saved {
+        save(self.text.as_bytes())
+    }
+}
+
+pub struct Saved(NamedTempFile);
+
+impl Saved {
+    pub fn path(&self) -> &str {
+        self.0.path().to_str().unwrap()
+    }
+}
+
+pub fn save(bytes: &[u8]) -> Saved {
+    let mut file = NamedTempFile::new().unwrap();
+    file.write_all(bytes).unwrap();
+    Saved(file)
+}

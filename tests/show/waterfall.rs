@@ -1,0 +1,139 @@
+//! The terminal view.
+
+use crate::call;
+use crate::script::Script;
+use crate::support::{acpscope, run};
+use expect_test::{Expect, expect};
+use serde_json::json;
+use unicode_width::UnicodeWidthStr;
+
+/// Compares what is shown from the first turn on.
+#[track_caller]
+fn check(tape: &str, expected: Expect) {
+    let done = call(&["show", tape]);
+    assert_eq!((done.code, &*done.stderr), (Some(0), ""));
+    expected.assert_eq(&done.text()[done.text().find("Turn 1").unwrap()..]);
+}
+
+#[test]
+fn a_real_turn() {
+    check(
+        "fixtures/real/claude-tools.jsonl",
+        expect![[r#"
+        Turn 1 · ok · 10.4 s
+          > Fix the typo in greet.py and run it.
+           #11 reply Let me look at the file.   ·······▒············    37 ms
+           #13 Read greet.py                    ········███·········    1.9 s
+           #19 Edit greet.py                    ············███·····    1.3 s
+           #23   permission                     ·············░······   501 ms allowed
+           #28 Bash python3 greet.py && touch … ···············████·    1.6 s
+           #31   permission                     ·················░··   502 ms allowed
+           #36 reply Fixed the typo and ran it. ···················▒    11 ms
+          time    agent 5.6 s (54%) · tools 3.8 s (36%) · you 1.0 s (10%) · first words
+                  after 3.9 s
+          tokens  15,000 in (1,500 cached) · 265 out
+          cost    $0.0596
+          model   claude-opus-5-5 · context 1% full (5,055 of 1,000,000)
+          files   greet.py +1 -1
+    "#]],
+    );
+}
+
+#[test]
+fn steps_of_a_subagent_are_nested() {
+    check(
+        "fixtures/cases/spec-subagent-session.jsonl",
+        expect![[r#"
+        Turn 1 · ok · 2.0 s
+          > Check the build
+            #6 other Delegate survey            ·██████████████·····    1.4 s
+            #7 subagent Surveyor                ··██████████········    1.0 s
+            #9   search Find test files         ···███··············   300 ms
+          time    agent 600 ms (30%) · tools 1.4 s (70%)
+          tokens  not reported
+    "#]],
+    );
+}
+
+#[test]
+fn overlapping_turns_are_shown_in_the_order_they_began() {
+    check(
+        "fixtures/cases/overlapping-prompts.jsonl",
+        expect![[r#"
+        Turn 1 · ok · 2.0 s
+          > Check the build
+            #6 execute Run checks               ··█████████████·····    1.3 s
+           #10 reply Done.                      ··················▒·
+          time    agent 700 ms (35%) · tools 1.3 s (65%) · first words after 1.8 s
+          tokens  not reported
+
+        Turn 2 · ok (refusal) · 100 ms
+          > Also the docs
+          time    agent 100 ms (100%)
+          tokens  not reported
+    "#]],
+    );
+}
+
+#[test]
+fn a_call_that_outlives_its_turn_stays_in_it() {
+    let script = Script::new().prompt("serve").begin(json!({"title": "server"})).end();
+    check(
+        script.prompt("stop").patch(json!({"status": "completed"})).end().save().path(),
+        expect![[r#"
+        Turn 1 · ok · 200 ms
+          > serve
+            #6 other server                     ··········██████████   300 ms
+          time    agent 100 ms (50%) · tools 100 ms (50%)
+          tokens  not reported
+
+        Turn 2 · ok · 200 ms
+          > stop
+          time    agent 200 ms (100%)
+          tokens  not reported
+    "#]],
+    );
+}
+
+#[test]
+fn files_add_up_over_the_edits_that_worked() {
+    let refused = json!([{"type": "diff", "path": "/app/locked", "newText": "x"}]);
+    let script = Script::new()
+        .prompt("edit")
+        .edit("/app/a.rs", "one\ntwo\nthree\n", "one\n2\nthree\nfour\n")
+        .edit("/application/b.rs", "", "new\n")
+        .edit("/app/a.rs", "one\n", "")
+        .begin(json!({"kind": "edit", "status": "cancelled", "content": refused}))
+        .run("make", 0, "")
+        .end();
+    check(
+        script.save().path(),
+        expect![[r#"
+        Turn 1 · ok · 1.0 s
+          > edit
+            #6 edit a.rs                        ··██················   100 ms
+            #8 edit /application/b.rs           ······██············   100 ms
+           #10 edit a.rs                        ··········██········   100 ms
+           #12 edit locked                      ··············█·····     0 ms cancelled
+           #13 execute make                     ················██··   100 ms
+          time    agent 600 ms (60%) · tools 400 ms (40%)
+          tokens  not reported
+          files   a.rs +2 -2, /application/b.rs +1 -0
+    "#]],
+    );
+}
+
+#[test]
+fn recorded_text_fits_the_width_and_cannot_drive_the_terminal() {
+    let hostile = "\x1b]0;title\x07\x1b[2J\u{9b}31m\r\u{202e}日本語のとても長い文字列❤️👩‍👩‍👧".repeat(9);
+    let script = Script::new().prompt(&hostile).say(&hostile).run(&hostile, 1, &hostile).edit(&hostile, "", "a").end();
+    let tape = script.record(json!({"from": "agent", "line": hostile})).save();
+    for width in [32, 47, 60, 80, 131] {
+        let done = run(acpscope().args(["show", tape.path()]).env("COLUMNS", width.to_string()), b"");
+        assert!(done.text().contains("␛]0;title"), "{}", done.text());
+        for line in done.text().lines() {
+            assert!(line.width() <= width, "{width}: {line}");
+            assert!(!line.contains(|c: char| c.is_control() || c == '\u{202e}'), "{line:?}");
+        }
+    }
+}
