@@ -10,6 +10,7 @@ pub const KEPT_OF_A_STRING: usize = 8192;
 pub(super) struct Shortener {
     state: State,
     escaped: bool,
+    last_byte: u8,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -33,7 +34,12 @@ impl Shortener {
             let (piece, rest) = input.split_at(end.unwrap_or(input.len()));
             self.escaped = end.is_none() && ends_escaped(piece, self.escaped);
             self.take(piece, out);
+            self.last_byte = piece.last().copied().unwrap_or(self.last_byte);
             if end.is_some() {
+                // If the line was torn inside this string, the brace opens the message that was written after it.
+                if matches!(self.state, State::Skipping) && self.last_byte == b'{' {
+                    out.push(b'{');
+                }
                 self.state = match self.state {
                     State::BeforeMessage if !out.trim_ascii_end().ends_with(b"{") => State::BeforeMessage,
                     State::BeforeMessage | State::BetweenStrings => State::Keeping(out.len() + 1),
