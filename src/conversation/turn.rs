@@ -19,7 +19,7 @@ pub struct Turn {
     pub stop_reason: Option<String>,
     /// The agent flagged a failure outside the protocol, whatever stop reason it gave.
     pub flagged_failed: bool,
-    /// The agent said, thought or did anything.
+    /// The agent said, thought or did anything, here or in a turn that answered this prompt too.
     pub has_output: bool,
     pub model: Option<String>,
     pub mode: Option<String>,
@@ -194,6 +194,8 @@ impl<L: Listener> Conversation<L> {
         };
         if takes_bill {
             self.read_usage(&mut open, ending);
+        } else {
+            turn.has_output = true;
         }
         self.end_turn(open, outcome);
     }
@@ -210,7 +212,12 @@ impl<L: Listener> Conversation<L> {
             (Basis::SessionDelta, session) => {
                 session.and_then(|session| reported.since(session.tokens_before.replace(reported)?))
             }
-            _ => Some(reported).filter(|_| turn.sibling_tokens != Some(reported) || turn.has_output),
+            // The turn before this one answered both prompts, and has the bill.
+            _ if turn.sibling_tokens == Some(reported) && !turn.has_output => {
+                turn.has_output = true;
+                None
+            }
+            _ => Some(reported),
         };
         if let Some(next) = open.session.and_then(|key| self.turns.get_mut(self.turns.first_in(key)?)) {
             next.detail.sibling_tokens = Some(reported);
