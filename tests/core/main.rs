@@ -1,7 +1,10 @@
 //! The pure core, from a tape to its spans. `UPDATE_EXPECT=1` rewrites the expected trees; read each change.
 #![cfg(feature = "commands")]
 
+mod agents;
 mod cases;
+mod cuts;
 mod harness;
 mod tools;
 mod tree;
+mod turns;
