@@ -2,6 +2,8 @@
 
 mod format;
 #[cfg(feature = "commands")]
+pub mod play;
+#[cfg(feature = "commands")]
 mod reader;
 mod recorder;
 #[cfg(feature = "commands")]

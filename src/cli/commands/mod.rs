@@ -1,6 +1,10 @@
 //! The subcommands.
 
 mod doctor;
+mod live_agent;
+mod pipes;
+mod replay;
+mod rerun;
 mod show;
 mod tapes;
 mod terminal;
@@ -11,6 +15,8 @@ use lexopt::Parser;
 pub fn run(name: &str, arguments: Parser) -> Result<i32, Stop> {
     match name {
         "doctor" => doctor::run(arguments),
+        "replay" => replay::run(arguments),
+        "rerun" => rerun::run(arguments),
         "show" => show::run(arguments),
         _ => Err(Stop::Usage(format!("there is no command `{name}`"))),
     }

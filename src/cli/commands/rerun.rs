@@ -1,0 +1,138 @@
+//! `acpscope rerun`
+
+use super::live_agent::LiveAgent;
+use super::replay::read_script;
+use crate::cli::options::{parsed, path};
+use crate::cli::{Stop, wrap};
+use crate::tape::play::{Next, Rerun, RerunOptions, Script, Take};
+use crate::{log, platform, tape};
+use lexopt::{Arg, Parser};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs, io};
+
+const HELP: &str = "\
+Stands in for the client: gives a live agent the prompts, cancels and permission answers of a tape.
+
+Usage: acpscope rerun TAPE [OPTIONS] -- COMMAND [ARGS...]
+
+THE AGENT REALLY ACTS: it calls its model, edits files and runs commands, with your rights and no sandbox.
+When it asks, it is allowed only what the tape allowed. Its file and terminal requests are answered from
+the tape or with an error; acpscope itself runs and writes nothing for it.
+
+Options:
+      --cwd DIR             the folder that the agent works in [a new empty one, never the recorded one]
+      --turns N             stop after N turns
+      --pace                keep the recorded client's pauses [at once]
+      --timeout DURATION    the longest wait for one answer or turn, such as 90s [10m]
+      --tape                record this run in $XDG_STATE_HOME/acpscope/tapes
+      --tape-dir DIR        record this run in DIR
+  -h, --help
+
+The exit status is 0 if the tape was played to its end, and 2 for trouble.
+";
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+#[derive(Default)]
+struct Arguments {
+    tape: PathBuf,
+    command: Vec<OsString>,
+    cwd: Option<PathBuf>,
+    turns: Option<usize>,
+    pace: bool,
+    timeout: Option<Duration>,
+    tape_folder: Option<PathBuf>,
+}
+
+pub fn run(parser: Parser) -> Result<i32, Stop> {
+    let arguments = read_arguments(parser)?;
+    let script = read_script(&arguments.tape)?;
+    let folder = work_folder(arguments.cwd.as_deref())?;
+    let take = play(&arguments, &script, &folder);
+    if arguments.cwd.is_none() && fs::remove_dir(&folder).is_err() {
+        log::say(&format!("rerun: the agent's files are in {}", folder.display()));
+    }
+    take.map(|_| 0)
+}
+
+fn read_arguments(mut parser: Parser) -> Result<Arguments, Stop> {
+    let (mut arguments, mut tape) = (Arguments::default(), None);
+    while let Some(argument) = parser.next()? {
+        match argument {
+            Arg::Value(word) if tape.is_none() => tape = Some(word),
+            Arg::Value(program) => arguments.command = std::iter::once(program).chain(parser.raw_args()?).collect(),
+            Arg::Long("cwd") => arguments.cwd = Some(path(&mut parser, "--cwd")?),
+            Arg::Long("turns") => {
+                let parse = |text: &str| text.parse().map_err(|_| format!("'{text}' is not a number of turns"));
+                arguments.turns = Some(parsed(&mut parser, "--turns", &parse)?);
+            }
+            Arg::Long("pace") => arguments.pace = true,
+            Arg::Long("timeout") => {
+                let parse = |text: &str| {
+                    humantime::parse_duration(text).map_err(|_| format!("'{text}' is not a duration such as 90s"))
+                };
+                arguments.timeout = Some(parsed(&mut parser, "--timeout", &parse)?);
+            }
+            Arg::Long("tape") => _ = arguments.tape_folder.get_or_insert_with(tape::default_folder),
+            Arg::Long("tape-dir") => arguments.tape_folder = Some(path(&mut parser, "--tape-dir")?),
+            Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
+            unknown => return Err(unknown.unexpected().into()),
+        }
+    }
+    match tape {
+        Some(tape) if !arguments.command.is_empty() => Ok(Arguments { tape: tape.into(), ..arguments }),
+        _ => Err(Stop::Usage("give a tape, then `--` and the agent's command".into())),
+    }
+}
+
+fn work_folder(chosen: Option<&Path>) -> Result<PathBuf, Stop> {
+    let fresh = env::temp_dir().join(format!("acpscope-{:08x}", platform::random() as u32));
+    let folder = chosen.unwrap_or(&fresh);
+    let usable =
+        if chosen.is_some() { fs::read_dir(folder).map(drop) } else { platform::create_private_folder(folder) };
+    usable
+        .and_then(|()| folder.canonicalize())
+        .map_err(|error| Stop::Trouble(format!("cannot work in {}: {error}", folder.display())))
+}
+
+/// Returns the tape of the new run.
+fn play(arguments: &Arguments, script: &Script, folder: &Path) -> Result<Take, Stop> {
+    let Arguments { pace, turns, .. } = *arguments;
+    let timeout = arguments.timeout.unwrap_or(DEFAULT_TIMEOUT);
+    let mut rerun = Rerun::new(script, RerunOptions { pace, turns, timeout, folder: folder.to_string_lossy().into() });
+    let command = agent_command(&arguments.command, script, folder)
+        .map_err(|error| Stop::Trouble(format!("cannot tell the current folder: {error}")))?;
+    let mut agent = LiveAgent::start(command, wrap::new_header(&arguments.command), arguments.tape_folder.as_deref())?;
+    let outcome = loop {
+        let next = rerun.play(agent.clock.now());
+        let output = std::mem::take(&mut rerun.output);
+        output.notes.iter().for_each(|note| log::say(&format!("rerun: {note}")));
+        agent.send(output.bytes);
+        match next {
+            Next::End(outcome) => break outcome,
+            Next::Wait(_) if agent.has_left() => break rerun.agent_left(),
+            Next::Wait(due) => agent.listen(due).iter().for_each(|line| rerun.hear(agent.clock.now(), line)),
+        }
+    };
+    let (status, take) = agent.end();
+    outcome.map(|()| take).map_err(|problem| Stop::Trouble(format!("rerun: {problem}; its exit status was {status}")))
+}
+
+/// The agent starts where we are, so that its command means what it does in a shell. But some agents act where
+/// they start, so inside a recorded folder it starts in the new one.
+fn agent_command(words: &[OsString], script: &Script, folder: &Path) -> io::Result<Command> {
+    let here = env::current_dir()?.canonicalize()?;
+    let recorded = script.folders().filter_map(|recorded| fs::canonicalize(recorded).ok());
+    let moves = here != folder && recorded.into_iter().any(|recorded| here.starts_with(recorded));
+    let is_path = Path::new(&words[0]).components().count() > 1;
+    let mut command = platform::command(&if moves && is_path { here.join(&words[0]).into() } else { words[0].clone() });
+    command.args(&words[1..]);
+    if moves {
+        log::say(&format!("rerun: this is the recorded folder, so the agent starts in {}", folder.display()));
+        command.current_dir(folder).env("PWD", folder);
+    }
+    Ok(command)
+}
