@@ -62,6 +62,27 @@ fn any_bytes_cut_anywhere_arrive_unchanged() {
     }
 }
 
+#[test]
+fn the_spans_are_the_same_however_the_bytes_were_cut() {
+    for seed in 0..4 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let output = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&output, Vec::from_iter((0..40).flat_map(|_| fragment(&mut random)))).unwrap();
+        let spans = |piece: usize| {
+            let sink = Sink::start();
+            let script = format!("read -r line; dd bs={piece} if={} 2>/dev/null", output.path().display());
+            let mut proxy = Running::start(&mut wrap(&sink.options(), &script));
+            proxy.send(format!("{}\n", WHOLE_TURN[2].0));
+            assert_eq!(proxy.finish().stdout, std::fs::read(&output).unwrap());
+            Vec::from_iter(sink.spans().iter().map(|span| (span["name"].clone(), attribute(span, "acp.outcome"))))
+        };
+        let whole = spans(1 << 20);
+        assert!(whole.len() > 2, "seed {seed}: {whole:?}");
+        assert_eq!(spans(1), whole, "seed {seed}");
+        assert_eq!(spans(random.usize(2..200)), whole, "seed {seed}");
+    }
+}
+
 /// Noise, or a real message that may be damaged.
 fn fragment(random: &mut fastrand::Rng) -> Vec<u8> {
     let (said, answer) = random.choice(WHOLE_TURN).unwrap();
