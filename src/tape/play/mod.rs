@@ -1,10 +1,6 @@
 //! Plays one side of a tape against a live peer. Only the decisions are here: lines and the time go in, lines come out.
 
 mod activity;
-mod answers;
-mod calls;
-mod credentials;
-mod moves;
 mod renames;
 mod replay;
 mod rerun;

@@ -1,9 +1,9 @@
 //! What the recorded client did of its own accord, and what it had seen of the agent by then.
 
-use super::PROMPT;
-use super::activity::Activity;
 use super::calls::{Calls, Progress};
-use super::script::Script;
+use crate::tape::play::PROMPT;
+use crate::tape::play::activity::Activity;
+use crate::tape::play::script::Script;
 use crate::wire::{Micros, Side};
 use std::collections::VecDeque;
 

@@ -1,10 +1,11 @@
 //! The recorded client's answers, found by what the agent asks. Nothing is granted that the tape did not grant.
 
 use super::calls::Calls;
-use super::renames::Renames;
-use super::script::Script;
-use super::{INTERNAL_ERROR, PERMISSION, PROMPT, QUESTION, credentials, failure, success, value};
+use super::credentials;
 use crate::acp::{self, Answer, Choice, METHOD_NOT_FOUND};
+use crate::tape::play::renames::Renames;
+use crate::tape::play::script::Script;
+use crate::tape::play::{INTERNAL_ERROR, PERMISSION, PROMPT, QUESTION, failure, success, value};
 use crate::wire::{Json, Message, Micros, Side};
 use serde_json::{Value, json};
 use std::collections::HashMap;

@@ -1,8 +1,8 @@
 //! What the agent has said of its tool calls: how far a turn has come, and what a request really asks for.
 
-use super::activity::session_of;
-use super::{PERMISSION, value};
 use crate::acp;
+use crate::tape::play::activity::session_of;
+use crate::tape::play::{PERMISSION, value};
 use crate::wire::{Json, Message};
 use serde_json::{Map, Value, json};
 use std::collections::HashMap;
