@@ -25,6 +25,8 @@ enum Within {
     Login,
     /// A server, a login method or a question, whose arguments and URL may hold credentials.
     Launch,
+    /// The answer to a question, where a field named as a credential is one, however plain its value.
+    Form,
     /// Environment variables or headers, as a map or as `{name, value}` pairs.
     Pairs,
     Secret,
@@ -48,6 +50,7 @@ impl Walk<'_> {
         let within = match message.get("method").str().as_deref() {
             Some("initialize" | "authenticate" | "auth/login" | "providers/set") => Within::Login,
             Some("elicitation/create") => Within::Launch,
+            None if message.at(&["result", "action"]).is("accept") => Within::Form,
             _ => Within::Anything,
         };
         self.value("", message, within);
@@ -58,6 +61,7 @@ impl Walk<'_> {
             let is_secret = match within {
                 Within::Secret => !matches!(key, "traceparent" | "tracestate"),
                 Within::Pairs => !key.is_empty() || text.contains(['=', ':']),
+                Within::Form => credential::is_field(key),
                 Within::Launch if key == "url" => true,
                 Within::Login if key == "baseUrl" => true,
                 _ => key == "baggage" || credential::is_field(key) && !credential::parts(key, &text).is_empty(),

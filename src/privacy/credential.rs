@@ -47,14 +47,14 @@ fn is_credential(named: bool, value: &str) -> bool {
     looks_generated(value) || named && !is_word(value)
 }
 
-/// Has a long run that mixes letters and digits, as no word or version does, or calls itself a secret.
+/// Has a long run that mixes letters and digits, as no word or version does.
 pub fn looks_generated(value: &str) -> bool {
     let mixed = |run: &str| {
         let stem = run.trim_end_matches(|c: char| c.is_ascii_digit());
         let numbered_word = stem.bytes().all(|byte| byte.is_ascii_lowercase());
         run.len() >= MIN_LENGTH && run.bytes().any(|byte| byte.is_ascii_digit()) && !numbered_word
     };
-    value.split(|c: char| !c.is_ascii_alphanumeric()).any(mixed) || value.contains("SECRET-")
+    value.split(|c: char| !c.is_ascii_alphanumeric()).any(mixed)
 }
 
 fn is_path(value: &str) -> bool {

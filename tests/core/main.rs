@@ -5,6 +5,7 @@ mod agents;
 mod cases;
 mod cuts;
 mod harness;
+mod privacy;
 mod tools;
 mod tree;
 mod turns;
