@@ -14,8 +14,8 @@ pub struct Quirks {
     /// `_meta.quota.model_usage` also counts subagents and hidden calls, which `usage` leaves out.
     pub prefers_model_usage: bool,
     pub tool_name: ToolName,
-    /// A failed command's output starts with this, and then its exit code.
-    pub exit_code_prefix: Option<&'static str>,
+    /// Finds the exit code in a failed command's output.
+    pub exit_code_in_text: fn(&str) -> Option<&str>,
     /// The agent offers these to any client and expects "method not found".
     pub optional_methods: &'static [&'static str],
     /// Where a `session_info_update` flags a failed turn that will still end with `end_turn`, and the flag.
@@ -40,14 +40,19 @@ const SPEC: Quirks = Quirks {
     output_includes_reasoning: true,
     prefers_model_usage: false,
     tool_name: ToolName::Nowhere,
-    exit_code_prefix: None,
+    exit_code_in_text: |_| None,
     optional_methods: &[],
     failure_flag: None,
     model_name: |value| value,
 };
 
 static AGENTS: [Quirks; 7] = [
-    Quirks { name: "claude", prefers_model_usage: true, exit_code_prefix: Some("Exit code "), ..SPEC },
+    Quirks {
+        name: "claude",
+        prefers_model_usage: true,
+        exit_code_in_text: |text| text.strip_prefix("Exit code ")?.split_ascii_whitespace().next(),
+        ..SPEC
+    },
     Quirks {
         name: "codex",
         failure_flag: Some((&["_meta", "codex", "threadStatus", "type"], "systemError")),
@@ -78,7 +83,12 @@ static AGENTS: [Quirks; 7] = [
         ..SPEC
     },
     Quirks { name: "mistral-vibe", basis: Basis::SessionDelta, input_includes_cache: true, ..SPEC },
-    Quirks { name: "fast-agent", tool_name: ToolName::FirstTitle, ..SPEC },
+    Quirks {
+        name: "fast-agent",
+        exit_code_in_text: |text| text.rsplit_once("[Exit code: ")?.1.strip_suffix(']'),
+        tool_name: ToolName::FirstTitle,
+        ..SPEC
+    },
 ];
 
 impl Quirks {

@@ -38,7 +38,7 @@ pub fn first_chars(text: &str, count: usize) -> &str {
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }
 
-/// Requests by which the agent has the client act for it.
+/// Requests by which the agent has the client act for it. v2's `terminal/cancel` goes the other way.
 pub fn is_client_tool(method: &str) -> bool {
-    method.starts_with("fs/") || method.starts_with("terminal/")
+    method.starts_with("fs/") || method.starts_with("terminal/") && method != "terminal/cancel"
 }

@@ -36,7 +36,8 @@ pub enum Answer {
 impl Answer {
     /// The answer, and which choice was taken. Option ids are opaque, so only the option's kind says yes or no.
     pub fn read(result: Json, choices: &[Choice]) -> (Option<Answer>, Option<usize>) {
-        let outcome = result.get("outcome").object();
+        // Some clients leave out the inner object.
+        let outcome = Some(result.get("outcome")).filter(|inner| inner.is_object()).unwrap_or(result).object();
         if outcome.get("outcome").is("cancelled") {
             return (Some(Answer::Cancelled), None);
         }

@@ -26,12 +26,15 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Reads a session set-up result, an update, or the parameters of `session/set_mode` or `session/set_model`.
-    pub fn read(fields: &Object, quirks: &Quirks) -> Selection {
+    /// Reads a session set-up result, an update, or the parameters of a `session/set_*` request.
+    pub fn read<'a>(fields: &Object<'a>, quirks: &Quirks) -> Selection {
         let options = fields.get("configOptions").items();
         let option = |category| {
-            let found = options.iter().find(|option| option.get("category").is(category));
-            found.map(|option| option.get("currentValue")).unwrap_or_default()
+            // The category is optional, and a request has none. Then the id has to say it.
+            let role = |option: &Json<'a>| option.get("category").or(option.get("configId")).or(option.get("id"));
+            let found = options.iter().find(|option| role(option).is(category));
+            let asked = fields.get("configId").is(category).then(|| fields.get("value"));
+            found.map(|option| option.get("currentValue")).or(asked).unwrap_or_default()
         };
         let mode = option("mode").or(fields.at(&["modes", "currentModeId"])).or(fields.get("currentModeId"));
         let model = option("model").or(fields.at(&["models", "currentModelId"])).or(fields.get("modelId"));

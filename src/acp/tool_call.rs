@@ -34,7 +34,9 @@ pub fn stated_name(call: &Object, meta: &Object) -> Option<String> {
     let in_meta = || {
         [&["claudeCode", "toolName"][..], &["toolName"], &["tool_name"]].iter().find_map(|path| label(meta.at(path)))
     };
-    label(call.get("name")).or_else(in_meta)
+    let of_mcp_call =
+        || (meta.get("is_mcp_tool_call").raw() == "true").then(|| label(call.at(&["rawInput", "tool"])))?;
+    label(call.get("name")).or_else(in_meta).or_else(of_mcp_call)
 }
 
 /// The call that started the subagent that this update comes from.
@@ -47,7 +49,7 @@ pub fn exit_code(call: &Object, meta: &Object, quirks: &Quirks) -> Option<i64> {
     let fields = output.object();
     let in_text = || {
         let text = output.str().filter(|_| call.get("status").is("failed"))?;
-        text.strip_prefix(quirks.exit_code_prefix?)?.split_ascii_whitespace().next()?.parse().ok()
+        (quirks.exit_code_in_text)(&text)?.parse().ok()
     };
     let stated = fields.get("exit_code").or(fields.get("exitCode")).or(fields.at(&["metadata", "exit"]));
     stated.or(meta.at(&["terminal_exit", "exit_code"])).int().or_else(in_text)

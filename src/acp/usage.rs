@@ -28,8 +28,8 @@ impl Tokens {
         let reasoning = first(&["thoughtTokens", "reasoningOutputTokens"]).unwrap_or(0);
         let cache_apart = if quirks.input_includes_cache { 0 } else { cache_read + cache_write };
         let reasoning_apart = if quirks.output_includes_reasoning { 0 } else { reasoning };
-        let input = first(&["inputTokens", "promptTokens"]).map(|n| n.saturating_add(cache_apart));
-        let output = first(&["outputTokens", "completionTokens"]).map(|n| n + reasoning_apart);
+        let input = first(&["inputTokens", "promptTokens", "input_tokens"]).map(|n| n.saturating_add(cache_apart));
+        let output = first(&["outputTokens", "completionTokens", "output_tokens"]).map(|n| n + reasoning_apart);
         input.or(output).map(|_| Tokens { input, output, cache_read, cache_write, reasoning })
     }
 

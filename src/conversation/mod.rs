@@ -8,6 +8,7 @@ mod request;
 mod session;
 mod subagent;
 mod table;
+mod terminal;
 mod tool;
 mod turn;
 mod update;
@@ -25,6 +26,7 @@ use crate::acp::{Basis, Quirks};
 use crate::wire::{self, Entry, Loss, Micros, Reading, Record, Side};
 use session::Session;
 use table::{Recent, Table};
+use terminal::Terminal;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -46,10 +48,9 @@ pub struct Conversation<L> {
     requests: Table<Request>,
     subagents: Table<Subagent>,
     sessions: Recent<Session>,
-    /// Keys of finished tool calls and accepted prompts, so that what restates them is not new work.
+    /// Keys of finished tool calls, accepted prompts and compactions, so that what restates them is not new work.
     settled: Recent<()>,
-    /// The key of the tool that shows each terminal.
-    terminals: Recent<u64>,
+    terminals: Recent<Terminal>,
     ending: Ending,
     connection_closed: bool,
 }
@@ -161,6 +162,9 @@ impl<L: Listener> Conversation<L> {
         match (message.method.as_deref(), from) {
             (None, _) => self.response(from, message),
             (Some("session/update"), Side::Agent) if message.id.given().is_none() => self.update(message),
+            (Some(method @ ("session/cancel" | "$/cancel_request")), _) if message.id.is_null() => {
+                self.notification(from, method, message)
+            }
             (Some(method), _) if message.id.is_absent() => self.notification(from, method, message),
             (Some("session/prompt"), Side::Client) => self.prompt(message),
             (Some(method), _) => self.request(from, method, message),

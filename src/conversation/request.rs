@@ -2,7 +2,7 @@
 
 use super::clock::Wait;
 use super::table::{self, Open};
-use super::{Conversation, Detail, Failure, Listener, Note, Outcome, Phase, StepId};
+use super::{Conversation, Detail, Failure, Listener, Note, Outcome, Phase, StepId, terminal};
 use crate::acp::{self, Answer, Choice, Peer, Quirks, Selection, TraceParent};
 use crate::wire::{self, Json, Loss, Object, Side};
 
@@ -70,7 +70,10 @@ pub fn key(from: Side, id: Json) -> u64 {
 impl<L: Listener> Conversation<L> {
     pub(super) fn request(&mut self, from: Side, method: &str, message: &wire::Message) {
         let params = &message.params;
-        let session = self.session(params.get("sessionId"));
+        // A question may name the prompt that it belongs to in place of a session.
+        let of_prompt =
+            self.turns.find(key(from.other(), params.get("requestId"))).filter(|_| method == "elicitation/create");
+        let session = self.session(params.get("sessionId")).or_else(|| self.turns.get(of_prompt?)?.session);
         let ask =
             matches!(method, "session/request_permission" | "elicitation/create").then(|| self.ask(session, params));
         let mut step = self.begin(session);
@@ -147,7 +150,16 @@ impl<L: Listener> Conversation<L> {
                 Effect::Close
             }
             ("terminal/output" | "terminal/wait_for_exit", _) => {
-                Effect::Terminal(Self::terminal_named(session, params))
+                Effect::Terminal(session.and_then(|session| terminal::key(session, params)))
+            }
+            ("tool_call/cancel" | "terminal/cancel", Some(key)) => {
+                self.cancel_tool(self.call_named(key, params));
+                Effect::None
+            }
+            // A notification by the specification, but some clients give it an id.
+            ("session/cancel", Some(key)) => {
+                self.cancel_session(key);
+                Effect::None
             }
             _ => Effect::None,
         }

@@ -28,7 +28,23 @@ pub struct Session {
     pub replayed: Option<u64>,
     /// v2: the last state was `idle`.
     pub idle: bool,
+    /// Keys of the stop reason and the usage that an `idle` last stated.
+    last_idle: [Option<u64>; 2],
+    /// A subagent's title, which is not repeated when it runs again.
+    pub title: Option<String>,
     pub speech: Option<Box<Speech>>,
+}
+
+impl Session {
+    /// Whether an `idle` gives a stop reason and is no mere restatement of the last one.
+    pub fn note_idle(&mut self, update: &Object) -> bool {
+        let stated = [update.get("stopReason"), update.at(&["usage", "inputTokens"])];
+        let stated = stated.map(|value| value.given().map(|value| key(0, value.raw())));
+        let differs = |nth: usize| stated[nth].is_some() && stated[nth] != self.last_idle[nth];
+        let is_new = stated[0].is_some() && (differs(0) || differs(1));
+        self.last_idle = [0, 1].map(|nth| stated[nth].or(self.last_idle[nth]));
+        is_new
+    }
 }
 
 impl<L: Listener> Conversation<L> {

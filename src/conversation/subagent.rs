@@ -18,19 +18,22 @@ impl<L: Listener> Conversation<L> {
         self.sessions.get(session).is_some_and(|known| known.root != session)
     }
 
+    /// Ties the session that a `subagent_update` names to its parent. Returns its key, and whether the tie is new.
+    pub(super) fn adopt(&mut self, parent: u64, update: &Object) -> Option<(u64, bool)> {
+        let root = self.sessions.get(parent)?.root;
+        let child = self.session(update.get("sessionId")).filter(|&child| child != root && child != parent)?;
+        let session = self.sessions.get_mut(child)?;
+        session.title = acp::label(update.get("title")).or(session.title.take());
+        Some((child, std::mem::replace(&mut session.root, root) == child))
+    }
+
     pub(super) fn subagent_update(&mut self, parent: u64, update: &Object) {
         self.turn_at_work(parent).into_iter().for_each(|turn| turn.detail.has_output = true);
-        let Some(root) = self.sessions.get(parent).map(|parent| parent.root) else { return };
-        let Some(child) = self.session(update.get("sessionId")).filter(|&child| child != root && child != parent)
-        else {
-            return;
-        };
-        let first_sight = !self.is_subagent(child);
-        self.sessions.get_mut(child).into_iter().for_each(|session| session.root = root);
+        let Some((child, first_sight)) = self.adopt(parent, update) else { return };
         let state = update.get("state").object();
         if self.subagents.find(child).is_none() && (is_working(&state) || first_sight && !state.get("state").is("idle"))
         {
-            self.begin_subagent(parent, child, acp::label(update.get("title")));
+            self.begin_subagent(parent, child);
         } else if let (Some(open), Some(title)) = (self.subagents.named(child), acp::label(update.get("title"))) {
             open.detail.title = Some(title);
             self.out.emit(Phase::Changed, &open.step, Detail::Subagent(&open.detail));
@@ -43,7 +46,7 @@ impl<L: Listener> Conversation<L> {
         if let Some(root) = self.sessions.get(child).map(|session| session.root).filter(|_| is_working(state))
             && self.subagents.find(child).is_none()
         {
-            self.begin_subagent(root, child, None);
+            self.begin_subagent(root, child);
         }
         let idle = self.subagents.find(child).filter(|_| state.get("state").is("idle"));
         let Some(mut open) = idle.and_then(|id| self.subagents.take(id)) else { return };
@@ -59,9 +62,10 @@ impl<L: Listener> Conversation<L> {
         self.out.emit(Phase::Closed, &open.step, Detail::Subagent(&open.detail));
     }
 
-    fn begin_subagent(&mut self, parent: u64, child: u64, title: Option<String>) {
+    fn begin_subagent(&mut self, parent: u64, child: u64) {
         self.close_message(parent);
-        let session = self.sessions.get(child).map(|session| session.id.clone()).unwrap_or_default();
+        let (session, title) =
+            self.sessions.get(child).map(|known| (known.id.clone(), known.title.clone())).unwrap_or_default();
         let (step, detail) = (self.begin(Some(parent)), Subagent { session, title, stop_reason: None });
         self.out.emit(Phase::Opened, &step, Detail::Subagent(&detail));
         if let Some(oldest) = self.subagents.insert(Box::new(Open { step, detail, key: child, session: Some(parent) }))

@@ -2,7 +2,7 @@
 
 use super::clock::Wait;
 use super::table::{Open, key};
-use super::{Conversation, Detail, Listener, Moment, Outcome, Phase, Step, StepId};
+use super::{Conversation, Detail, Listener, Moment, Outcome, Phase, Step, StepId, terminal};
 use crate::acp::{self, Answer, Status, ToolContent, ToolName};
 use crate::wire::{Json, Loss, Micros, Object};
 
@@ -24,6 +24,8 @@ pub struct Tool {
     pub locations: Vec<String>,
     /// False while only a permission request has spoken of it. Such a call makes no events.
     announced: bool,
+    /// Whether the client asked it to stop, where that is not simply whether its turn was cancelled.
+    stop_asked: Option<bool>,
     /// The agent's share of the turn when the call was first spoken of, which is where its step starts.
     agent_time: Micros,
 }
@@ -58,10 +60,6 @@ fn call_key(session: u64, id: Json) -> Option<u64> {
     id.given().map(|id| key(session, &id.as_id().1))
 }
 
-fn terminal_key(session: u64, id: Json) -> Option<u64> {
-    call_key(!session, id)
-}
-
 impl<L: Listener> Conversation<L> {
     /// `announcement` is v1's `tool_call`, the only message that may reuse the id of a finished call.
     pub(super) fn tool_update(&mut self, session: u64, update: &Object, announcement: bool) {
@@ -70,14 +68,15 @@ impl<L: Listener> Conversation<L> {
         // v2 has no announcement; a title with a fresh status is the nearest thing.
         let announcement = announcement
             || self.is_v2() && status.is_some_and(|s| !s.is_final()) && update.get("title").given().is_some();
-        let known = self.tools.find(key);
+        let known = self.current_tool(key);
         if known.is_none() && !announcement && self.settled.get(key).is_some() {
             return;
         }
-        self.turn_at_work(session).into_iter().for_each(|turn| turn.detail.has_output = true);
         let meta = update.get("_meta").object();
         let id = known.unwrap_or_else(|| self.begin_tool(session, key, update, &meta));
         let fresh = self.tools.get(id).is_some_and(|open| !open.detail.announced);
+        // News of an earlier turn's call is no work of this turn.
+        self.turn_at_work(session).into_iter().for_each(|turn| turn.detail.has_output |= fresh);
         if fresh {
             self.close_message(session);
         }
@@ -102,10 +101,21 @@ impl<L: Listener> Conversation<L> {
         let call = call.object();
         let key = call_key(session, call.get("toolCallId"))?;
         let meta = call.get("_meta").object();
-        let id = self.tools.find(key).unwrap_or_else(|| self.begin_tool(session, key, &call, &meta));
+        let id = self.current_tool(key).unwrap_or_else(|| self.begin_tool(session, key, &call, &meta));
         self.patch_tool(session, id, &call, &meta);
         self.tool_changed(key);
         Some(key)
+    }
+
+    /// The open call with this key. One that an ended turn only asked permission for is dropped, as its id is free.
+    fn current_tool(&mut self, key: u64) -> Option<StepId> {
+        let Open { step, detail: tool, .. } = self.tools.named(key)?;
+        let id = step.id;
+        if !tool.announced && step.turn.as_ref().is_some_and(|turn| turn.ended().is_some()) {
+            self.tools.take(id);
+            return None;
+        }
+        Some(id)
     }
 
     /// The step of a call that has been announced.
@@ -141,6 +151,7 @@ impl<L: Listener> Conversation<L> {
     fn patch_tool(&mut self, session: u64, id: StepId, call: &Object, meta: &Object) {
         let (is_v2, limit) = (self.is_v2(), self.options.content_limit);
         let Some(Open { detail: tool, key, .. }) = self.tools.get_mut(id) else { return };
+        let key = *key;
         // A value replaces. Null changes nothing in v1, and clears in v2.
         let field = |name| Some(call.get(name)).filter(|value| !value.is_absent() && (is_v2 || !value.is_null()));
         field("title").into_iter().for_each(|title| tool.title = acp::label(title));
@@ -148,14 +159,11 @@ impl<L: Listener> Conversation<L> {
         tool.real_name = acp::stated_name(call, meta).or(tool.real_name.take());
         tool.exit_code = acp::exit_code(call, meta, self.quirks).or(tool.exit_code);
         // Without content, the list matters only if it ties a terminal to the call.
-        if let Some(content) = field("content").filter(|content| limit > 0 || content.raw().contains("terminalId")) {
+        let content = field("content").filter(|content| limit > 0 || content.raw().contains("terminalId"));
+        let items: Vec<Object> = content.unwrap_or_default().items().into_iter().map(Json::object).collect();
+        if limit > 0 && content.is_some() {
             let earlier = std::mem::take(&mut tool.content);
-            for item in content.items().into_iter().map(Json::object) {
-                terminal_key(session, item.get("terminalId")).map(|terminal| self.terminals.insert(terminal, *key));
-                if limit > 0 {
-                    tool.content.add(&item, limit);
-                }
-            }
+            items.iter().for_each(|item| tool.content.add(item, limit));
             // Agents replace a diff with "done" at the end, but the diff is what the user wants to see.
             if tool.content.diffs.is_empty() {
                 tool.content.diffs = earlier.diffs;
@@ -172,54 +180,40 @@ impl<L: Listener> Conversation<L> {
             let streamed = meta.get("terminal_output_delta").or(meta.get("terminal_output")).get("data");
             acp::append_within(&mut tool.terminal_output, &streamed.str().unwrap_or_default(), limit);
         }
+        items.iter().for_each(|item| self.show_terminal(session, item, key));
     }
 
     pub(super) fn tool_content_chunk(&mut self, session: u64, update: &Object) {
         self.turn_at_work(session);
         let Some(key) = call_key(session, update.get("toolCallId")) else { return };
         let item = update.get("content").object();
-        terminal_key(session, item.get("terminalId")).map(|terminal| self.terminals.insert(terminal, key));
+        self.show_terminal(session, &item, key);
         if let (limit @ 1.., Some(open)) = (self.options.content_limit, self.tools.named(key)) {
             open.detail.content.add(&item, limit);
             self.tool_changed(key);
         }
     }
 
-    /// v2's `terminal_update` and `terminal_output_chunk`.
-    pub(super) fn terminal_update(&mut self, session: u64, update: &Object) {
-        self.turn_at_work(session);
-        let (whole, chunk) = (update.at(&["output", "data"]), update.get("data"));
-        let output = self.keeps_content().then(|| acp::terminal_data(whole.or(chunk))).flatten();
-        let exit_code = update.at(&["exitStatus", "exitCode"]).int();
-        let terminal = terminal_key(session, update.get("terminalId"));
-        self.terminal_news(terminal, exit_code, output.as_deref(), whole.given().is_some());
+    /// The client asked for this one call to stop.
+    pub(super) fn cancel_tool(&mut self, key: Option<u64>) {
+        key.and_then(|key| self.tools.named(key)).into_iter().for_each(|open| open.detail.stop_asked = Some(true));
     }
 
-    pub(super) fn terminal_named(session: Option<u64>, params: &Object) -> Option<u64> {
-        terminal_key(session?, params.get("terminalId"))
-    }
-
-    /// Gives a terminal's exit code and output to the call that shows it.
-    pub(super) fn terminal_news(
-        &mut self,
-        terminal: Option<u64>,
-        exit_code: Option<i64>,
-        output: Option<&str>,
-        whole: bool,
-    ) {
-        let Some(&key) = terminal.and_then(|terminal| self.terminals.get(terminal)) else { return };
-        let Some(Open { detail: tool, .. }) = self.tools.named(key) else { return };
-        tool.exit_code = exit_code.or(tool.exit_code);
-        if let Some(output) = output {
-            if whole {
-                tool.terminal_output.clear();
-            }
-            acp::append_within(&mut tool.terminal_output, output, self.options.content_limit);
+    /// What an `idle` lists as going on in the background is spared by its turn's cancel.
+    pub(super) fn spare_background(&mut self, session: u64, background: Json) {
+        for work in background.items() {
+            let key = self.call_named(session, &work.object());
+            key.and_then(|key| self.tools.named(key)).map(|open| open.detail.stop_asked.get_or_insert(false));
         }
-        self.tool_changed(key);
     }
 
-    fn tool_changed(&mut self, key: u64) {
+    /// The key of the call that `fields` names, by its own id or its terminal's.
+    pub(super) fn call_named(&self, session: u64, fields: &Object) -> Option<u64> {
+        call_key(session, fields.get("toolCallId"))
+            .or_else(|| self.terminals.get(terminal::key(session, fields)?)?.call)
+    }
+
+    pub(super) fn tool_changed(&mut self, key: u64) {
         if let Some(open) = self.tools.named(key).filter(|open| open.detail.announced) {
             self.out.emit(Phase::Changed, &open.step, Detail::Tool(&open.detail));
         }
@@ -228,7 +222,9 @@ impl<L: Listener> Conversation<L> {
     /// Ends a call whose end was never reported.
     pub(super) fn abandon_tool(&mut self, open: Box<Open<Tool>>) {
         if open.detail.announced {
-            let (end, outcome) = self.abandoned(&open.step);
+            let (end, by_turn) = self.abandoned(&open.step);
+            let by_itself = |asked| if asked { Outcome::Cancelled } else { Outcome::Unfinished };
+            let outcome = open.detail.stop_asked.map_or(by_turn, by_itself);
             let failed = open.detail.exit_code.is_some_and(|code| code != 0) && outcome == Outcome::Unfinished;
             self.end_tool(open, if failed { Outcome::Error } else { outcome }, end);
         }
@@ -260,7 +256,8 @@ impl<L: Listener> Conversation<L> {
 
 fn outcome(status: Status, step: &Step, tool: &Tool) -> Outcome {
     let failed = status != Status::Completed || tool.exit_code.is_some_and(|code| code != 0);
-    let cancelled = status == Status::Cancelled || step.turn.as_ref().is_some_and(|turn| turn.cancel_requested());
+    let with_turn = step.turn.as_ref().is_some_and(|turn| turn.cancel_requested());
+    let cancelled = status == Status::Cancelled || tool.stop_asked.unwrap_or(with_turn);
     match tool.permission {
         _ if !failed => Outcome::Ok,
         Some(Answer::Rejected) => Outcome::Rejected,

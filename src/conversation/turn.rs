@@ -162,8 +162,10 @@ impl<L: Listener> Conversation<L> {
             }
             return;
         }
-        // A repeated idle restates the last one. It ends only a turn that has shown some life since.
-        let mut news = !was_idle && update.get("stopReason").given().is_some();
+        // A repeated idle restates the last one. Unless it says something new, it ends only a turn that has shown life.
+        let differs = self.sessions.get_mut(session).is_some_and(|session| session.note_idle(update));
+        let mut news = differs || !was_idle && update.get("stopReason").given().is_some();
+        self.spare_background(session, update.get("background"));
         let mut first = true;
         for id in self.turns.all_in(session) {
             let Some(Open { step, detail, key, .. }) = self.turns.get(id) else { continue };
@@ -207,7 +209,8 @@ impl<L: Listener> Conversation<L> {
         let basis = self.options.basis.unwrap_or(self.quirks.basis);
         by_model.retain(|row| row.tokens.is_some() && self.quirks.prefers_model_usage && basis == Basis::Turn);
         let summed = by_model.iter().filter_map(|row| row.tokens).reduce(Tokens::plus);
-        let Some(reported) = summed.or_else(|| Tokens::read(ending.get("usage"), self.quirks)) else { return };
+        let stated = ending.get("usage").or(ending.at(&["_meta", "quota", "token_count"]));
+        let Some(reported) = summed.or_else(|| Tokens::read(stated, self.quirks)) else { return };
         let tokens = match (basis, open.session.and_then(|key| self.sessions.get_mut(key))) {
             (Basis::SessionDelta, session) => {
                 session.and_then(|session| reported.since(session.tokens_before.replace(reported)?))

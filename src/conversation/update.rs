@@ -1,8 +1,8 @@
 //! Routes notifications. One that we do not know is normal, and makes no step.
 
-use super::{Conversation, Listener, Note, Role, request};
+use super::{Conversation, Listener, Note, Role, request, table};
 use crate::acp::{self, Selection};
-use crate::wire::{self, Side};
+use crate::wire::{self, Object, Side};
 
 impl<L: Listener> Conversation<L> {
     pub(super) fn update(&mut self, message: &wire::Message) {
@@ -12,14 +12,20 @@ impl<L: Listener> Conversation<L> {
         else {
             return;
         };
-        let replayed = self.sessions.get_mut(key).and_then(|session| session.replayed.as_mut());
-        let replaying = replayed.map(|count| *count += u64::from(variant != "replay_complete")).is_some();
+        // A subagent's history is replayed with its parent's.
+        let root = self.sessions.get(key).map_or(key, |session| session.root);
+        let owner = if self.sessions.get(key).is_some_and(|session| session.replayed.is_some()) { key } else { root };
+        let replayed = self.sessions.get_mut(owner).and_then(|session| session.replayed.as_mut());
+        let is_history = !matches!(&*variant, "replay_complete" | "notice");
+        let replaying = replayed.filter(|_| is_history).map(|count| *count += 1).is_some();
         match &*variant {
+            "subagent_update" if replaying => _ = self.adopt(key, update),
+            _ if replaying && owner != key && !variant.starts_with("tool_call") => {}
             "usage_update" => self.usage_update(key, update),
             "current_mode_update" | "config_option_update" => self.select(key, Selection::read(update, self.quirks)),
             "replay_complete" => self.end_replay(key),
             "state_update" if self.is_subagent(key) => self.subagent_state(key, update),
-            "state_update" => self.state_update(key, update),
+            "state_update" if self.out.peers.protocol != Some(1) => self.state_update(key, update),
             "tool_call" | "tool_call_update" if replaying => self.tool_replayed(key, update),
             _ if replaying => {}
             "agent_message_chunk" | "agent_message" => self.speech(key, Role::Agent, update),
@@ -41,16 +47,23 @@ impl<L: Listener> Conversation<L> {
                     ["severity", "title"].map(|field| acp::label(update.get(field)).unwrap_or_default());
                 self.note(key, Note::Notice { severity, title });
             }
-            "compaction_update" => {
-                if let Some(status) = acp::label(update.get("status")) {
-                    self.note(key, Note::Compaction { status });
-                }
-            }
+            "compaction_update" | "compaction_summary_chunk" => self.compaction(key, update),
             "session_info_update" => {
                 let flagged = self.quirks.failure_flag.is_some_and(|(path, flag)| update.at(path).is(flag));
                 self.turn_at_work(key).into_iter().for_each(|turn| turn.detail.flagged_failed |= flagged);
             }
             _ => _ = self.turn_at_work(key),
+        }
+    }
+
+    /// A chunk of the summary, or an update with no status, may be the first sign of a compaction.
+    fn compaction(&mut self, session: u64, update: &Object) {
+        self.turn_at_work(session);
+        let key = table::key(table::key(session, "compaction"), update.get("compactionId").raw());
+        let begun = self.settled.get(key).is_none().then(|| "in_progress".to_owned());
+        self.settled.insert(key, ());
+        if let Some(status) = acp::label(update.get("status")).or(begun) {
+            self.note(session, Note::Compaction { status });
         }
     }
 

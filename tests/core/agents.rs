@@ -426,3 +426,33 @@ fn zedcodex_tools() {
         "#]],
     );
 }
+
+#[test]
+fn every_agents_tokens_come_out_in_one_convention() {
+    for (agent, input, output, basis) in [
+        ("claude", 15_000, 265, "turn"),
+        ("codex", 13_000, 213, "turn"),
+        ("gemini", 10_000, 210, "turn"),
+        ("qwen", 10_000, 210, "sum_of_calls"),
+        ("vibe", 10_000, 210, "session_delta"),
+        ("opencode", 5_000, 55, "last_call"),
+    ] {
+        let trace = Tape::fixture(&format!("real/{agent}-tools")).run();
+        let turn = &trace.named("invoke_agent")[0].attributes;
+        let found =
+            ["gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens", "acp.usage.basis"].map(|key| &turn[key]);
+        assert_eq!(serde_json::json!(found), serde_json::json!([input, output, basis]), "{agent}");
+    }
+}
+
+#[test]
+fn fastagent_gives_its_exit_code_in_the_output() {
+    let trace = Tape::fixture("real/fastagent-clientio").run();
+    assert_eq!(trace.named("execute_tool execute")[1].attributes["process.exit.code"], 3);
+}
+
+#[test]
+fn codex_names_an_mcp_tool_in_its_input() {
+    let trace = Tape::fixture("real/codex-mcp-traceparent").run();
+    assert_eq!(trace.named("execute_tool lookup_ticket").len(), 1);
+}

@@ -32,12 +32,36 @@ impl Tape {
     }
 
     /// Each line is the time in seconds, `client` or `agent`, and what that side wrote.
+    /// `2 s plan {...}` is short for a `plan` update in session `s`, and `1 s prompt 7` for a prompt with id 7.
     pub fn inline(lines: &str) -> Tape {
         let record = |line: &str| {
             let [t, from, line] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("bad line: {line}") };
+            let (from, line) = match (from, line.split_once(' ').unwrap_or((line, "{}"))) {
+                ("client" | "agent", _) => (from, line.to_owned()),
+                (session, ("prompt", id)) => (
+                    "client",
+                    format!(r#"{{"id":{id},"method":"session/prompt","params":{{"sessionId":"{session}"}}}}"#),
+                ),
+                (session, (variant, fields)) => {
+                    let mut update: serde_json::Value = serde_json::from_str(fields).unwrap();
+                    update["sessionUpdate"] = variant.into();
+                    let params = json!({"sessionId": session, "update": update});
+                    ("agent", json!({"method": "session/update", "params": params}).to_string())
+                }
+            };
             format!("{}\n", json!({"t": t.parse::<f64>().unwrap(), "from": from, "line": line}))
         };
         Tape::new(lines.trim().lines().map(str::trim).map(record).collect::<String>().into())
+    }
+
+    /// An inline tape that follows an `initialize` which settles on this version.
+    pub fn version(version: u8, lines: &str) -> Tape {
+        let hello = r#"0 client {"id":0,"method":"initialize","params":{"protocolVersion":2}}"#;
+        Tape::inline(&format!(
+            "{hello}\n0 agent {}\n{}",
+            json!({"id": 0, "result": {"protocolVersion": version}}),
+            lines.trim()
+        ))
     }
 
     fn new(bytes: Vec<u8>) -> Tape {
