@@ -9,30 +9,46 @@ use crate::wire::{Json, quote};
 const FRAME: usize = 512;
 /// Each call has its own span with the whole of these, so the transcript has only their start.
 const TOOL_SHARE: usize = 2048;
+/// Thoughts and calls stop here, to leave room for the reply that follows them.
+const BEFORE_REPLY: usize = CONTENT_LIMIT / 2;
 
 /// What the agent said and did in a turn, as JSON parts in the order in which they began.
 #[derive(Default)]
 pub struct Transcript {
-    parts: Vec<(StepId, String)>,
+    entries: Vec<Entry>,
     size: usize,
     cut: bool,
     last_reply: String,
 }
 
+struct Entry {
+    id: StepId,
+    parts: String,
+    /// The part that answers a tool call.
+    response: Option<String>,
+}
+
+impl Entry {
+    fn size(&self) -> usize {
+        self.parts.len() + 1 + self.response.as_ref().map_or(0, |response| response.len() + 1)
+    }
+}
+
 impl Transcript {
     pub fn add_message(&mut self, step: &Step, message: &Message) {
-        let kind = match message.role {
+        let (kind, limit) = match message.role {
             Role::User => return,
-            Role::Thought => "reasoning",
-            Role::Agent => "text",
+            Role::Thought => ("reasoning", BEFORE_REPLY),
+            Role::Agent => ("text", CONTENT_LIMIT - FRAME),
         };
-        if let Some(restated) =
-            self.parts.iter().rposition(|(id, _)| *id <= step.id).filter(|&at| self.parts[at].0 == step.id)
-        {
-            self.size -= self.parts.remove(restated).1.len() + 1;
+        if let Ok(restated) = self.entries.binary_search_by_key(&step.id, |entry| entry.id) {
+            self.size -= self.entries.remove(restated).size();
         }
-        let room = (CONTENT_LIMIT - FRAME).saturating_sub(self.size);
-        self.add(step.id, parts(&message.blocks, kind, room));
+        let (parts, whole) = parts(&message.blocks, kind, limit.saturating_sub(self.size));
+        self.cut |= !whole;
+        if !parts.is_empty() {
+            self.add(Entry { id: step.id, parts, response: None });
+        }
         if message.role == Role::Agent {
             self.last_reply = cut(&message.blocks.text());
         }
@@ -43,50 +59,82 @@ impl Transcript {
             json.and_then(Json::parse).map_or("null".into(), |json| acp::json_within(json, TOOL_SHARE))
         };
         let (id, name) = (quote(&tool.call_id), quote(tool.name()));
-        let call = format!(r#"{{"type":"tool_call","id":{id},"name":{name},"arguments":{}}}"#, brief(arguments));
-        let response = format!(r#"{{"type":"tool_call_response","id":{id},"response":{}}}"#, brief(result));
-        // Calls leave room for the reply that follows them.
-        if self.size < CONTENT_LIMIT / 2 { self.add(step.id, format!("{call},{response}")) } else { self.cut = true }
+        let parts = format!(r#"{{"type":"tool_call","id":{id},"name":{name},"arguments":{}}}"#, brief(arguments));
+        let response = Some(format!(r#"{{"type":"tool_call_response","id":{id},"response":{}}}"#, brief(result)));
+        if self.size < BEFORE_REPLY { self.add(Entry { id: step.id, parts, response }) } else { self.cut = true }
     }
 
-    fn add(&mut self, id: StepId, json: String) {
-        if json.is_empty() || self.size + json.len() > CONTENT_LIMIT - FRAME / 2 {
-            self.cut = true;
-        } else {
-            self.size += json.len() + 1;
-            self.parts.insert(self.parts.partition_point(|(earlier, _)| *earlier < id), (id, json));
+    fn add(&mut self, entry: Entry) {
+        self.size += entry.size();
+        self.entries.insert(self.entries.partition_point(|earlier| earlier.id < entry.id), entry);
+    }
+
+    /// The prompt, and all that the agent said and did as one message.
+    pub fn add_to_turn(&self, attributes: &mut Attributes, step: &Step, turn: &Turn) {
+        let whole = self.add_messages(attributes, step, turn, None);
+        attributes.maybe("input.value", prompt(turn).map(|prompt| cut(&prompt.text())));
+        attributes.maybe("output.value", Some(self.last_reply.clone()).filter(|reply| !reply.is_empty()));
+        mark_if_cut(attributes, !whole);
+    }
+
+    /// The turn as its last model call saw it: the prompt, calls and results go in, and the answer comes out.
+    pub fn add_to_chat(&self, attributes: &mut Attributes, step: &Step, turn: &Turn) {
+        let answer = self.entries.iter().rposition(|entry| entry.response.is_some()).map_or(0, |last| last + 1);
+        let whole = self.add_messages(attributes, step, turn, Some(answer));
+        mark_if_cut(attributes, !whole);
+    }
+
+    /// The entries before `answer` join the input, if they fit there; with no `answer`, results stay in the output.
+    /// Returns whether nothing was left out.
+    fn add_messages(&self, attributes: &mut Attributes, step: &Step, turn: &Turn, answer: Option<usize>) -> bool {
+        let (history, output) = self.entries.split_at(answer.unwrap_or(0));
+        let prompt = prompt(turn).map(|prompt| parts(prompt, "text", CONTENT_LIMIT - FRAME));
+        let mut input = Vec::from_iter(prompt.iter().map(|(parts, _)| message("user", parts)));
+        for round in history.split_inclusive(|entry| entry.response.is_some()) {
+            input.push(message("assistant", &joined(round, false)));
+            // Phoenix shows nothing else of a message that holds a response.
+            input.extend(round.iter().filter_map(|entry| Some(message("tool", entry.response.as_ref()?))));
         }
+        let json = format!("[{}]", input.join(","));
+        if !history.is_empty() && json.len() > CONTENT_LIMIT {
+            return self.add_messages(attributes, step, turn, Some(0));
+        }
+        attributes.maybe("gen_ai.input.messages", (!input.is_empty()).then_some(json));
+        if !output.is_empty() {
+            let parts = joined(output, answer.is_none());
+            // Phoenix drops a message that has no finish reason.
+            let reason = quote(acp::first_chars(finish_reason(step.outcome, turn.stop_reason.as_deref()), 24));
+            let json = format!(r#"[{{"role":"assistant","parts":[{parts}],"finish_reason":{reason}}}]"#);
+            attributes.set("gen_ai.output.messages", json);
+        }
+        !self.cut && prompt.is_none_or(|(_, whole)| whole)
     }
 }
 
-pub fn add_to_turn(attributes: &mut Attributes, step: &Step, turn: &Turn, transcript: &Transcript) {
-    if let Some(prompt) = turn.prompt.as_ref().filter(|prompt| !prompt.list.is_empty()) {
-        let parts = parts(prompt, "text", CONTENT_LIMIT - FRAME);
-        attributes.set("gen_ai.input.messages", format!(r#"[{{"role":"user","parts":[{parts}]}}]"#));
-        attributes.set("input.value", cut(&prompt.text()));
-    }
-    if !transcript.parts.is_empty() {
-        let parts = transcript.parts.iter().map(|(_, json)| json.as_str()).collect::<Vec<_>>().join(",");
-        // Phoenix drops a message that has no finish reason.
-        let reason = quote(acp::first_chars(finish_reason(step.outcome, turn.stop_reason.as_deref()), 24));
-        attributes.set(
-            "gen_ai.output.messages",
-            format!(r#"[{{"role":"assistant","parts":[{parts}],"finish_reason":{reason}}}]"#),
-        );
-        attributes.maybe("output.value", Some(transcript.last_reply.clone()).filter(|reply| !reply.is_empty()));
-    }
-    if transcript.cut { _ = attributes.set("acp.content.truncated", true) } else { mark_if_cut(attributes) }
+fn prompt(turn: &Turn) -> Option<&Blocks> {
+    turn.prompt.as_ref().filter(|prompt| !prompt.list.is_empty())
 }
 
-pub fn mark_if_cut(attributes: &mut Attributes) {
+fn message(role: &str, parts: &str) -> String {
+    format!(r#"{{"role":"{role}","parts":[{parts}]}}"#)
+}
+
+fn joined(entries: &[Entry], with_responses: bool) -> String {
+    let parts = entries.iter().flat_map(|it| [Some(&*it.parts), it.response.as_deref().filter(|_| with_responses)]);
+    parts.flatten().collect::<Vec<_>>().join(",")
+}
+
+/// `left_out` tells of a loss that left no mark in the text.
+pub fn mark_if_cut(attributes: &mut Attributes, left_out: bool) {
     let cut = attributes.0.iter().any(|(_, value)| value.text().is_some_and(|text| text.contains(CUT_MARK)));
-    attributes.maybe("acp.content.truncated", cut.then_some(true));
+    attributes.maybe("acp.content.truncated", (cut || left_out).then_some(true));
 }
 
 /// `rawInput`, or for an agent that sends none, the files that the call names.
 pub fn arguments(tool: &Tool) -> Option<String> {
     let paths = || tool.locations.iter().map(|path| quote(path)).collect::<Vec<_>>().join(",");
-    tool.input.clone().or_else(|| (!tool.locations.is_empty()).then(|| format!(r#"{{"locations":[{}]}}"#, paths())))
+    let named = || Some(acp::json_within(Json::parse(&format!(r#"{{"locations":[{}]}}"#, paths()))?, CONTENT_LIMIT));
+    tool.input.clone().or_else(|| if tool.locations.is_empty() { None } else { named() })
 }
 
 /// `rawOutput` if it says more than an exit code, or else what the call showed the user.
@@ -103,33 +151,32 @@ pub fn result(tool: &Tool, limit: usize) -> Option<String> {
 }
 
 /// Plain text within the limit.
-pub fn cut(text: &str) -> String {
+fn cut(text: &str) -> String {
     let mut kept = String::new();
     acp::append_within(&mut kept, text, CONTENT_LIMIT - CUT_MARK.len());
     kept
 }
 
-/// The blocks as comma-separated parts that take no more than `room` bytes.
-fn parts(blocks: &Blocks, text_kind: &str, mut room: usize) -> String {
+/// The blocks as comma-separated parts that take no more than `room` bytes, and whether each block has one.
+fn parts(blocks: &Blocks, text_kind: &str, mut room: usize) -> (String, bool) {
     const AROUND_TEXT: usize = 48;
+    let field = |key: &str, value: Option<String>| value.map(|json| format!(r#","{key}":{json}"#)).unwrap_or_default();
+    let mime_field = |mime: &Option<String>| field("mime_type", mime.as_deref().map(quote));
     let mut parts = Vec::new();
     for block in &blocks.list {
-        let field =
-            |key: &str, value: Option<String>| value.map(|value| format!(r#","{key}":{value}"#)).unwrap_or_default();
-        let mime_field = |mime: &Option<String>| field("mime_type", mime.as_deref().map(quote));
+        let note;
         let (head, text) = match block {
             Block::Text(text) => (format!(r#""type":"{text_kind}""#), Some(text)),
+            // A `blob` part without its bytes would be drawn as a broken picture.
             Block::Media { kind, mime, bytes } => {
                 let modality = quote(if kind == "resource" { "document" } else { kind });
                 let size = field("size", bytes.map(|bytes| bytes.to_string()));
-                (format!(r#""type":"blob","modality":{modality}{}{size},"content":"""#, mime_field(mime)), None)
+                note = format!("[{}]", mime.as_ref().unwrap_or(kind));
+                (format!(r#""type":"text","modality":{modality}{}{size}"#, mime_field(mime)), Some(&note))
             }
             Block::Resource { uri, mime, text } => {
-                let kind = if text.is_some() { "text" } else { "uri" };
-                (
-                    format!(r#""type":"{kind}","modality":"document","uri":{}{}"#, quote(uri), mime_field(mime)),
-                    text.as_ref(),
-                )
+                let (kind, uri) = (if text.is_some() { "text" } else { "uri" }, quote(uri));
+                (format!(r#""type":"{kind}","modality":"document","uri":{uri}{}"#, mime_field(mime)), text.as_ref())
             }
         };
         let Some(left) = room.checked_sub(head.len() + AROUND_TEXT) else { break };
@@ -138,7 +185,7 @@ fn parts(blocks: &Blocks, text_kind: &str, mut room: usize) -> String {
         room = room.saturating_sub(part.len() + 1);
         parts.push(part);
     }
-    parts.join(",")
+    (parts.join(","), parts.len() == blocks.list.len())
 }
 
 fn quote_within(text: &str, limit: usize) -> String {

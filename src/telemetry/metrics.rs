@@ -96,9 +96,11 @@ impl Metrics {
 
     pub(super) fn record(&mut self, instrument: &'static Instrument, labels: &[Label], value: f64) {
         let own = |series: &Series| std::ptr::eq(series.instrument, instrument);
-        let find = |labels: &[Label]| self.series.iter().position(|series| own(series) && series.labels == labels);
-        let (labels, found, is_overflow) = match find(labels) {
-            None if self.series.len() >= MAX_SERIES => (&[][..], find(&[]), true),
+        let find = |labels: &[Label], is_overflow| {
+            self.series.iter().position(|it| own(it) && it.is_overflow == is_overflow && it.labels == labels)
+        };
+        let (labels, found, is_overflow) = match find(labels, false) {
+            None if self.series.len() >= MAX_SERIES => (&[][..], find(&[], true), true),
             found => (labels, found, false),
         };
         let bounds = if let Data::Histogram(bounds) = instrument.data { bounds } else { &[] };

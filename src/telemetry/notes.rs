@@ -1,10 +1,13 @@
 //! Span events, which go on their turn's span or else on the connection's.
 
 use super::{Attributes, SpanEvent, SpanSink, Telemetry};
+use crate::acp::{self, PlanEntry};
 use crate::conversation::{Event, Note};
 
 /// OpenTelemetry's default limit.
 const MAX_EVENTS: usize = 128;
+/// Every event of a span may hold a plan, and the span must still fit in one request.
+const PLAN_LIMIT: usize = 8 << 10;
 
 impl<S: SpanSink> Telemetry<S> {
     pub(super) fn note(&mut self, event: &Event, note: &Note) {
@@ -13,11 +16,7 @@ impl<S: SpanSink> Telemetry<S> {
             Note::Plan(entries) => {
                 let completed = entries.iter().filter(|entry| entry.status == "completed").count();
                 attributes.set("acp.plan.entries", entries.len() as u64).set("acp.plan.completed", completed as u64);
-                let lines = entries.iter().map(|entry| format!("[{}] {}\n", entry.status, entry.text));
-                attributes.maybe(
-                    "acp.plan.text",
-                    self.level.content.then(|| super::messages::cut(&lines.collect::<String>())),
-                );
+                attributes.maybe("acp.plan.text", self.level.content.then(|| plan_text(entries)));
                 "acp.plan"
             }
             Note::Mode(mode) => {
@@ -57,4 +56,11 @@ impl<S: SpanSink> Telemetry<S> {
             None => {}
         }
     }
+}
+
+fn plan_text(entries: &[PlanEntry]) -> String {
+    let lines: String = entries.iter().map(|entry| format!("[{}] {}\n", entry.status, entry.text)).collect();
+    let mut text = String::new();
+    acp::append_within(&mut text, &lines, PLAN_LIMIT - acp::CUT_MARK.len());
+    text
 }

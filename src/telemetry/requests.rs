@@ -13,6 +13,7 @@ impl<S: SpanSink> Telemetry<S> {
         span.attributes
             .set("rpc.system", "jsonrpc")
             .set("rpc.system.name", "jsonrpc")
+            .set("jsonrpc.protocol.version", "2.0")
             .set("rpc.method", method)
             .maybe("jsonrpc.request.id", Some(request.id.as_str()).filter(|id| *id != "null"))
             .set("acp.request.from", request.from.name());
@@ -22,11 +23,12 @@ impl<S: SpanSink> Telemetry<S> {
                 .set("gen_ai.tool.name", method)
                 .set("gen_ai.tool.call.id", request.id.as_str())
                 .set("gen_ai.tool.type", "function")
+                .maybe("gen_ai.agent.name", event.peers.agent.name.as_deref())
                 .maybe("process.exit.code", request.exit_code);
             if self.level.content {
                 span.attributes.maybe("gen_ai.tool.call.arguments", request.params.as_deref());
                 span.attributes.maybe("gen_ai.tool.call.result", request.result.as_deref());
-                messages::mark_if_cut(&mut span.attributes);
+                messages::mark_if_cut(&mut span.attributes, false);
             }
             self.measure_tool(event, method, "function");
         } else if method == "initialize" {

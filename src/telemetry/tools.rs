@@ -12,6 +12,7 @@ impl<S: SpanSink> Telemetry<S> {
             .set("gen_ai.tool.name", tool.name())
             .set("gen_ai.tool.call.id", tool.call_id.as_str())
             .set("gen_ai.tool.type", tool_type)
+            .maybe("gen_ai.agent.name", event.peers.agent.name.as_deref())
             .set("acp.tool.kind", tool.kind())
             .maybe("acp.tool.title", tool.title.as_deref().filter(|_| self.level.titles))
             .maybe("process.exit.code", tool.exit_code)
@@ -22,7 +23,7 @@ impl<S: SpanSink> Telemetry<S> {
                 .into_iter()
                 .for_each(|it| it.add_tool(event.step, tool, arguments.as_deref(), result.as_deref()));
             span.attributes.maybe("gen_ai.tool.call.arguments", arguments).maybe("gen_ai.tool.call.result", result);
-            messages::mark_if_cut(&mut span.attributes);
+            messages::mark_if_cut(&mut span.attributes, false);
         }
         self.conclude(&mut span, event, None, ("tool_error", "tool call failed"));
         self.sink.span(&span);

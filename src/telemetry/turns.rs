@@ -1,6 +1,6 @@
 //! `invoke_agent` and `chat` spans.
 
-use super::messages::{self, Transcript};
+use super::messages::Transcript;
 use super::{Attributes, Instrument, Kind, Span, SpanSink, Telemetry, Value, metrics};
 use crate::acp::{Cost, Tokens, Usage};
 use crate::conversation::{Event, Outcome, Peers, Subagent, Turn};
@@ -16,6 +16,7 @@ impl<S: SpanSink> Telemetry<S> {
             .maybe("gen_ai.provider.name", provider(event.peers))
             .maybe("gen_ai.agent.name", agent)
             .maybe("gen_ai.agent.id", agent)
+            .maybe("gen_ai.agent.version", event.peers.agent.version.as_deref())
             .maybe("gen_ai.request.model", turn.model.as_deref())
             .maybe("gen_ai.response.finish_reasons", turn.stop_reason.as_deref().map(Value::List))
             .maybe("acp.mode", turn.mode.as_deref())
@@ -40,7 +41,7 @@ impl<S: SpanSink> Telemetry<S> {
             ("agent_error", "the agent reported a failure"),
         );
         if let Some(gathered) = self.gathered.get(&step.id).filter(|_| self.level.content) {
-            messages::add_to_turn(&mut span.attributes, step, turn, &gathered.transcript);
+            gathered.transcript.add_to_turn(&mut span.attributes, step, turn);
         }
         if let Some(usage) = &turn.usage {
             add_tokens(&mut span.attributes, usage.tokens, "gen_ai.usage.cache_write.input_tokens");
@@ -68,10 +69,8 @@ impl<S: SpanSink> Telemetry<S> {
                 .set("acp.usage.basis", usage.basis.name());
             // Phoenix and Langfuse know only the older name of the cache write.
             add_tokens(&mut span.attributes, tokens, "gen_ai.usage.cache_creation.input_tokens");
-            if nth == 0 {
-                for key in ["gen_ai.input.messages", "gen_ai.output.messages"] {
-                    span.attributes.maybe(key, parent.attributes.get(key).and_then(Value::text));
-                }
+            if let Some(gathered) = self.gathered.get(&event.step.id).filter(|_| self.level.content && nth == 0) {
+                gathered.transcript.add_to_chat(&mut span.attributes, event.step, turn);
             }
             self.sink.span(&span);
             self.measure_tokens(event, model, tokens);

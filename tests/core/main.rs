@@ -3,11 +3,14 @@
 
 mod agents;
 mod cases;
+mod context;
 mod cuts;
 mod harness;
+mod metrics;
 mod orders;
 mod privacy;
 mod sessions;
+mod telemetry;
 mod tools;
 mod tree;
 mod turns;
