@@ -66,6 +66,8 @@ impl Blocks {
         // What a block takes up beside its text, so that many empty ones reach the limit too.
         const OVERHEAD: usize = 128;
         if self.size > limit {
+            let marked = matches!(self.list.last(), Some(Block::Text(text)) if text.ends_with(CUT_MARK));
+            self.list.extend((!marked).then(|| Block::Text(CUT_MARK.into())));
             return;
         }
         let block = block.object();
