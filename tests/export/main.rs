@@ -7,3 +7,8 @@
 mod dialogue;
 #[path = "../support/mod.rs"]
 mod support;
+
+#[cfg(feature = "commands")]
+mod doctor;
+#[cfg(feature = "commands")]
+mod settings;

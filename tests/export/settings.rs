@@ -47,7 +47,11 @@ fn endpoints_and_protocols() {
     );
     for (insecure, scheme) in [("TRUE", "http"), ("", "https")] {
         let variables = format!("EXPORTER_OTLP_ENDPOINT=a.test:4317 EXPORTER_OTLP_INSECURE={insecure}");
-        check(none(), &variables, &[&format!("traces endpoint | {scheme}://a.test:4317 | OTEL_EXPORTER_OTLP_ENDPOINT")]);
+        check(
+            none(),
+            &variables,
+            &[&format!("traces endpoint | {scheme}://a.test:4317 | OTEL_EXPORTER_OTLP_ENDPOINT")],
+        );
     }
 }
 
@@ -85,8 +89,10 @@ fn a_bad_value_is_a_warning_and_counts_as_unset() {
 /// Has an agent answer forty prompts, and returns the collector.
 fn export(variables: &[(&str, &str)]) -> Sink {
     let sink = Sink::start();
-    let prompt = |id| format!(r#"{{"id":{id},"method":"session/prompt","params":{{"sessionId":"session-{id}"}}}}"#) + "\n";
-    let agent = r#"n=0; while read -r line; do echo "{\"id\":$n,\"result\":{\"stopReason\":\"end_turn\"}}"; n=$((n+1)); done"#;
+    let prompt =
+        |id| format!(r#"{{"id":{id},"method":"session/prompt","params":{{"sessionId":"session-{id}"}}}}"#) + "\n";
+    let agent =
+        r#"n=0; while read -r line; do echo "{\"id\":$n,\"result\":{\"stopReason\":\"end_turn\"}}"; n=$((n+1)); done"#;
     let mut command = acpscope();
     command.args(sink.options()).args(["sh", "-c", agent]).envs(variables.iter().copied());
     let done = run(&mut command, String::from_iter((0..40).map(prompt)).as_bytes());
@@ -105,7 +111,8 @@ fn headers_compression_and_the_resource_reach_the_collector() {
     let first = |path| sink.requests().into_iter().find(|request| request.path == path).unwrap();
     let (traces, metrics) = (first("/v1/traces"), first("/v1/metrics"));
     let headers = |request: &crate::support::Request| {
-        ["authorization", "x-team", "content-encoding"].map(|name| request.headers.get(name).cloned().unwrap_or_default())
+        ["authorization", "x-team", "content-encoding"]
+            .map(|name| request.headers.get(name).cloned().unwrap_or_default())
     };
     assert_eq!(headers(&traces), ["Basic abc==", "a", ""]);
     assert_eq!(headers(&metrics), ["", "b", "gzip"]);
