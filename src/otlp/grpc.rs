@@ -1,17 +1,18 @@
-//! OTLP/gRPC: one unary call at a time over a blocking socket. `ringline-h2` does the frames and HPACK, with no I/O.
+//! OTLP/gRPC: one unary call at a time.
 
+use super::http2::{Answer, Connection, Duplex};
 use super::settings::Collector;
 use super::transport::{Cause, MAX_REPLY, Receipt, Transport, Trouble};
 use super::{Signal, USER_AGENT, reply};
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use percent_encoding::percent_decode;
 use prost::Message;
-use ringline_h2::{ErrorCode, H2Connection, H2Error, H2Event, HeaderField, Settings};
+use ringline_h2::HeaderField;
+use std::cell::Cell;
 use std::io::{self, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
-
-const FRAME: usize = 16_384;
 
 pub struct Grpc {
     signal: Signal,
@@ -19,26 +20,32 @@ pub struct Grpc {
     #[cfg(feature = "tls")]
     tls: Option<std::sync::Arc<rustls::ClientConfig>>,
     connection: Option<Connection>,
+    /// When the present call must be over.
+    deadline: Rc<Cell<Instant>>,
 }
 
-struct Connection {
-    /// A second handle on the socket, to set timeouts under TLS.
-    socket: TcpStream,
-    stream: Box<dyn Duplex>,
-    h2: H2Connection,
+/// A socket that keeps the deadline however many reads and writes the layers above it make.
+struct Socket {
+    tcp: TcpStream,
+    deadline: Rc<Cell<Instant>>,
 }
 
-pub trait Duplex: Read + Write {}
+impl Read for Socket {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.tcp.set_read_timeout(Some(time_left(self.deadline.get())?))?;
+        self.tcp.read(buffer)
+    }
+}
 
-impl<T: Read + Write> Duplex for T {}
+impl Write for Socket {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.tcp.set_write_timeout(Some(time_left(self.deadline.get())?))?;
+        self.tcp.write(bytes)
+    }
 
-#[derive(Default)]
-pub struct Answer {
-    /// The headers and then the trailers.
-    fields: Vec<HeaderField>,
-    body: Vec<u8>,
-    /// The connection must not be used again.
-    last: bool,
+    fn flush(&mut self) -> io::Result<()> {
+        self.tcp.flush()
+    }
 }
 
 impl Grpc {
@@ -49,32 +56,38 @@ impl Grpc {
             #[cfg(feature = "tls")]
             tls: collector.endpoint.is_tls().then(|| super::tls::for_grpc(collector)).transpose()?,
             connection: None,
+            deadline: Rc::new(Cell::new(Instant::now())),
         })
     }
 
-    fn connect(&self, deadline: Instant) -> io::Result<Connection> {
+    fn connect(&self) -> io::Result<Box<dyn Duplex>> {
         let endpoint = &self.collector.endpoint;
         let addresses: Vec<_> = (endpoint.host(), endpoint.port()).to_socket_addrs()?.collect();
         let mut socket = Err(io::Error::other("the host has no address"));
         for (nth, address) in addresses.iter().enumerate() {
-            let share = time_left(deadline)? / (addresses.len() - nth) as u32;
-            socket = socket.or_else(|_| TcpStream::connect_timeout(address, share));
+            let ways_left = (addresses.len() - nth) as u32;
+            socket =
+                socket.or_else(|_| TcpStream::connect_timeout(address, time_left(self.deadline.get())? / ways_left));
         }
-        let socket = socket?;
-        socket.set_nodelay(true)?;
-        let stream: Box<dyn Duplex> = Box::new(socket.try_clone()?);
+        let socket = Socket { tcp: socket?, deadline: self.deadline.clone() };
+        socket.tcp.set_nodelay(true)?;
         #[cfg(feature = "tls")]
-        let stream: Box<dyn Duplex> = match &self.tls {
-            Some(config) => {
-                let name = endpoint.host().to_owned().try_into().map_err(io::Error::other)?;
-                Box::new(rustls::StreamOwned::new(
-                    rustls::ClientConnection::new(config.clone(), name).map_err(io::Error::other)?,
-                    stream,
-                ))
+        if let Some(config) = &self.tls {
+            let name = endpoint.host().to_owned().try_into().map_err(io::Error::other)?;
+            let tls = rustls::ClientConnection::new(config.clone(), name).map_err(io::Error::other)?;
+            return Ok(Box::new(rustls::StreamOwned::new(tls, socket)));
+        }
+        Ok(Box::new(socket))
+    }
+
+    fn open(&self) -> Result<Connection, Trouble> {
+        Connection::open(self.connect().map_err(|error| Trouble::of_io(&error))?).map_err(|mut trouble| {
+            // Some servers hang up on a client with no certificate, and send no alert to say why.
+            if self.collector.endpoint.is_tls() && trouble.cause == Cause::Passing(None) {
+                trouble.message += ". It may want a client certificate (OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE)";
             }
-            None => stream,
-        };
-        Ok(Connection { socket, stream, h2: H2Connection::new(Settings::client_default()) })
+            trouble
+        })
     }
 
     fn headers(&self) -> Vec<HeaderField> {
@@ -89,8 +102,9 @@ impl Grpc {
             HeaderField::new("grpc-timeout", format!("{}m", timeout.as_millis().min(99_999_999))),
             HeaderField::new("content-type", "application/grpc"),
             HeaderField::new("grpc-accept-encoding", "gzip"),
-            HeaderField::new("user-agent", USER_AGENT),
         ];
+        let has_own_agent = headers.iter().any(|(name, _)| name == "user-agent");
+        fields.extend((!has_own_agent).then(|| HeaderField::new("user-agent", USER_AGENT)));
         fields.extend(gzip.then(|| HeaderField::new("grpc-encoding", "gzip")));
         let reserved = |name: &str| {
             let hop_by_hop =
@@ -103,19 +117,13 @@ impl Grpc {
         fields
     }
 
-    fn exchange(&mut self, message: &[u8], deadline: Instant) -> Result<Answer, Trouble> {
-        let mut connection = self
-            .connection
-            .take()
-            .map_or_else(|| self.connect(deadline), Ok)
-            .map_err(|error| Trouble::of_io(&error))?;
-        let Connection { socket, stream, h2 } = &mut connection;
-        let keep_time = || {
-            let left = Some(time_left(deadline)?);
-            socket.set_read_timeout(left).and(socket.set_write_timeout(left))
+    fn exchange(&mut self, message: &[u8]) -> Result<Answer, Trouble> {
+        let mut connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => self.open()?,
         };
-        let answer = call(h2, stream, &self.headers(), message, &keep_time)?;
-        self.connection = Some(connection).filter(|_| !answer.last);
+        let answer = connection.request(&self.headers(), message)?;
+        self.connection = connection.reusable.then_some(connection);
         Ok(answer)
     }
 }
@@ -124,109 +132,19 @@ impl Transport for Grpc {
     fn send(&mut self, request: Vec<u8>) -> Result<Receipt, Trouble> {
         let body = self.collector.compress(request)?;
         let message = [&[u8::from(self.collector.gzip)][..], &(body.len() as u32).to_be_bytes(), &body].concat();
-        let (deadline, reused) = (Instant::now() + self.collector.timeout, self.connection.is_some());
-        match self.exchange(&message, deadline) {
+        let reused = self.connection.is_some();
+        self.deadline.set(Instant::now() + self.collector.timeout);
+        match self.exchange(&message) {
             // A server closes an idle connection as a matter of course, which is no trouble to report.
-            Err(Trouble { cause: Cause::Passing(_), .. }) if reused => self.exchange(&message, deadline),
+            Err(Trouble { cause: Cause::Passing(_), .. }) if reused => self.exchange(&message),
             answer => answer,
         }?
         .verdict(self.signal)
     }
 }
 
-/// Sends one request within the peer's flow-control windows, and reads until its stream ends.
-pub fn call(
-    h2: &mut H2Connection,
-    stream: &mut dyn Duplex,
-    headers: &[HeaderField],
-    mut unsent: &[u8],
-    keep_time: &dyn Fn() -> io::Result<()>,
-) -> Result<Answer, Trouble> {
-    let (mut answer, mut id, mut buffer) = (Answer::default(), None, vec![0; FRAME]);
-    loop {
-        // A new connection takes requests only once the server's settings have come.
-        id = id.or_else(|| h2.send_request(headers, false).ok());
-        let mut size = FRAME.min(unsent.len());
-        while let Some(id) = id.filter(|_| size > 0) {
-            // The library does not tell the window's size, so it is found by halving.
-            match h2.send_data(id, &unsent[..size], size == unsent.len()) {
-                Ok(()) => unsent = &unsent[size..],
-                Err(H2Error::FlowControlError) => size /= 2,
-                Err(_) => break,
-            }
-            size = size.min(unsent.len());
-        }
-        let mut transfer = || {
-            for piece in h2.take_pending_send().chunks(4 * FRAME) {
-                keep_time().and_then(|()| stream.write_all(piece))?;
-            }
-            stream.flush().and_then(|()| keep_time()).and_then(|()| stream.read(&mut buffer))
-        };
-        let received = match transfer() {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            Ok(0) => return Err(Trouble::of_io(&io::ErrorKind::UnexpectedEof.into())),
-            length => &buffer[..length.map_err(|error| Trouble::of_io(&error))?],
-        };
-        if id.is_none() && received.starts_with(b"HTTP/1") {
-            return Err(Trouble::new(Cause::Unreachable, "it speaks HTTP/1, not gRPC. Pass --otlp-protocol http"));
-        }
-        let fault = h2.recv(received).err();
-        let mut ended = false;
-        while let Some(event) = h2.poll_event() {
-            ended |= answer.take(event, id, ended)?;
-        }
-        if ended {
-            // A stream that was answered early is still half open.
-            answer.last |= !unsent.is_empty() || fault.is_some() || stream.write_all(&h2.take_pending_send()).is_err();
-            return Ok(answer);
-        }
-        fault.map_or(Ok(()), |fault| Err(not_http2(&fault)))?;
-    }
-}
-
 impl Answer {
-    /// Returns whether the event ends the stream `id`.
-    fn take(&mut self, event: H2Event, id: Option<u32>, ended: bool) -> Result<bool, Trouble> {
-        let again = |message: &str| Err(Trouble::new(Cause::Passing(None), message));
-        match event {
-            H2Event::GoAway { last_stream_id, .. } if ended || id.is_some_and(|id| id <= last_stream_id) => {
-                self.last = true
-            }
-            H2Event::GoAway { .. } => return again("it is shutting the connection down"),
-            _ if ended => {}
-            H2Event::Response { stream_id, headers, end_stream } if Some(stream_id) == id => {
-                self.fields = headers;
-                return Ok(end_stream);
-            }
-            H2Event::Data { stream_id, data, end_stream } if Some(stream_id) == id => {
-                self.body.extend(data);
-                return if self.body.len() as u64 > MAX_REPLY {
-                    Err(Trouble::new(Cause::Final, "its answer is over 4 MiB"))
-                } else {
-                    Ok(end_stream)
-                };
-            }
-            H2Event::Trailers { stream_id, headers } if Some(stream_id) == id => {
-                self.fields.extend(headers);
-                return Ok(true);
-            }
-            H2Event::StreamReset { stream_id, error_code } if Some(stream_id) == id => {
-                return match error_code {
-                    ErrorCode::RefusedStream | ErrorCode::Cancel => again("it did not take the call"),
-                    code => Err(Trouble::new(Cause::Final, format!("it reset the call with {code:?}"))),
-                };
-            }
-            H2Event::Error(fault) => return Err(not_http2(&fault)),
-            _ => {}
-        }
-        Ok(false)
-    }
-
-    fn field(&self, name: &str) -> Option<&[u8]> {
-        self.fields.iter().rfind(|field| field.name == name.as_bytes()).map(|field| &field.value[..])
-    }
-
-    pub fn verdict(&self, signal: Signal) -> Result<Receipt, Trouble> {
+    fn verdict(&self, signal: Signal) -> Result<Receipt, Trouble> {
         let number = |name| std::str::from_utf8(self.field(name)?).ok()?.parse::<usize>().ok();
         let Some(code) = number("grpc-status") else {
             let status = number(":status").unwrap_or(0);
@@ -239,7 +157,10 @@ impl Answer {
         let (cause, advice) = match code {
             0 => return Ok(reply::receipt(&self.message())),
             1 | 4 | 10 | 11 | 14 | 15 => (Cause::Passing(self.retry_delay()), ""),
-            8 => (self.retry_delay().map_or(Cause::Final, |delay| Cause::Passing(Some(delay))), ""),
+            8 => match self.retry_delay() {
+                None => (Cause::Final, ". If the batch was too large, lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE"),
+                delay => (Cause::Passing(delay), ""),
+            },
             7 | 16 => (Cause::Final, ". Check the credentials in OTEL_EXPORTER_OTLP_HEADERS"),
             12 if signal == Signal::Metrics => {
                 (Cause::Final, " to metrics. If it takes only traces, set OTEL_METRICS_EXPORTER=none")
@@ -272,13 +193,6 @@ impl Answer {
         let delay = RetryInfo::decode(&detail.value[..]).ok()?.delay.unwrap_or_default();
         Some(Duration::from_secs(delay.seconds.into()) + Duration::from_nanos(delay.nanos.into()))
     }
-}
-
-fn not_http2(fault: &H2Error) -> Trouble {
-    Trouble::new(
-        Cause::Unreachable,
-        format!("its answer is not HTTP/2 ({fault}). Check --otlp-protocol, and the scheme in --otlp-endpoint"),
-    )
 }
 
 fn time_left(deadline: Instant) -> io::Result<Duration> {

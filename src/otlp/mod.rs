@@ -6,6 +6,8 @@ mod file;
 #[cfg(feature = "grpc")]
 mod grpc;
 mod http;
+#[cfg(feature = "grpc")]
+mod http2;
 mod json;
 mod lane;
 pub mod proto;
@@ -20,8 +22,6 @@ mod variables;
 
 pub use endpoint::{Endpoint, Protocol};
 pub use exporter::{Exporter, probe};
-#[cfg(feature = "grpc")]
-pub use grpc::call as grpc_call;
 pub use lane::{Patience, Tally};
 pub use settings::{Flags, Settings};
 

@@ -22,8 +22,9 @@ impl Credentials {
             if collector.endpoint.is_tls() { collector.tls_files.clone() } else { Default::default() };
         let identity = match (chain, key) {
             (Some(chain), Some(key)) => {
-                let pem = std::fs::read(&key).map_err(|error| unusable(&key, &error))?;
-                PrivateKeyDer::from_pem_slice(&pem).map_err(|_| unusable(&key, &"it holds no PEM private key"))?;
+                let pem = read_pem(&key)?;
+                PrivateKeyDer::from_pem_slice(&pem)
+                    .map_err(|_| unusable(&key, &"it holds no unencrypted PEM private key"))?;
                 Some((certificates(&chain)?, pem))
             }
             (None, None) => None,
@@ -84,11 +85,15 @@ fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
-fn certificates(path: &str) -> Result<Vec<CertificateDer<'static>>, Trouble> {
+fn read_pem(path: &str) -> Result<Vec<u8>, Trouble> {
     let pem = std::fs::read(path).map_err(|error| unusable(path, &error))?;
-    let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
+    Ok(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem).to_vec())
+}
+
+fn certificates(path: &str) -> Result<Vec<CertificateDer<'static>>, Trouble> {
+    let pem = read_pem(path)?;
     let list =
-        CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>().map_err(|error| unusable(path, &error))?;
+        CertificateDer::pem_slice_iter(&pem).collect::<Result<Vec<_>, _>>().map_err(|error| unusable(path, &error))?;
     if list.is_empty() { Err(unusable(path, &"it holds no PEM certificate")) } else { Ok(list) }
 }
 
@@ -102,18 +107,30 @@ fn set_up(problem: impl ToString) -> Trouble {
 }
 
 pub fn trouble(error: &Error) -> Trouble {
-    let advice = match error {
-        Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::BadSignature) => {
-            "To trust a private authority, set OTEL_EXPORTER_OTLP_CERTIFICATE"
+    use CertificateError::*;
+    let problem = match error {
+        Error::InvalidCertificate(UnknownIssuer | BadSignature) => {
+            "its certificate is not trusted. To trust a private authority, set OTEL_EXPORTER_OTLP_CERTIFICATE".into()
         }
-        Error::InvalidCertificate(_) => "Check the host in --otlp-endpoint, and this machine's clock",
-        Error::AlertReceived(AlertDescription::NoApplicationProtocol) => "Try another --otlp-protocol",
-        Error::AlertReceived(_) => {
-            "If it wants a client certificate, set OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and _CLIENT_KEY"
+        Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
+            format!("its certificate is for another name ({error}). Check the host in --otlp-endpoint")
         }
-        _ => "If it does not speak TLS, use http:// in --otlp-endpoint",
+        // The library's own words have the time in them, which would make each warning a new one.
+        Error::InvalidCertificate(Expired | ExpiredContext { .. } | NotValidYet | NotValidYetContext { .. }) => {
+            "its certificate has expired or is not valid yet. Check this machine's clock".into()
+        }
+        Error::InvalidCertificate(_) => {
+            format!(
+                "{error}. A server needs an X.509 v3 certificate for its name that is not an authority's (CA:FALSE)"
+            )
+        }
+        Error::AlertReceived(AlertDescription::NoApplicationProtocol) => {
+            "it does not speak gRPC. If it is OTLP/HTTP, pass --otlp-protocol http".into()
+        }
+        Error::AlertReceived(_) => format!(
+            "{error}. If it wants a client certificate, check OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and _CLIENT_KEY"
+        ),
+        _ => format!("{error}. If it does not speak TLS, use http:// in --otlp-endpoint"),
     };
-    // An expired certificate's message has the time in it, which would make each one new.
-    let what = error.to_string();
-    set_up(format!("TLS failed: {}. {advice}", what.split(": verification time").next().unwrap_or_default()))
+    set_up(format!("TLS failed: {problem}"))
 }

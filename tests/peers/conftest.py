@@ -1,6 +1,7 @@
 """Fixtures for tests against other people's software. `make peers` installs it and builds the binary."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,22 @@ def environment():
 def sink():
     with HttpSink() as sink:
         yield sink
+
+
+@pytest.fixture(scope="session")
+def doctor(acpscope, environment):
+    """Sends one span to `url` with OTEL_EXPORTER_OTLP_* `settings`, and gives its status and all that it said."""
+
+    def doctor(url, protocol="grpc", **settings):
+        variables = {f"OTEL_EXPORTER_OTLP_{name.upper()}": str(value) for name, value in settings.items()}
+        done = subprocess.run(
+            [acpscope, "doctor", "--otlp-endpoint", url, "--otlp-protocol", protocol],
+            env=environment | variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=60,
+        )
+        return done.returncode, done.stdout
+
+    return doctor
