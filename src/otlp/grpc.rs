@@ -134,12 +134,16 @@ impl Transport for Grpc {
         let message = [&[u8::from(self.collector.gzip)][..], &(body.len() as u32).to_be_bytes(), &body].concat();
         let reused = self.connection.is_some();
         self.deadline.set(Instant::now() + self.collector.timeout);
-        match self.exchange(&message) {
+        let answer = match self.exchange(&message) {
             // A server closes an idle connection as a matter of course, which is no trouble to report.
             Err(Trouble { cause: Cause::Passing(_), .. }) if reused => self.exchange(&message),
             answer => answer,
-        }?
-        .verdict(self.signal)
+        };
+        answer.and_then(|answer| answer.verdict(self.signal)).map_err(|trouble| {
+            // The server keeps our deadline too, and its timer may wake before ours.
+            let is_late = trouble.cause == Cause::Passing(None) && time_left(self.deadline.get()).is_err();
+            if is_late { Trouble::timed_out() } else { trouble }
+        })
     }
 }
 
