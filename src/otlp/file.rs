@@ -3,7 +3,7 @@
 use super::Signal;
 use super::transport::{Cause, Receipt, Transport, Trouble};
 use crate::platform;
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
 pub struct File(pub PathBuf);
@@ -20,9 +20,15 @@ impl Transport for File {
         request.push(b'\n');
         let trouble = |error: std::io::Error| Trouble::new(Cause::Unreachable, error.to_string());
         let mut file = platform::private_file().append(true).create(true).open(&self.0).map_err(trouble)?;
-        let length = file.metadata().map_err(trouble)?.len();
-        // A full disk must not leave half a line for the next try to continue.
-        file.write_all(&request).inspect_err(|_| _ = file.set_len(length)).map_err(trouble)?;
-        Ok(Receipt::default())
+        let written = file.write(&request).map_err(trouble)?;
+        let start = file.stream_position().map(|end| end.saturating_sub(written as u64));
+        let rest = file.write_all(&request[written..]);
+        // A full disk must not leave half a line for the next try to continue. Another proxy's lines must stay.
+        if let (Err(_), Ok(start), Ok(end), Ok(metadata)) = (&rest, start, file.stream_position(), file.metadata())
+            && metadata.len() == end
+        {
+            _ = file.set_len(start);
+        }
+        rest.map(|()| Receipt::default()).map_err(trouble)
     }
 }

@@ -85,7 +85,7 @@ impl Transport for Http {
 fn wait(retry_after: &str) -> Option<Duration> {
     let until_date =
         || Some(httpdate::parse_http_date(retry_after).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
-    retry_after.trim_ascii().parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into())).or_else(until_date)
+    retry_after.trim_ascii().parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
 fn trouble(error: Error) -> Trouble {

@@ -108,6 +108,18 @@ fn list(items: &mut dyn Iterator<Item = String>) -> String {
     format!("[{}]", items.collect::<Vec<_>>().join(","))
 }
 
+/// JSON has no number for a sum that has overflowed.
 fn float(number: f64) -> String {
-    serde_json::to_string(&number).unwrap_or_default()
+    match number {
+        f64::INFINITY => quote("Infinity"),
+        f64::NEG_INFINITY => quote("-Infinity"),
+        _ if number.is_nan() => quote("NaN"),
+        _ => serde_json::to_string(&number).unwrap_or_default(),
+    }
+}
+
+#[test]
+fn numbers_that_json_lacks_are_spelt_out() {
+    let spelt = [0.5, f64::INFINITY, f64::NEG_INFINITY, f64::NAN].map(float);
+    assert_eq!(spelt, ["0.5", r#""Infinity""#, r#""-Infinity""#, r#""NaN""#]);
 }

@@ -39,6 +39,8 @@ struct Backlog {
     items: VecDeque<Vec<u8>>,
     bytes: usize,
     in_flight: usize,
+    /// What is in flight is out of date, and not worth another try.
+    superseded: bool,
     tally: Tally,
     hurry: bool,
     /// No more is coming.
@@ -105,6 +107,7 @@ impl Lane {
         }
         if supersede {
             (backlog.items, backlog.bytes) = Default::default();
+            backlog.superseded = true;
         }
         let before = (backlog.items.is_empty(), shared.has_full_batch(&backlog));
         for item in items {
@@ -217,7 +220,7 @@ impl Shared {
             backlog.items.iter().take(self.batching.max_batch).take_while(fits).count().max(1).min(backlog.items.len());
         let batch: Vec<Vec<u8>> = backlog.items.drain(..count).collect();
         backlog.bytes -= batch.iter().map(Vec::len).sum::<usize>();
-        backlog.in_flight = count;
+        (backlog.in_flight, backlog.superseded) = (count, false);
         self.backlog.notify();
         (batch, backlog.closing)
     }
@@ -229,11 +232,13 @@ impl Shared {
             Ok(Receipt { rejected, message }) => {
                 log::verbose(2, format_args!("sent {count} item(s) of {signal} to {name}"));
                 if *rejected > 0 || !message.is_empty() {
+                    // A mere warning must not use up the one line that a loss gets.
+                    let (topic, how) = match rejected {
+                        0 => ("warned", "with a warning".into()),
+                        _ => ("rejected", format!("but rejected {rejected} item(s)")),
+                    };
                     let said = self.route.quote(message);
-                    log::once(
-                        &format!("partial {signal}"),
-                        &format!("{name} took {signal} but rejected {rejected} item(s).{said}"),
-                    );
+                    log::once(&[topic, signal].concat(), &format!("{name} took {signal} {how}.{said}"));
                 }
                 count.min(*rejected)
             }
@@ -249,7 +254,8 @@ impl Shared {
     fn back_off(&self, batch: Vec<Vec<u8>>, cause: Cause, failures: u32, was_closing: bool) -> bool {
         let mut backlog = self.backlog.lock();
         backlog.in_flight = 0;
-        for item in batch.into_iter().rev() {
+        let wanted = if backlog.superseded { Vec::new() } else { batch };
+        for item in wanted.into_iter().rev() {
             backlog.bytes += item.len();
             backlog.items.push_front(item);
         }

@@ -98,16 +98,28 @@ impl Route {
 
     /// A collector's words, short and with no credential of ours echoed in them.
     pub fn quote(&self, said: &str) -> String {
-        let mut said = said.trim_ascii().to_owned();
+        let said = said.trim_ascii();
+        // Marked first and replaced afterwards, since one secret may be a part of another.
+        let mut hidden = vec![false; said.len()];
         if let Route::Collector(collector) = self {
-            let query =
-                collector.endpoint.0.query().unwrap_or_default().split('&').filter_map(|pair| pair.rsplit('=').next());
-            let words = collector.headers.iter().filter_map(|(_, value)| value.rsplit(' ').next());
-            for secret in words.chain(query).filter(|secret| secret.len() > 2) {
-                said = said.replace(secret, crate::privacy::PLACEHOLDER);
+            let uri = &collector.endpoint.0;
+            let query = uri.query().unwrap_or_default().split('&');
+            let query = query.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
+            let login = uri.authority().and_then(|it| it.as_str().rsplit_once('@')?.0.rsplit(':').next());
+            let headers = collector.headers.iter().flat_map(|(_, value)| [Some(&**value), value.rsplit(' ').next()]);
+            for secret in headers.flatten().chain(query).chain(login).filter(|secret| secret.len() > 2) {
+                said.match_indices(secret).for_each(|(at, _)| hidden[at..at + secret.len()].fill(true));
             }
         }
-        if said.is_empty() { said } else { format!(" It said: {}", crate::acp::clip(&said)) }
+        let mut shown = String::new();
+        for (at, letter) in said.char_indices() {
+            if !hidden[at] {
+                shown.push(letter);
+            } else if at == 0 || !hidden[at - 1] {
+                shown += crate::privacy::PLACEHOLDER;
+            }
+        }
+        if shown.is_empty() { shown } else { format!(" It said: {}", crate::acp::clip(&shown)) }
     }
 }
 

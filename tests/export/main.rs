@@ -12,3 +12,9 @@ mod support;
 mod doctor;
 #[cfg(feature = "commands")]
 mod settings;
+mod encodings;
+mod failures;
+mod file;
+mod outage;
+mod privacy;
+mod session;

@@ -5,7 +5,7 @@ mod process;
 mod sink;
 
 pub use process::{Finished, Running, run};
-pub use sink::{Request, Sink, Vacant, attribute};
+pub use sink::{Answer, Closed, Request, Sink, Vacant, attribute};
 
 use std::process::Command;
 use std::time::{Duration, Instant};
