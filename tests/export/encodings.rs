@@ -1,12 +1,17 @@
 //! JSON and protobuf say the same. Protobuf is read with the types generated from the official definitions.
 
-use crate::support::{Sink, acpscope, run};
+use crate::support::Sink;
 use acpscope::acp::to_hex;
+use acpscope::conversation::{Conversation, Options};
 use acpscope::otlp::proto::collector::metrics::v1::ExportMetricsServiceRequest;
 use acpscope::otlp::proto::collector::trace::v1::ExportTraceServiceRequest;
 use acpscope::otlp::proto::common::v1::{AnyValue, KeyValue, any_value};
 use acpscope::otlp::proto::metrics::v1::{Metric, metric::Data, number_data_point};
 use acpscope::otlp::proto::trace::v1::Span;
+use acpscope::otlp::{Exporter, Flags, Patience, Settings};
+use acpscope::privacy::Level;
+use acpscope::tape::Reader;
+use acpscope::telemetry::{CONTENT_LIMIT, Telemetry};
 use prost::Message;
 use serde_json::{Value, json};
 
@@ -15,14 +20,7 @@ fn both_encodings_of_a_tape_agree() {
     for (tape, limit) in
         [("failed-turns", "128"), ("traceparent", "128"), ("subagent-meta", "128"), ("permission-first", "2")]
     {
-        let [text, binary] = ["http-json", "http"].map(|protocol| {
-            let (sink, mut command) = (Sink::start(), acpscope());
-            command.args(["export", "--record-content", "--otlp-endpoint", &sink.url, "--otlp-protocol", protocol]);
-            command.arg(format!("{}/fixtures/cases/{tape}.jsonl", env!("CARGO_MANIFEST_DIR")));
-            let done = run(command.env("OTEL_ATTRIBUTE_COUNT_LIMIT", limit), b"");
-            assert_eq!(done.code, Some(0), "{done:?}");
-            sink
-        });
+        let [text, binary] = ["http/json", "http/protobuf"].map(|protocol| export(tape, protocol, limit));
         let (mut spans, mut metrics) = (Vec::new(), Vec::new());
         for request in binary.requests() {
             if request.path == "/v1/traces" {
@@ -36,6 +34,30 @@ fn both_encodings_of_a_tape_agree() {
         assert!(!spans.is_empty() && !metrics.is_empty());
         assert_eq!(without_defaults(json!([spans, metrics])), without_defaults(json!([text.spans(), text.metrics()])));
     }
+}
+
+/// A tape gives the same ids and times on every run.
+fn export(tape: &str, protocol: &str, attribute_limit: &str) -> Sink {
+    let sink = Sink::start();
+    let settings = Settings::resolve(&Flags::default(), &|name| match name {
+        "OTEL_EXPORTER_OTLP_ENDPOINT" => Some(sink.url.clone()),
+        "OTEL_EXPORTER_OTLP_PROTOCOL" => Some(protocol.into()),
+        "OTEL_ATTRIBUTE_COUNT_LIMIT" => Some(attribute_limit.into()),
+        _ => None,
+    });
+    let bytes = std::fs::read(format!("{}/fixtures/cases/{tape}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let mut reader = Reader::new(Box::new(std::io::Cursor::new(bytes)), 0).unwrap();
+    let identity = reader.header.identity.clone();
+    let (exporter, end) = (Exporter::new(settings, &identity, None, Patience::Tape), identity.nanos(60_000_000));
+    let options = Options { content_limit: CONTENT_LIMIT, basis: reader.header.basis };
+    let mut core =
+        Conversation::new(options, Telemetry::new(identity, Level { content: true, titles: true }, exporter));
+    while reader.next(|record, text| core.feed(record, text)).unwrap().is_some() {}
+    core.close(60_000_000);
+    let telemetry = core.listener();
+    telemetry.sink.metrics_until(&mut telemetry.metrics, end);
+    assert_eq!(telemetry.sink.finish(None).map(|tally| tally.failed), [0, 0]);
+    sink
 }
 
 fn span(it: &Span) -> Value {

@@ -10,11 +10,11 @@ mod support;
 
 #[cfg(feature = "commands")]
 mod doctor;
-#[cfg(feature = "commands")]
-mod settings;
 mod encodings;
 mod failures;
 mod file;
 mod outage;
 mod privacy;
 mod session;
+#[cfg(feature = "commands")]
+mod settings;

@@ -29,14 +29,14 @@ fn a_full_backlog_loses_its_oldest_and_leaves_in_batches_under_4_mib() {
     let metrics = Sink::start();
     let metrics_url = format!("{}/v1/metrics", metrics.url);
     let variables = [
-        ("WORDS", "20000"),
+        ("WORDS", "10000"),
         ("OTEL_EXPORTER_OTLP_COMPRESSION", "none"),
         ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", &port.url),
         ("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", &metrics_url),
         ("OTEL_METRIC_EXPORT_INTERVAL", "1"),
     ];
     let mut session = Session::start(&["--otlp-protocol", "http-json"], &variables);
-    // Each span has 100 kB. The backlog and a batch on its way hold about 120 of them.
+    // Each span has the reply twice, or 100 kB. The backlog and a batch on its way hold about 120 of them.
     for _ in 0..130 {
         let seen = metrics.requests().len();
         session.turn();
@@ -46,7 +46,7 @@ fn a_full_backlog_loses_its_oldest_and_leaves_in_batches_under_4_mib() {
     session.wait_for_log("acp.proxy.dropped");
     let sink = Sink::on(port.open(), |_| reply("200 OK", ""));
     let received = received(&sink, 129);
-    assert!(received.len() < 130 && received.ends_with(&Vec::from_iter(50..130)), "{received:?}");
+    assert!(received.len() < 130 && received.ends_with(&Vec::from_iter(55..130)), "{received:?}");
     assert!(sink.requests().iter().all(|request| request.body.len() < 4 << 20));
     let log = session.finish();
     assert_eq!((log.lines().count(), dropped(&metrics, "export_backlog")), (2, Some(130 - received.len())), "{log}");
