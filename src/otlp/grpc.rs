@@ -81,13 +81,7 @@ impl Grpc {
     }
 
     fn open(&self) -> Result<Connection, Trouble> {
-        Connection::open(self.connect().map_err(|error| Trouble::of_io(&error))?).map_err(|mut trouble| {
-            // Some servers hang up on a client with no certificate, and send no alert to say why.
-            if self.collector.endpoint.is_tls() && trouble.cause == Cause::Passing(None) {
-                trouble.message += ". It may want a client certificate (OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE)";
-            }
-            trouble
-        })
+        Connection::open(self.connect().map_err(|error| Trouble::of_io(&error))?)
     }
 
     fn headers(&self) -> Vec<HeaderField> {

@@ -65,7 +65,7 @@ impl Trouble {
             | ErrorKind::ConnectionAborted
             | ErrorKind::BrokenPipe
             | ErrorKind::UnexpectedEof => {
-                let advice = "If it does so every time, check --otlp-protocol (grpc or http) and the scheme (http:// or https://)";
+                let advice = "If it does so every time, check --otlp-protocol (grpc or http), the scheme (http:// or https://), and whether it wants OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE";
                 Trouble::new(Cause::Passing(None), format!("it closed the connection without an answer. {advice}"))
             }
             _ => Trouble::unreachable(error),
