@@ -45,3 +45,54 @@ $(NODE_PACKAGES)/installed: tests/peers/package.json
 	cp $< $(NODE_PACKAGES)
 	npm install --prefix $(NODE_PACKAGES) --ignore-scripts --no-audit --no-fund
 	touch $@
+
+# docs/building.md covers the rest. Choose with `make static TARGETS=aarch64-unknown-linux-musl BUILDS=smallest`.
+TARGETS := x86_64-unknown-linux-musl aarch64-unknown-linux-musl armv7-unknown-linux-musleabihf
+BUILDS := default smallest
+CROSS := target/cross
+STATIC := $(foreach target,$(TARGETS),$(BUILDS:%=target/static/acpscope-%-$(target)/acpscope))
+
+.PHONY: static check-static check-sizes check-platforms dist $(STATIC)
+.NOTPARALLEL: # Two builds for one target leave their binary at the same path.
+
+static: $(STATIC)
+
+$(STATIC): target/static/acpscope-%/acpscope: $(CROSS)/rustc $(CROSS)/venv/installed
+	.ci/cross zigbuild --release --bin acpscope --target $(triple) $(if $(filter smallest-%,$*),--no-default-features)
+	mkdir -p $(@D)
+	cp $(CROSS)/$(triple)/release/acpscope $@
+$(STATIC): triple = $(patsubst default-%,%,$(*:smallest-%=%))
+
+check-static: static
+	.ci/check-size $(STATIC)
+	.ci/run-static $(DEMO_TAPE) $(TARGETS)
+
+check-sizes:
+	mkdir -p target/sizes
+	cargo build --release --bin acpscope --no-default-features
+	cp target/release/acpscope target/sizes/acpscope-smallest
+	cargo build --release --bin acpscope
+	cp target/release/acpscope target/sizes/acpscope-default
+	.ci/check-size target/sizes/*
+
+# Without `tls`, whose C code needs each platform's own compiler.
+check-platforms: $(CROSS)/rustc
+	.ci/cross check --target aarch64-apple-darwin --target x86_64-pc-windows-msvc \
+		--no-default-features --features grpc,commands
+
+dist: static
+	rm -rf target/dist
+	mkdir target/dist
+	for name in $(STATIC:target/static/%/acpscope=%); do \
+		cp LICENSE README.md target/static/$$name && \
+		tar -czf target/dist/$$name.tar.gz -C target/static $$name || exit; \
+	done
+	cd target/dist && sha256sum *.tar.gz >SHA256SUMS
+
+$(CROSS)/rustc: .ci/install-rust-source
+	$<
+
+$(CROSS)/venv/installed: .ci/cross-requirements.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@

@@ -33,15 +33,23 @@ unsafe extern "system" {
 /// The standard library tries only `.exe`, but `npx` and its kin are `.cmd` shims.
 pub fn command(program: &OsStr) -> Command {
     let path = Path::new(program);
-    let search = std::env::var_os("PATH").filter(|_| path.components().count() == 1).unwrap_or_default();
-    let extensions = std::env::var("PATHEXT").unwrap_or_else(|_| ".COM;.EXE;.BAT;.CMD".into());
-    let in_folder = |folder: PathBuf| {
-        let with = |extension: &str| {
-            PathBuf::from([folder.join(path).as_os_str(), OsStr::new(extension)].join(OsStr::new("")))
-        };
-        extensions.split(';').filter(|extension| !extension.is_empty()).map(with).find(|candidate| candidate.is_file())
+    let found = if path.components().count() > 1 {
+        with_runnable_extension(path)
+    } else {
+        // An empty entry, as a trailing `;` leaves, would find a program in the folder that the agent works in.
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .find_map(|folder| with_runnable_extension(&folder.join(path)))
     };
-    Command::new(std::env::split_paths(&search).find_map(in_folder).unwrap_or_else(|| path.to_owned()))
+    Command::new(found.as_deref().unwrap_or(path))
+}
+
+/// Not `PATHEXT`, which also lists kinds that only a shell can start, such as `.js`.
+fn with_runnable_extension(path: &Path) -> Option<PathBuf> {
+    [".com", ".exe", ".bat", ".cmd"]
+        .into_iter()
+        .map(|extension| PathBuf::from([path.as_os_str(), OsStr::new(extension)].join(OsStr::new(""))))
+        .find(|candidate| candidate.is_file())
 }
 
 pub fn spawn(command: &mut Command) -> io::Result<Child> {
