@@ -52,7 +52,7 @@ BUILDS := default smallest
 CROSS := target/cross
 STATIC := $(foreach target,$(TARGETS),$(BUILDS:%=target/static/acpscope-%-$(target)/acpscope))
 
-.PHONY: static check-static check-sizes check-platforms dist $(STATIC)
+.PHONY: static check-static check-static-sizes check-sizes check-platforms dist $(STATIC)
 .NOTPARALLEL: # Two builds for one target leave their binary at the same path.
 
 static: $(STATIC)
@@ -64,8 +64,10 @@ $(STATIC): target/static/acpscope-%/acpscope: $(CROSS)/rustc $(CROSS)/venv/insta
 $(STATIC): triple = $(patsubst default-%,%,$(*:smallest-%=%))
 
 check-static: static
-	.ci/check-size $(STATIC)
 	.ci/run-static $(DEMO_TAPE) $(TARGETS)
+
+check-static-sizes: static
+	.ci/check-size $(STATIC)
 
 check-sizes:
 	mkdir -p target/sizes
