@@ -79,7 +79,7 @@ check-sizes:
 
 # Without `tls`, whose C code needs each platform's own compiler.
 check-platforms: $(CROSS)/rustc
-	.ci/cross check --target aarch64-apple-darwin --target x86_64-pc-windows-msvc \
+	.ci/cross check --release --target aarch64-apple-darwin --target x86_64-pc-windows-msvc \
 		--no-default-features --features grpc,commands
 
 dist: static

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak, mpsc::Sender};
 use std::thread::{self, JoinHandle};
 
+pub const THREAD: &str = "forward";
 const CHUNK: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,7 +51,7 @@ impl Forwarder {
         let (from, to) = if stream == Stream::Wire(Side::Client) { (ours, pipe) } else { (pipe, ours) };
         let from = Arc::new(Source { file: from, cut_off: AtomicBool::new(false) });
         let source = Arc::downgrade(&from);
-        let thread = thread::Builder::new().name("forward".into()).spawn(move || {
+        let thread = thread::Builder::new().name(THREAD.into()).spawn(move || {
             let source_ended = pump(stream, &from, &to, &queue);
             if source_ended {
                 queue.end(stream);

@@ -2,6 +2,7 @@
 
 mod forward;
 mod observer;
+mod panics;
 mod queue;
 mod supervise;
 mod tracer;

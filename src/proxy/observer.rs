@@ -1,13 +1,14 @@
-//! The observer's thread: cuts the copies into records, and contains whatever goes wrong with them.
+//! The observer's thread: cuts the copies into records.
 
-use super::MakeObserver;
 use super::forward::Stream;
 use super::queue::{Batch, Item, Queue};
+use super::{MakeObserver, panics};
 use crate::log;
 use crate::wire::{Entry, Lines, Loss, Micros, Record};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
+
+pub(super) const THREAD: &str = "observer";
 
 /// An observer must not block: it leaves I/O to other threads.
 pub trait Observer {
@@ -37,12 +38,9 @@ pub enum Cue {
 
 pub(super) fn start(queue: Arc<Queue>, needs: Needs, make_observer: MakeObserver) {
     let shared = queue.clone();
-    let started = std::thread::Builder::new().name("observer".into()).spawn(move || {
-        // The default hook writes to stderr itself, which may block.
-        std::panic::set_hook(Box::new(|panic| {
-            log::say(&format!("a bug stopped observation; the agent is unaffected: {panic}"))
-        }));
-        let _ = catch_unwind(AssertUnwindSafe(|| observe(&shared, needs, make_observer)));
+    let started = std::thread::Builder::new().name(THREAD.into()).spawn(move || {
+        panics::contain(shared.clone());
+        observe(&shared, needs, make_observer);
         shared.observer_has_gone();
     });
     if let Err(error) = started {
