@@ -3,7 +3,7 @@
 use super::table::key;
 use super::{Conversation, Detail, Listener, Phase, Step};
 use crate::acp::{self, Basis, Blocks, Tokens};
-use crate::wire::Object;
+use crate::wire::{self, Json, Object, Stencil};
 use std::collections::VecDeque;
 
 /// How many closed messages of a session can still be restated.
@@ -22,6 +22,20 @@ pub struct Message {
     pub blocks: Blocks,
 }
 
+/// Who is speaking, and the key of the message if it has an id.
+#[derive(Clone, Copy)]
+pub struct Voice {
+    session: u64,
+    role: Role,
+    id: Option<u64>,
+}
+
+impl Voice {
+    fn new(session: u64, role: Role, update: &Object) -> Voice {
+        Voice { session, role, id: update.get("messageId").given().map(|id| key(role as u64, id.raw())) }
+    }
+}
+
 /// A session's message in progress, and the steps of its last few by their keys.
 #[derive(Default)]
 pub struct Speech {
@@ -30,9 +44,24 @@ pub struct Speech {
 }
 
 impl<L: Listener> Conversation<L> {
-    pub(super) fn speech(&mut self, session: u64, role: Role, update: &Object) {
+    pub(super) fn speech(&mut self, session: u64, role: Role, message: &wire::Message) {
+        let update = &message.update;
+        let (content, meta) = (update.get("content"), update.get("_meta"));
+        let voice = Voice::new(session, role, update);
+        self.chunk(voice, content, &meta.object());
+        let stencil = meta.is_absent().then(|| Stencil::new(message, content)).flatten();
+        self.streaming = stencil.map(|stencil| (stencil, voice));
+    }
+
+    /// Takes a line of the agent's if it is the last message again with other content.
+    pub(super) fn next_chunk(&mut self, line: &str) -> bool {
+        let next = self.streaming.as_ref().and_then(|(stencil, voice)| Some((*voice, stencil.read(line)?)));
+        next.map(|(voice, content)| self.chunk(voice, content, &Object::default())).is_some()
+    }
+
+    fn chunk(&mut self, voice: Voice, content: Json, meta: &Object) {
+        let Voice { session, role, .. } = voice;
         let (now, quirks, keeps_content) = (self.now, self.quirks, self.keeps_content());
-        let (content, meta) = (update.get("content"), update.get("_meta").object());
         let says_something =
             || Blocks::says_something(content) || content.items().into_iter().any(Blocks::says_something);
         if let Some(turn) = self.turn_at_work(session) {
@@ -43,7 +72,7 @@ impl<L: Listener> Conversation<L> {
                 }
             } else if turn.detail.first_token.is_none() && says_something() {
                 turn.detail.has_output = true;
-                let by_subagent = turn.session != Some(session) || acp::parent_call_id(&meta).given().is_some();
+                let by_subagent = turn.session != Some(session) || acp::parent_call_id(meta).given().is_some();
                 turn.detail.first_token = (role == Role::Agent && !by_subagent).then_some(now.t - turn.step.start.t);
             }
             if quirks.basis == Basis::SumOfCalls {
@@ -51,7 +80,7 @@ impl<L: Listener> Conversation<L> {
             }
         }
         if keeps_content && says_something() {
-            self.keep_speech(session, role, update, &meta);
+            self.keep_speech(voice, content, meta);
         }
     }
 
@@ -61,13 +90,13 @@ impl<L: Listener> Conversation<L> {
             && self.is_subagent(session)
             && self.session(update.get("recipientSessionId")) == Some(session)
         {
-            self.keep_speech(session, Role::User, update, &Object::default());
+            self.keep_speech(Voice::new(session, Role::User, update), update.get("content"), &Object::default());
         }
     }
 
-    fn keep_speech(&mut self, session: u64, role: Role, update: &Object, meta: &Object) {
-        let (content, id, parent_call) = (update.get("content"), update.get("messageId"), acp::parent_call_id(meta));
-        let message_key = key(key(role as u64, id.raw()), parent_call.raw());
+    fn keep_speech(&mut self, Voice { session, role, id }: Voice, content: Json, meta: &Object) {
+        let parent_call = acp::parent_call_id(meta);
+        let message_key = key(id.unwrap_or(role as u64), parent_call.raw());
         let Some(mut speech) = self.sessions.get_mut(session).map(|session| session.speech.take().unwrap_or_default())
         else {
             return;
@@ -75,10 +104,8 @@ impl<L: Listener> Conversation<L> {
         let mut phase = Phase::Changed;
         if speech.open.as_ref().is_none_or(|(open_key, ..)| *open_key != message_key) {
             self.close_speech(Some(&mut speech));
-            let restated = speech
-                .closed
-                .iter()
-                .rfind(|(known, _)| *known == message_key && content.is_array() && id.given().is_some());
+            let restated =
+                speech.closed.iter().rfind(|(known, _)| *known == message_key && content.is_array() && id.is_some());
             let step = restated.map(|(_, step)| step.clone()).unwrap_or_else(|| {
                 phase = Phase::Opened;
                 self.begin_under_call(session, parent_call)

@@ -51,6 +51,8 @@ pub struct Conversation<L> {
     /// Keys of finished tool calls, accepted prompts and compactions, so that what restates them is not new work.
     settled: Recent<()>,
     terminals: Recent<Terminal>,
+    /// Set while the last message was a chunk of speech.
+    streaming: Option<(wire::Stencil, message::Voice)>,
     ending: Ending,
     connection_closed: bool,
 }
@@ -82,6 +84,7 @@ impl<L: Listener> Conversation<L> {
             sessions: Recent::default(),
             settled: Recent::default(),
             terminals: Recent::default(),
+            streaming: None,
             ending: Ending::default(),
             connection_closed: false,
         }
@@ -107,6 +110,7 @@ impl<L: Listener> Conversation<L> {
         self.steps_in_record = 0;
         match record.entry {
             Entry::Line { .. } if wire::too_deep(text) => self.instant(None, Detail::Lost(Loss::LineTooDeep, 1)),
+            Entry::Line { from: Side::Agent, .. } if self.next_chunk(text) => {}
             Entry::Line { from, eol, .. } => match wire::read_line(text, &mut |message| self.message(from, message)) {
                 Reading::Clean => {}
                 Reading::InJunk => self.fault(from, Fault::JunkAroundMessage, text),
@@ -159,6 +163,7 @@ impl<L: Listener> Conversation<L> {
     }
 
     fn message(&mut self, from: Side, message: &wire::Message) {
+        self.streaming = None;
         match (message.method.as_deref(), from) {
             (None, _) => self.response(from, message),
             (Some("session/update"), Side::Agent) if message.id.given().is_none() => self.update(message),

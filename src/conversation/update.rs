@@ -28,9 +28,9 @@ impl<L: Listener> Conversation<L> {
             "state_update" if self.out.peers.protocol != Some(1) => self.state_update(key, update),
             "tool_call" | "tool_call_update" if replaying => self.tool_replayed(key, update),
             _ if replaying => {}
-            "agent_message_chunk" | "agent_message" => self.speech(key, Role::Agent, update),
-            "agent_thought_chunk" | "agent_thought" => self.speech(key, Role::Thought, update),
-            "user_message_chunk" | "user_message" => self.speech(key, Role::User, update),
+            "agent_message_chunk" | "agent_message" => self.speech(key, Role::Agent, message),
+            "agent_thought_chunk" | "agent_thought" => self.speech(key, Role::Thought, message),
+            "user_message_chunk" | "user_message" => self.speech(key, Role::User, message),
             "session_message_chunk" | "session_message" => self.message_between_sessions(key, update),
             "tool_call" => self.tool_update(key, update, true),
             "tool_call_update" => self.tool_update(key, update, false),

@@ -1,6 +1,6 @@
 //! The places where the protocol carries credentials. Whatever stands there is replaced.
 
-use super::{Edits, PLACEHOLDER, Scrubber, credential, place};
+use super::{Edits, PLACEHOLDER, Scrubber, credential};
 use crate::wire::{Json, quote};
 
 /// Lower-case signs that a line has a carrier in it. They only decide whether the line is looked at.
@@ -96,7 +96,7 @@ impl Walk<'_> {
     }
 
     fn replace(&mut self, value: Json) {
-        self.edits.push((place(value, self.line), quote(PLACEHOLDER)));
+        self.edits.push((value.place_in(self.line), quote(PLACEHOLDER)));
     }
 }
 

@@ -107,7 +107,8 @@ impl Scrubber {
         in_text: fn(&mut Self, &str, usize, &mut Edits),
     ) -> Option<String> {
         let mut edits = Edits::new();
-        let whole = Json::parse(line.trim_start_matches('\u{feff}')).map(|json| vec![(place(json, line).start, json)]);
+        let whole =
+            Json::parse(line.trim_start_matches('\u{feff}')).map(|json| vec![(json.place_in(line).start, json)]);
         let values =
             if wire::too_deep(line) { Vec::new() } else { whole.unwrap_or_else(|| wire::embedded_values(line)) };
         let mut done = 0;
@@ -132,7 +133,7 @@ impl Scrubber {
     fn scrub_strings(&mut self, json: Json, line: &str, edits: &mut Edits) {
         if let Some(text) = json.str() {
             if let Cow::Owned(scrubbed) = self.text(&text) {
-                edits.push((place(json, line), wire::quote(&scrubbed)));
+                edits.push((json.place_in(line), wire::quote(&scrubbed)));
             }
             return;
         }
@@ -157,12 +158,6 @@ impl Scrubber {
             edits.push((offset + secret.start..offset + secret.end, PLACEHOLDER.to_owned()));
         }
     }
-}
-
-/// Where a view lies in the line that it was parsed from.
-fn place(json: Json, line: &str) -> Range<usize> {
-    let start = json.raw().as_ptr().addr() - line.as_ptr().addr();
-    start..start + json.raw().len()
 }
 
 /// Applies edits that are in order, or gives `None` if they change nothing. One inside an earlier one is moot.

@@ -7,7 +7,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 const MAX_LEARNT: usize = 1024;
-const FILTER_BITS: u32 = 13;
+const MAX_CLEAN_START: usize = 512;
+const FILTER_BITS: u32 = 14;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
@@ -17,15 +18,21 @@ pub enum Meaning {
     Learnt,
 }
 
+type Accept<'a> = &'a mut dyn FnMut(Range<usize>, Meaning) -> Option<Range<usize>>;
+
 pub struct Needles {
-    list: Vec<(Cow<'static, str>, Meaning)>,
-    /// Marks the hash of each needle's first three bytes.
+    /// In order of slot, which is the hash of a needle's first three bytes.
+    list: Vec<(usize, Cow<'static, str>, Meaning)>,
+    /// Marks the slots in use.
     filter: Box<[bool; 1 << FILTER_BITS]>,
+    /// The last chunk up to its `"text":`. The next one begins the same, and no secret reaches across that key.
+    clean_start: String,
 }
 
 impl Default for Needles {
     fn default() -> Self {
-        let mut needles = Needles { list: Vec::new(), filter: Box::new([false; 1 << FILTER_BITS]) };
+        let mut needles =
+            Needles { list: Vec::new(), filter: Box::new([false; 1 << FILTER_BITS]), clean_start: String::new() };
         carriers::SIGNS.iter().for_each(|&sign| needles.add(sign.into(), Meaning::Carrier));
         credential::FIELD_SIGNS.iter().for_each(|&sign| needles.add(sign.into(), Meaning::Field));
         SHAPES.iter().for_each(|&(sign, shape)| needles.add(sign.into(), Meaning::Shape(sign, shape)));
@@ -35,31 +42,43 @@ impl Default for Needles {
 
 impl Needles {
     pub fn learn(&mut self, secret: &str) {
+        self.clean_start.clear();
         let quoted = quote(secret);
         for spelling in [secret, &quoted[1..quoted.len() - 1]] {
-            if self.list.len() < MAX_LEARNT && !self.list.iter().any(|(known, _)| known == spelling) {
+            if self.list.len() < MAX_LEARNT && !self.list.iter().any(|(_, known, _)| known == spelling) {
                 self.add(spelling.to_owned().into(), Meaning::Learnt);
             }
         }
     }
 
     fn add(&mut self, needle: Cow<'static, str>, meaning: Meaning) {
-        self.filter[slot(needle.bytes().take(3).fold(0, shift_in))] = true;
+        let slot = slot(needle.bytes().take(3).fold(0, shift_in));
+        self.filter[slot] = true;
         // The longest comes first, so that a secret is not half replaced by one that it begins with.
-        let place = self.list.partition_point(|(known, _)| known.len() >= needle.len());
-        self.list.insert(place, (needle, meaning));
+        let place = self.list.partition_point(|(own, known, _)| (*own, needle.len()) <= (slot, known.len()));
+        self.list.insert(place, (slot, needle, meaning));
     }
 
     /// False only if the unparsed line surely holds no secret.
-    pub fn may_hide_in(&self, line: &str) -> bool {
+    pub fn may_hide_in(&mut self, line: &str) -> bool {
+        let unseen = line.strip_prefix(&*self.clean_start).filter(|_| !self.clean_start.is_empty());
+        let text = unseen.unwrap_or(line);
         // These escapes can respell any needle.
-        let respelled = memchr::memchr_iter(b'\\', line.as_bytes())
-            .any(|at| matches!(line.as_bytes().get(at + 1), Some(b'u' | b'/')));
+        let respelled = memchr::memchr_iter(b'\\', text.as_bytes())
+            .any(|at| matches!(text.as_bytes().get(at + 1), Some(b'u' | b'/')));
         let mut suspect = |found, meaning| match meaning {
-            Meaning::Shape(sign, shape) => secret_at(line, found, sign, shape),
+            Meaning::Shape(sign, shape) => secret_at(text, found, sign, shape),
             _ => Some(found),
         };
-        respelled || self.find(line, 0, &mut suspect).is_some()
+        let suspected = respelled || self.find(text, 0, &mut suspect).is_some();
+        if !suspected && unseen.is_none() {
+            let start = &line.as_bytes()[..line.len().min(MAX_CLEAN_START)];
+            let mut ends = memchr::memchr_iter(b':', start).map(|colon| colon + 1);
+            if let Some(end) = ends.find(|&end| start[..end].ends_with(br#""text":"#)) {
+                line[..end].clone_into(&mut self.clean_start);
+            }
+        }
+        suspected
     }
 
     pub fn next_secret(&self, text: &str, from: usize) -> Option<Range<usize>> {
@@ -71,31 +90,30 @@ impl Needles {
     }
 
     /// The first match at or after `from` that `accept` makes something of.
-    pub fn find(
-        &self,
-        text: &str,
-        from: usize,
-        accept: &mut dyn FnMut(Range<usize>, Meaning) -> Option<Range<usize>>,
-    ) -> Option<Range<usize>> {
+    pub fn find(&self, text: &str, from: usize, accept: Accept) -> Option<Range<usize>> {
         let bytes = text.as_bytes();
         let mut window = 0;
-        for (at, &byte) in bytes.iter().enumerate().skip(from) {
+        for (offset, &byte) in bytes.get(from..)?.iter().enumerate() {
             window = shift_in(window, byte);
-            if self.filter[slot(window)] && at >= from + 2 {
-                let start = at - 2;
-                let mut matches =
-                    self.list.iter().filter(|(needle, meaning)| match bytes.get(start..start + needle.len()) {
-                        Some(here) if *meaning == Meaning::Learnt => here == needle.as_bytes(),
-                        here => here.is_some_and(|here| here.eq_ignore_ascii_case(needle.as_bytes())),
-                    });
-                if let Some(secret) =
-                    matches.find_map(|(needle, meaning)| accept(start..start + needle.len(), *meaning))
-                {
-                    return Some(secret);
-                }
+            if self.filter[slot(window)]
+                && offset >= 2
+                && let Some(secret) = self.find_at(bytes, from + offset - 2, slot(window), accept)
+            {
+                return Some(secret);
             }
         }
         None
+    }
+
+    #[cold]
+    fn find_at(&self, bytes: &[u8], start: usize, slot: usize, accept: Accept) -> Option<Range<usize>> {
+        let first = self.list.partition_point(|(own, ..)| *own < slot);
+        self.list[first..].iter().take_while(|(own, ..)| *own == slot).find_map(|(_, needle, meaning)| {
+            let (found, needle) = (start..start + needle.len(), needle.as_bytes());
+            let here = bytes.get(found.clone())?;
+            let same = if *meaning == Meaning::Learnt { here == needle } else { here.eq_ignore_ascii_case(needle) };
+            same.then(|| accept(found, *meaning))?
+        })
     }
 }
 

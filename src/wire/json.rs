@@ -5,6 +5,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
 /// Bounds the memory that one hostile line can take; no protocol object or list comes near it.
 const MAX_LISTED: usize = 65_536;
@@ -20,6 +21,12 @@ impl<'a> Json<'a> {
 
     pub fn raw(self) -> &'a str {
         self.0
+    }
+
+    /// Where this lies in the text that it was parsed from.
+    pub fn place_in(self, text: &str) -> Range<usize> {
+        let start = self.0.as_ptr().addr() - text.as_ptr().addr();
+        start..start + self.0.len()
     }
 
     pub fn is_absent(self) -> bool {
@@ -139,6 +146,8 @@ impl<'a> Object<'a> {
 
     pub(super) fn push(&mut self, name: Cow<'a, str>, value: Json<'a>) {
         if self.0.len() < MAX_LISTED {
+            // Most objects then need one allocation.
+            self.0.reserve(if self.0.is_empty() { 8 } else { 1 });
             self.0.push((name, value));
         }
     }

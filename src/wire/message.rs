@@ -16,7 +16,7 @@ pub struct Message<'a> {
     pub update: Object<'a>,
     pub result: Json<'a>,
     pub error: Json<'a>,
-    text: &'a str,
+    pub(super) text: &'a str,
     versioned: bool,
     foreign_keys: bool,
 }

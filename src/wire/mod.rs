@@ -5,6 +5,7 @@ mod lines;
 mod message;
 mod record;
 mod shorten;
+mod stencil;
 mod text;
 
 pub use json::{Json, Object, quote};
@@ -12,4 +13,5 @@ pub use lines::{Lines, MAX_LINE};
 pub use message::{Message, Reading, embedded_values, read_line};
 pub use record::{Entry, Loss, Micros, Record, Side};
 pub use shorten::KEPT_OF_A_STRING;
+pub use stencil::Stencil;
 pub use text::{MAX_DEPTH, decode, too_deep};

@@ -48,7 +48,33 @@ pub fn too_deep(text: &str) -> bool {
 
 /// Finds the end of a string in `inside`, which follows an unpaired backslash if `escaped`.
 pub(super) fn closing_quote(inside: &[u8], escaped: bool) -> Option<usize> {
-    memchr::memchr_iter(b'"', inside).find(|&at| !ends_escaped(&inside[..at], escaped))
+    let mut from = 0;
+    loop {
+        let at = from + memchr::memchr(b'"', &inside[from..])?;
+        if !ends_escaped(&inside[..at], escaped) {
+            return Some(at);
+        }
+        // Source code has a quote every few words, so once one is seen, the text is taken eight bytes at a time.
+        from = at + 1;
+        while let Some(block) = from.checked_sub(2).and_then(|start| inside[start..].first_chunk())
+            && !may_close(block)
+        {
+            from += 8;
+        }
+    }
+}
+
+/// Whether a quote among the last eight bytes has anything but one backslash before it.
+#[inline(always)]
+fn may_close(block: &[u8; 10]) -> bool {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    // The top bit of each byte says whether that byte of the block differs from `byte`.
+    let unlike = |byte: u8, word: Option<&[u8; 8]>| {
+        let word = u64::from_ne_bytes(*word.unwrap_or(&[0; 8])) ^ (ONES * u64::from(byte));
+        ((word & (ONES * 0x7f)) + ONES * 0x7f) | word
+    };
+    let quotes = !unlike(b'"', block.last_chunk());
+    quotes & (unlike(b'\\', block[1..].first_chunk()) | !unlike(b'\\', block.first_chunk())) & (ONES * 0x80) != 0
 }
 
 /// Whether the byte after `inside` is escaped.

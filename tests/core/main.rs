@@ -10,6 +10,7 @@ mod metrics;
 mod orders;
 mod privacy;
 mod sessions;
+mod shortcuts;
 mod telemetry;
 mod tools;
 mod tree;

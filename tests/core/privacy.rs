@@ -55,6 +55,16 @@ fn a_credential_that_was_carried_is_known_in_later_text() {
 }
 
 #[test]
+fn a_chunk_that_begins_like_the_last_is_still_searched() {
+    check(&[
+        r#"{"a":"q8Zk31LmPw","text":"one"}"#,
+        r#"{"a":"q8Zk31LmPw","text":"Bearer «zz81Hq7Tt0»"}"#,
+        r#"{"a":"«q8Zk31LmPw»","text":"two","env":{"TOKEN":"«q8Zk31LmPw»"}}"#,
+        r#"{"a":"«q8Zk31LmPw»","text":"three"}"#,
+    ]);
+}
+
+#[test]
 fn ids_keys_paths_and_words_are_spared() {
     check(&[
         r#"{"env":{"TOKEN":"«q8Zk31LmPw»","NODE_ENV":"«production»","KEY_FILE":"«/etc/app/k3y2025x.pem»","AUTH":"«disabled»"}}"#,
