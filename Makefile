@@ -29,8 +29,30 @@ lint: $(VENV)/installed
 	cargo fmt --check
 	cargo clippy --all-targets -- -D warnings
 	cargo clippy --all-targets --no-default-features -- -D warnings
+	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
+	cargo clippy --manifest-path tests/fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
+
+# Needs cargo-fuzz and a C++ compiler. Choose with `make fuzz FUZZERS=tapes FUZZ_SECONDS=600`.
+FUZZERS := framing messages conversation tapes http2
+FUZZ_SECONDS := 120
+FUZZ := target/fuzz
+
+.PHONY: fuzz
+fuzz: $(FUZZERS:%=fuzz-%)
+
+fuzz-%: $(FUZZ)/lines
+	mkdir -p $(FUZZ)/corpus/$*
+	cargo fuzz run --fuzz-dir tests/fuzz --target-dir $(FUZZ) --sanitizer none --codegen-units 16 $* \
+		$(FUZZ)/corpus/$* $(SEEDS) -- -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20
+fuzz-framing fuzz-messages: SEEDS := $(FUZZ)/lines
+fuzz-tapes: SEEDS := fixtures/cases fixtures/real
+
+# Each wire line of the fixtures, unquoted, in a file of its own.
+$(FUZZ)/lines: $(wildcard fixtures/*/*.jsonl)
+	rm -rf $@ && mkdir -p $@
+	sed -n 's/.*"line": *"\(.*\)"}$$/\1/p' fixtures/*/*.jsonl | sed 's/\\\(.\)/\1/g' | split -a 4 -l 1 - $@/
 
 proto:
 	cargo run --manifest-path proto/generate/Cargo.toml

@@ -142,7 +142,7 @@ impl Transport for Grpc {
 }
 
 impl Answer {
-    fn verdict(&self, signal: Signal) -> Result<Receipt, Trouble> {
+    pub fn verdict(&self, signal: Signal) -> Result<Receipt, Trouble> {
         let number = |name| std::str::from_utf8(self.field(name)?).ok()?.parse::<usize>().ok();
         let Some(code) = number("grpc-status") else {
             let status = number(":status").unwrap_or(0);

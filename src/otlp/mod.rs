@@ -22,6 +22,9 @@ mod variables;
 
 pub use endpoint::{Endpoint, Protocol};
 pub use exporter::{Exporter, probe};
+#[cfg(feature = "grpc")]
+#[doc(hidden)] // For the fuzzer.
+pub use http2::Connection;
 pub use lane::{Patience, Tally};
 pub use settings::{Flags, Settings};
 

@@ -9,7 +9,7 @@ mod recorder;
 #[cfg(feature = "commands")]
 mod shelf;
 
-pub use format::Header;
+pub use format::{Header, write_record};
 #[cfg(feature = "commands")]
 pub use reader::{Reader, TapeError};
 pub use recorder::Recorder;

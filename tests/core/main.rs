@@ -2,6 +2,7 @@
 #![cfg(feature = "commands")]
 
 mod agents;
+mod any_order;
 mod cases;
 mod context;
 mod cuts;

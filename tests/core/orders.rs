@@ -1,111 +1,20 @@
 //! Whatever order messages come in, each step closes once, under a parent that exists, and its time adds up.
 
+use crate::any_order::{any_line, check_tape};
 use crate::harness::Tape;
-use acpscope::conversation::{Conversation, Detail, Event, Listener, Options, Phase, StepId};
-use std::collections::BTreeSet;
-
-/// Lines of an inline tape. Each `$WORD` is replaced by one of its `CHOICES`.
-const LINES: &str = r#"
-    $S prompt $ID
-    $S prompt $ID
-    client {"id":$ID,"method":"session/prompt","params":{"sessionId":"$S","idempotencyKey":"$NAME"}}
-    client {"id":$ID,"method":"$ASK","params":{"sessionId":"$S","toolCallId":"$NAME","replayFrom":$MAYBE}}
-    client {"method":"session/cancel","params":{"sessionId":"$S"}}
-    client {"method":"$/cancel_request","params":{"requestId":$ID}}
-    client {"id":$ID,"result":{"outcome":{"outcome":"selected","optionId":"$NAME"},"exitCode":$N,"action":"decline"}}
-    agent {"id":$ID,"method":"$NEED","params":{"sessionId":"$S","terminalId":"$NAME","toolCall":{"toolCallId":"$NAME"},"options":[{"optionId":"a","kind":"reject_once"}]}}
-    agent {"id":$ID,"result":{"sessionId":"$S","stopReason":$STOP,"usage":{"inputTokens":$N,"cachedReadTokens":$N}}}
-    agent [{"id":$ID,"result":{"messageId":"$NAME"}},{"id":$ID,"error":{"code":-32800}}]
-    agent not a message
-    $S tool_call {"toolCallId":"$NAME","status":$STATUS,"_meta":{"parentToolCallId":"$NAME"}}
-    $S tool_call_update {"toolCallId":"$NAME","title":"$NAME","status":$STATUS,"content":[{"terminalId":"$NAME"}]}
-    $S terminal_update {"terminalId":"$NAME","exitStatus":{"exitCode":$N}}
-    $S state_update {"state":"$STATE","stopReason":$STOP,"background":[{"toolCallId":"$NAME"}]}
-    $S subagent_update {"sessionId":"$S","state":{"state":"$STATE"}}
-    $S agent_message_chunk {"messageId":"$NAME","content":{"type":"text","text":"Hi"}}
-    $S agent_message {"messageId":"$NAME","content":[{"type":"text","text":"Hi"}]}
-    $S usage_update {"used":$N,"cost":{"amount":$N}}
-    $S $OTHER"#;
-
-/// A word comes before any that begins it.
-const CHOICES: [(&str, &str); 11] = [
-    ("$STATUS", r#"null "pending" "in_progress" "completed" "failed" "cancelled""#),
-    ("$STATE", "running idle idle requires_action unknown"),
-    ("$STOP", r#"null "end_turn" "cancelled" "error""#),
-    ("$S", "s s s s t u"),
-    ("$ID", r#"1 1 2 3 "1" null"#),
-    ("$NAME", "a b c"),
-    ("$NEED", "session/request_permission elicitation/create fs/read_text_file terminal/wait_for_exit"),
-    ("$N", "0 3 -1 null 9223372036854775807"),
-    ("$ASK", "session/new session/fork session/load session/resume session/close tool_call/cancel"),
-    ("$MAYBE", "null {}"),
-    ("$OTHER", "plan notice replay_complete compaction_update unheard_of"),
-];
 
 #[test]
 fn any_order_gives_a_sound_tree() {
     for seed in 0..150 {
         let (lines, version) = (shuffled(seed), 1 + (seed % 2) as u8);
-        let outcome = std::panic::catch_unwind(|| {
-            Tape::version(version, &lines).run();
-            Tape::version(version, &lines).with_content().run();
-            [0, 64].into_iter().for_each(|limit| check_steps(Tape::version(version, &lines), limit));
-        });
+        let outcome = std::panic::catch_unwind(|| check_tape(|| Tape::version(version, &lines)));
         assert!(outcome.is_ok(), "seed {seed}, v{version}:\n{lines}");
     }
 }
 
 fn shuffled(seed: u64) -> String {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let lines: Vec<_> = LINES.trim().lines().map(str::trim).collect();
-    let line = |nth: u32| {
-        let mut line = rng.choice(&lines).unwrap().to_string();
-        for (word, choices) in CHOICES {
-            while line.contains(word) {
-                line = line.replacen(word, rng.choice(choices.split(' ').collect::<Vec<_>>()).unwrap(), 1);
-            }
-        }
-        // Now and then the clock steps back.
-        format!("{} {line}\n", f64::from(nth) + 1.2 * rng.f64())
-    };
+    // Now and then the clock steps back.
+    let line = |nth: u32| format!("{} {}\n", f64::from(nth) + 1.2 * rng.f64(), any_line(&mut |len| rng.usize(..len)));
     (0..50).map(line).collect()
-}
-
-fn check_steps(mut tape: Tape, content_limit: usize) {
-    let mut core = Conversation::new(Options { content_limit, basis: None }, Steps::default());
-    while tape.reader.next(|record, text| core.feed(record, text)).unwrap().is_some() {}
-    core.close(0);
-    let steps = core.into_listener();
-    assert_eq!(steps.open, BTreeSet::new(), "never closed");
-    assert!(steps.parents.is_subset(&steps.closed), "a parent is missing");
-}
-
-#[derive(Default)]
-struct Steps {
-    open: BTreeSet<StepId>,
-    closed: BTreeSet<StepId>,
-    parents: BTreeSet<StepId>,
-}
-
-impl Listener for Steps {
-    fn hear(&mut self, Event { phase, step, detail, .. }: &Event) {
-        self.parents.extend(step.parent);
-        // A restated message is the one thing that opens again.
-        if *phase == Phase::Changed && matches!(detail, Detail::Message(_)) && self.closed.remove(&step.id) {
-            self.open.insert(step.id);
-        }
-        assert!(!self.closed.contains(&step.id), "heard of after its end: {step:?}");
-        match phase {
-            Phase::Opened => assert!(self.open.insert(step.id), "opened twice: {step:?}"),
-            Phase::Changed => assert!(self.open.contains(&step.id), "never opened: {step:?}"),
-            Phase::Closed => {
-                self.open.remove(&step.id);
-                self.closed.insert(step.id);
-            }
-        }
-        if let (Phase::Closed, Detail::Turn(_)) = (phase, detail) {
-            let split = step.turn.as_ref().unwrap().split();
-            assert_eq!(split.user + split.tools + split.agent, step.duration());
-        }
-    }
 }
