@@ -45,7 +45,7 @@ fuzz: $(FUZZERS:%=fuzz-%)
 fuzz-%: $(FUZZ)/lines
 	mkdir -p $(FUZZ)/corpus/$*
 	cargo fuzz run --fuzz-dir tests/fuzz --target-dir $(FUZZ) --sanitizer none --codegen-units 16 $* \
-		$(FUZZ)/corpus/$* $(SEEDS) -- -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20
+		$(FUZZ)/corpus/$* $(SEEDS) -- -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -len_control=0 -timeout=20
 fuzz-framing fuzz-messages: SEEDS := $(FUZZ)/lines
 fuzz-tapes: SEEDS := fixtures/cases fixtures/real
 
