@@ -118,8 +118,9 @@ impl Scrubber {
             done = start + value.raw().len();
         }
         in_text(self, &line[done..], done, &mut edits);
-        if let Some((range, _)) = edits.iter_mut().find(|(range, _)| range.end == usize::MAX) {
-            range.end = line.len();
+        if let Some(cut) = edits.iter().position(|(range, _)| range.end == usize::MAX) {
+            edits[cut].0.end = line.len();
+            edits.truncate(cut + 1);
         }
         apply(line, edits)
     }

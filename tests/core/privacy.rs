@@ -41,6 +41,7 @@ fn a_carrier_is_found_in_a_messy_line() {
         r#"debug: received {"params":{"env":{"A":"«b»"}}} in 3 ms"#,
         r#"{"params":{"\u0065nv":{"A":"«b»"}}}"#,
         r#"{"params":{"cwd":"/","mcpServers"«:[{"env":[{"name":"A","value":"torn»"#,
+        r#"{"params":{"mcpServers"«:[{"name":"db"},{"env"»"#,
     ]);
 }
 
