@@ -8,7 +8,7 @@ use super::settings::{Limits, within};
 use super::{Encoding, SCOPE, Signal, VERSION, Window, labels, span_flags};
 use crate::telemetry::{Attributes, Data, Series, Span, Value};
 use prost::Message;
-use prost::encoding::{WireType, encode_key, encode_varint};
+use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint, message};
 
 pub struct Protobuf;
 
@@ -42,7 +42,7 @@ impl Encoding for Protobuf {
             kind: span.kind as i32,
             start_time_unix_nano: span.start,
             end_time_unix_nano: span.end,
-            attributes: key_values(attributes, limits),
+            attributes: Vec::new(),
             dropped_attributes_count,
             events: events.collect(),
             dropped_events_count: span.dropped_events.saturating_add(dropped_events),
@@ -53,7 +53,11 @@ impl Encoding for Protobuf {
                 .clone()
                 .map(|message| trace::Status { message, code: trace::status::StatusCode::Error as i32 }),
         };
-        encoded.encode_to_vec()
+        let mut bytes = Vec::with_capacity(1024);
+        encoded.encode_raw(&mut bytes);
+        attributes.iter().for_each(|attribute| add_to_span(&mut bytes, attribute, limits));
+        bytes.shrink_to_fit();
+        bytes
     }
 
     fn metric(&self, series: &[Series], window: Window) -> Vec<u8> {
@@ -123,6 +127,25 @@ impl Encoding for Protobuf {
         field(1, scope.len(), &scope);
         items.iter().for_each(|item| field(2, item.len(), item));
         out
+    }
+}
+
+/// Text is written in place: the generated types would copy each key and value first, a tenth of a span's cost.
+fn add_to_span(span: &mut Vec<u8>, attribute: &(&str, Value), limits: &Limits) {
+    const ATTRIBUTES: u32 = 9;
+    let (key, Value::Text(text)) = attribute else {
+        return message::encode_repeated(ATTRIBUTES, &key_values(std::slice::from_ref(attribute), limits), span);
+    };
+    let text = limits.text(text);
+    let field = |length: usize| 1 + encoded_len_varint(length as u64) + length;
+    // KeyValue { 1: key, 2: AnyValue { 1: text } }
+    let value = field(text.len());
+    for (tag, length, bytes) in
+        [(ATTRIBUTES, field(key.len()) + field(value), ""), (1, key.len(), key), (2, value, ""), (1, text.len(), text)]
+    {
+        encode_key(tag, WireType::LengthDelimited, span);
+        encode_varint(length as u64, span);
+        span.extend_from_slice(bytes.as_bytes());
     }
 }
 
