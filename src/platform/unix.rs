@@ -136,6 +136,15 @@ pub fn private_file() -> OpenOptions {
     options
 }
 
+/// Marks a file as in use until it is closed, however the process ends. Not every file system can.
+pub fn mark_in_use(file: &File) {
+    let _ = file.lock();
+}
+
+pub fn is_in_use(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
+}
+
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }

@@ -125,6 +125,16 @@ pub fn private_file() -> OpenOptions {
     OpenOptions::new()
 }
 
+/// Having it open for writing is mark enough, and a lock would keep readers out.
+pub fn mark_in_use(_file: &File) {}
+
+pub fn is_in_use(path: &Path) -> bool {
+    const SHARE_READ: u32 = 1;
+    const SHARING_VIOLATION: i32 = 32;
+    let opened = std::os::windows::fs::OpenOptionsExt::share_mode(OpenOptions::new().read(true), SHARE_READ).open(path);
+    opened.is_err_and(|error| error.raw_os_error() == Some(SHARING_VIOLATION))
+}
+
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     std::fs::create_dir_all(path)
 }

@@ -16,7 +16,12 @@ pub use recorder::Recorder;
 #[cfg(feature = "commands")]
 pub use shelf::{Shelved, shelved};
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+/// Whether a proxy is still recording it.
+pub fn is_live(tape: &Path) -> bool {
+    crate::platform::is_in_use(tape)
+}
 
 pub fn default_folder() -> PathBuf {
     crate::platform::user_folder("XDG_STATE_HOME", ".local/state").join("tapes")

@@ -81,7 +81,9 @@ impl TapeFile {
             Some(file) => file,
             unopened => {
                 self.path.parent().map(platform::create_private_folder).transpose()?;
-                unopened.insert(platform::private_file().append(true).create_new(true).open(&self.path)?)
+                let file = platform::private_file().append(true).create_new(true).open(&self.path)?;
+                platform::mark_in_use(&file);
+                unopened.insert(file)
             }
         };
         file.write(bytes)
