@@ -1,8 +1,10 @@
 //! The subcommands.
 
 mod doctor;
+mod export;
 mod live_agent;
 mod pipes;
+mod prune;
 mod replay;
 mod rerun;
 mod show;
@@ -15,6 +17,8 @@ use lexopt::Parser;
 pub fn run(name: &str, arguments: Parser) -> Result<i32, Stop> {
     match name {
         "doctor" => doctor::run(arguments),
+        "export" => export::run(arguments),
+        "prune" => prune::run(arguments),
         "replay" => replay::run(arguments),
         "rerun" => rerun::run(arguments),
         "show" => show::run(arguments),

@@ -1,0 +1,130 @@
+//! `acpscope export`
+
+use super::tapes::{open_tape, trouble, warn_of_damage};
+use crate::cli::Stop;
+use crate::cli::options::Options;
+use crate::conversation::{self, Conversation};
+use crate::log;
+use crate::otlp::{Exporter, Patience, Settings, Tally};
+use crate::telemetry::{CONTENT_LIMIT, Telemetry};
+use lexopt::Parser;
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+const HELP: &str = "\
+Sends tapes as OTLP spans and metrics, with the ids of their live runs and their original times.
+
+Usage: acpscope export TAPE... [OPTIONS]
+
+The options are those of `acpscope --help` that shape an export, such as --otlp-endpoint, --otlp-file
+and --record-content. --trace-per and --usage are as recorded, unless given.
+
+The exit status is 0 if all was accepted, 1 if some was not, and 2 if a tape could not be read.
+";
+
+pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
+    let (mut options, mut paths) = (Options::default(), Vec::new());
+    while let Some(word) = options.read(&mut arguments, HELP)? {
+        paths.push(PathBuf::from(word));
+    }
+    check(&options, &paths)?;
+    let settings = Settings::from_environment(&options.export);
+    settings.warnings.iter().for_each(|warning| log::say(warning));
+    let mut status = 0;
+    for (nth, path) in paths.iter().enumerate() {
+        let [spans, metrics] = match send(path, &options, settings.clone(), (nth + 1, paths.len())) {
+            Ok(tallies) => tallies,
+            Err(stop) => {
+                status = stop.report("acpscope export");
+                continue;
+            }
+        };
+        let (accepted, failed) = (spans.accepted + metrics.accepted, spans.failed + metrics.failed);
+        if accepted + failed == 0 {
+            log::say(&format!("{}: nothing was sent; `acpscope doctor` prints the settings in force", path.display()));
+        } else {
+            log::say(&format!("{}: {} spans and {} metrics accepted", path.display(), share(spans), share(metrics)));
+        }
+        status = status.max(i32::from(failed > 0 || accepted == 0));
+        // Each further tape would wait out the same retries.
+        if accepted == 0 && failed > 0 && nth + 1 < paths.len() {
+            log::say(&format!("stopped, with {} more tape(s) not sent", paths.len() - nth - 1));
+            break;
+        }
+    }
+    Ok(status)
+}
+
+fn check(options: &Options, paths: &[PathBuf]) -> Result<(), Stop> {
+    let output = options.export.file.as_ref().and_then(|file| file.canonicalize().ok());
+    let problem = if paths.is_empty() {
+        "no tape was given"
+    } else if options.tape || options.tape_dir.is_some() || options.propagate || options.export.no_export {
+        "--tape, --tape-dir, --propagate and --no-export are only for wrapping an agent"
+    } else if output.is_some() && paths.iter().any(|path| path.canonicalize().ok() == output) {
+        "--otlp-file names one of the tapes"
+    } else {
+        return Ok(());
+    };
+    Err(Stop::Usage(problem.into()))
+}
+
+/// Returns how the spans and the metrics fared.
+fn send(path: &Path, options: &Options, settings: Settings, place: (usize, usize)) -> Result<[Tally; 2], Stop> {
+    let mut reader = open_tape(path)?;
+    let (mut identity, level) = (reader.header.identity.clone(), options.level);
+    identity.trace_per = options.trace_per.unwrap_or(identity.trace_per);
+    let exporter = Exporter::new(settings, &identity, reader.header.host.as_deref(), Patience::Tape);
+    let reading = conversation::Options {
+        content_limit: if level.content { CONTENT_LIMIT } else { 0 },
+        basis: options.basis.or(reader.header.basis),
+    };
+    let mut conversation = Conversation::new(reading, Telemetry::new(identity.clone(), level, exporter));
+    let mut progress = Progress::start(path, place);
+    while reader.next(|record, text| conversation.feed(record, text)).map_err(|error| trouble(path, error))?.is_some() {
+        progress.iter_mut().for_each(|bar| bar.advance(reader.position));
+    }
+    let end = conversation.now().t;
+    conversation.close(end);
+    let telemetry = conversation.listener();
+    log::take_losses().for_each(|(why, count)| telemetry.metrics.dropped(why, count));
+    telemetry.sink.metrics_until(&mut telemetry.metrics, identity.nanos(end));
+    let tallies = telemetry.sink.finish(None);
+    drop(progress);
+    warn_of_damage(path, &reader);
+    Ok(tallies)
+}
+
+fn share(Tally { accepted, failed }: Tally) -> String {
+    if failed == 0 { accepted.to_string() } else { format!("{accepted} of {}", accepted + failed) }
+}
+
+/// A bar on stderr. The cursor rests at its start, so a warning overwrites it.
+struct Progress {
+    /// Which tape this is, and of how many.
+    place: (usize, usize),
+    bytes: u64,
+    drawn: Option<u64>,
+}
+
+impl Progress {
+    /// There is none without a terminal, or for a pipe, whose length is unknown.
+    fn start(path: &Path, place: (usize, usize)) -> Option<Progress> {
+        let bytes = path.metadata().ok()?.len();
+        (bytes > 0 && std::io::stderr().is_terminal()).then(|| Progress { place, bytes, drawn: None })
+    }
+
+    fn advance(&mut self, position: u64) {
+        let percent = (position * 100 / self.bytes).min(100);
+        if self.drawn.replace(percent) != Some(percent) {
+            let (bar, (nth, count)) = ("#".repeat(percent as usize / 5), self.place);
+            let _ = std::io::stderr().write_all(format!("{nth}/{count} [{bar:20}] {percent:3}%\r").as_bytes());
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        let _ = std::io::stderr().write_all(b"\x1b[K");
+    }
+}
