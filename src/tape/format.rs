@@ -45,10 +45,12 @@ impl Header {
     }
 
     /// Overlays what a header line says; whatever it leaves out stays as it is.
-    pub fn read(&mut self, fields: &Object) {
+    /// Returns the key and the expected form of an id or start that is given but unreadable.
+    pub fn read(&mut self, fields: &Object) -> Option<(&'static str, &'static str)> {
         let text = |key| fields.get(key).str();
         let identity = &mut self.identity;
-        identity.id = text("id").and_then(|id| acp::from_hex(&id)).map_or(identity.id, ConnectionId);
+        let id = text("id").and_then(|id| acp::from_hex(&id));
+        identity.id = id.map_or(identity.id, ConnectionId);
         let started = text("started").and_then(|started| humantime::parse_rfc3339(&started).ok());
         identity.started = started.map_or(identity.started, crate::platform::unix_micros);
         identity.parent =
@@ -57,6 +59,11 @@ impl Header {
         self.command = fields.get("command").items().into_iter().filter_map(Json::str).map(String::from).collect();
         self.host = acp::label(fields.get("host"));
         self.basis = text("usage").and_then(|name| Basis::named(&name));
+        let given = |key| fields.get(key).given().is_some();
+        if id.is_none() && given("id") {
+            return Some(("id", "32 hex digits"));
+        }
+        (started.is_none() && given("started")).then_some(("started", "a UTC time such as 2026-01-05T10:00:00Z"))
     }
 }
 
@@ -114,7 +121,7 @@ pub fn read_record<'a>(fields: &Object, buffer: &'a mut Vec<u8>) -> Parsed<'a> {
     } else if let Some(reason) = fields.get("lost").str() {
         let why = Loss::ALL.into_iter().find(|why| why.name() == reason).unwrap_or(Loss::TapeUnwritable);
         Some(Entry::Lost { why, count: fields.get("count").count().unwrap_or(1).min(u32::MAX.into()) })
-    } else if from.is_absent() && !fields.get("line").is_absent() {
+    } else if !fields.get("line").is_absent() || !fields.get("base64").is_absent() {
         return Parsed::Damaged;
     } else {
         side(fields.get("eof"))

@@ -22,6 +22,7 @@ pub enum TapeError {
     Empty,
     NotATape,
     Newer(i64),
+    BadHeader { key: &'static str, form: &'static str },
 }
 
 impl std::fmt::Display for TapeError {
@@ -32,6 +33,7 @@ impl std::fmt::Display for TapeError {
             TapeError::NotATape => {
                 f.write_str(r#"not a tape: a tape is UTF-8 JSON Lines such as {"t":0.5,"from":"client","line":"..."}"#)
             }
+            TapeError::BadHeader { key, form } => write!(f, "the header's `{key}` must be {form}, or left out"),
             TapeError::Newer(version) => {
                 write!(
                     f,
@@ -104,22 +106,29 @@ impl Reader {
         let first_lines = self.ahead.iter().map(|(_, line)| &line[..]).collect::<Vec<_>>();
         self.header.identity.id = ConnectionId::of_bytes(&first_lines.concat());
         self.header.identity.started = started;
-        let Some(first) = first_lines.first().map(|line| wire::decode(line)) else {
+        if first_lines.is_empty() {
             return Err(if self.partial.trim_ascii().is_empty() { TapeError::Empty } else { TapeError::NotATape });
-        };
-        let fields = Json::parse(&first).unwrap_or_default().object();
-        match fields.get("tape").int() {
-            Some(version) if version > Header::VERSION => return Err(TapeError::Newer(version)),
-            Some(_) => {
-                self.header.read(&fields);
-                self.header.command = self.scrubber.command(&self.header.command);
-                self.has_header = true;
-                self.ahead.pop_front();
-            }
-            None if first_lines.iter().any(|line| matches!(parse(line, &mut Vec::new()), Parsed::Record(_))) => {}
-            None => return Err(TapeError::NotATape),
         }
-        Ok(())
+        for (nth, line) in first_lines.iter().enumerate() {
+            let text = wire::decode(line);
+            let fields = Json::parse(&text).unwrap_or_default().object();
+            match fields.get("tape").int() {
+                Some(version) if version > Header::VERSION => return Err(TapeError::Newer(version)),
+                Some(_) => {
+                    if let Some((key, form)) = self.header.read(&fields) {
+                        return Err(TapeError::BadHeader { key, form });
+                    }
+                    self.header.command = self.scrubber.command(&self.header.command);
+                    self.has_header = true;
+                    // What stands above the header was never a record, so it must not shift their numbers.
+                    self.damaged.extend(self.ahead.drain(..=nth).take(nth).map(|(number, _)| number));
+                    return Ok(());
+                }
+                None if matches!(parse(line, &mut Vec::new()), Parsed::Record(_)) => return Ok(()),
+                None => {}
+            }
+        }
+        Err(TapeError::NotATape)
     }
 
     /// Gives `then` the next record, and its line as text. `None` is the end of what has been written so far.

@@ -31,7 +31,9 @@ fn a_tape_as_people_save_it_reads_like_a_clean_one() {
 fn a_damaged_line_is_named_and_the_rest_keeps_its_ids() {
     let (clean, tape) = (fs::read_to_string(V1).unwrap(), tempfile::NamedTempFile::new().unwrap());
     let whole = export(V1, &[]).1;
-    for damage in [r#"{"t":0.3,"fr"#, "\0\0\0", "[]", r#"{"t":0.3,"from":"agent"}"#] {
+    for damage in
+        [r#"{"t":0.3,"fr"#, "\0\0\0", "[]", r#"{"t":0.3,"from":"agent"}"#, r#"{"t":0.3,"from":"Agent","line":"{}"}"#]
+    {
         fs::write(&tape, clean.replace(clean.lines().nth(3).unwrap(), damage)).unwrap();
         let (shown, (exported, sink)) = (show(&tape), export(&tape, &[]));
         assert!(shown.text().contains("Read notes.txt"));
@@ -45,6 +47,15 @@ fn a_damaged_line_is_named_and_the_rest_keeps_its_ids() {
 }
 
 #[test]
+fn a_note_above_the_header_is_named_and_changes_nothing() {
+    let tape = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&tape, format!("# The slow run\n{}", fs::read_to_string(V1).unwrap())).unwrap();
+    let (done, sink) = export(&tape, &[]);
+    assert!(done.stderr.contains("damaged line 1;"), "{done:?}");
+    assert_eq!(sink.spans(), export(V1, &[]).1.spans());
+}
+
+#[test]
 fn what_cannot_be_read_is_refused_in_words() {
     let (clean, tape) = (fs::read_to_string(V1).unwrap(), tempfile::NamedTempFile::new().unwrap());
     let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -54,6 +65,8 @@ fn what_cannot_be_read_is_refused_in_words() {
         (b"{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"initialize\"}\n".into(), "not a tape"),
         (b"\x1f\x8b\x08\0\xff\xfe".into(), "not a tape"),
         (utf16, "UTF-8"),
+        (clean.replace("10:00:00.000000Z", "15:30:00+05:30").into_bytes(), "`started` must be a UTC time"),
+        (clean.replace("000102030405", "").into_bytes(), "`id` must be 32 hex digits"),
         (clean.replace(r#""tape":1"#, r#""tape":2"#).into_bytes(), "version 2"),
     ] {
         fs::write(&tape, bytes).unwrap();

@@ -15,6 +15,7 @@ fn check(options: &str, status: i32, printed: &[&str], deleted: &[&str]) {
         ("old.jsonl", 30, &tape),
         ("week.jsonl", 7, &tape),
         ("copy.bak", 90, &tape),
+        ("notes.jsonl", 90, &format!("# Keep this\n{tape}")),
         ("empty.jsonl", 90, ""),
         ("spans.jsonl", 90, "{\"resourceSpans\":[]}\n"),
         ("jobs.jsonl", 90, "{\"t\":1,\"exit\":0}\n"),

@@ -68,9 +68,10 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     Ok(status)
 }
 
-/// The proxy always writes a header. A file without one may be another program's log, and a link is the user's.
+/// The proxy always writes a header first. Any other file may be another program's log, and a link is the user's.
 fn is_ours(file: &Shelved) -> bool {
-    !file.path.is_symlink() && Reader::open(&file.path).is_ok_and(|reader| reader.has_header)
+    !file.path.is_symlink()
+        && Reader::open(&file.path).is_ok_and(|reader| reader.has_header && reader.damaged.is_empty())
 }
 
 /// The unit is required: a bare `30` that was meant as days must not delete as seconds.
