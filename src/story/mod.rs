@@ -1,12 +1,17 @@
-//! Events gathered for a person to read: each turn with one row for each of its steps.
+//! Events gathered for a person to read: each turn with one row for each of its steps, and what went wrong.
 
 mod changes;
 mod chapter;
+mod compare;
+mod findings;
+mod fingerprint;
 mod row;
 pub mod words;
 
 pub use changes::FileChange;
 pub use chapter::Chapter;
+pub use compare::{Difference, first_difference};
+pub use findings::{Cause, Evidence, Finding, Findings};
 pub use row::{About, Call, Row, TurnFacts};
 
 use crate::conversation::{Detail, Event, Listener, Note, Options, Peers, Phase, StepId};
@@ -23,6 +28,7 @@ const ROWS_HELD: usize = 2 * ROWS_IN_A_TURN;
 #[derive(Default)]
 pub struct Story {
     pub peers: Peers,
+    pub findings: Findings,
     /// The folder of the session that was opened last.
     pub folder: Option<String>,
     /// By the id of their first step.
@@ -46,7 +52,7 @@ impl Story {
     pub fn next_chapter(&mut self, eager: bool) -> Option<Chapter> {
         let over = |id: &StepId, draft: &Draft| match draft.rows.get(id).filter(|row| row.is_turn()) {
             Some(turn) => turn.end.is_some(),
-            None => draft.open == 0 && (eager || self.interlude != Some(*id)),
+            None => draft.open == 0 && self.interlude != Some(*id),
         };
         let mut drafts = self.drafts.iter();
         let id = if eager {
@@ -117,6 +123,9 @@ impl Listener for Story {
             _ => {}
         }
         let Some(row) = Row::of(event, self.folder.as_deref()) else { return };
+        if event.phase == Phase::Closed {
+            self.findings.see(&row);
+        }
         if !matches!(row.about, About::Connection(_) | About::Stderr) {
             self.place(row, event.step.turn.as_ref().map(|turn| turn.id), event.phase);
         }

@@ -1,7 +1,7 @@
 //! A step in a line: what it was, when, and how it ended. Its content stays on the tape.
 
-use super::FileChange;
-use super::words::{count, one_line, relative};
+use super::words::{count, last_words, one_line, relative};
+use super::{FileChange, fingerprint};
 use crate::acp::{self, Answer, Block, Blocks, Cost, Usage};
 use crate::conversation::{
     Context, Detail, Ending, Event, Failure, Fault, Moment, Note, Outcome, Phase, Request, Role, Silence, StepId,
@@ -26,6 +26,8 @@ pub struct Row {
     pub error_code: Option<i64>,
     /// What it said on failing.
     pub problem: String,
+    /// The same for two ended steps that said or were given the same.
+    pub fingerprint: u64,
     pub about: About,
 }
 
@@ -116,6 +118,7 @@ impl Row {
             end: step.end.filter(|_| ended).map(|end| (end, step.outcome)),
             error_code: step.failure.as_ref().and_then(|failure| failure.code),
             problem: one_line(&relative(&problem, folder)),
+            fingerprint: if ended { fingerprint::of(event.detail, folder) } else { 0 },
             about,
         })
     }
@@ -272,14 +275,4 @@ fn opening(blocks: &Blocks) -> String {
     let mut first = Blocks::default();
     first.list = blocks.list.iter().take(4).map(start).collect();
     first.text()
-}
-
-/// The line of a failed call's output that most likely says why: the last that speaks of an error, or else the last.
-fn last_words(output: &str) -> String {
-    let lines = || output.lines().rev().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("```"));
-    let alarming = |line: &&str| {
-        let line = line.to_lowercase();
-        ["error", "fail", "denied", "not found", "no such", "panic"].iter().any(|word| line.contains(word))
-    };
-    lines().take(200).find(alarming).or_else(|| lines().next()).unwrap_or_default().into()
 }

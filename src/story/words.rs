@@ -65,3 +65,22 @@ pub fn relative(text: &str, folder: Option<&str>) -> String {
     }
     shortened + &text[done..]
 }
+
+/// The line of a failed call's output that most likely says why: the last that speaks of an error, or else the last.
+pub fn last_words(output: &str) -> String {
+    // Agents wrap output in fences, and some in a form with fields such as "Error: (none)".
+    let is_wrapping = |line: &str| {
+        line.is_empty()
+            || line.ends_with("(none)")
+            || ["```", "Exit Code:", "Process Group"].iter().any(|it| line.starts_with(it))
+    };
+    let lines = || output.lines().rev().map(str::trim).filter(|line| !is_wrapping(line));
+    lines().take(200).find(|line| is_alarming(line)).or_else(|| lines().next()).unwrap_or_default().into()
+}
+
+pub fn is_alarming(line: &str) -> bool {
+    let line = line.to_ascii_lowercase();
+    ["error", "fail", "fatal", "denied", "not found", "no such", "cannot", "panic"]
+        .iter()
+        .any(|word| line.contains(word))
+}

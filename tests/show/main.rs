@@ -4,6 +4,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod diff;
+mod findings;
+mod forms;
 mod script;
 mod waterfall;
 

@@ -32,6 +32,24 @@ impl Script {
         self
     }
 
+    pub fn wait(mut self, seconds: u64) -> Script {
+        self.tenths += seconds * 10;
+        self
+    }
+
+    pub fn stderr(self, line: &str) -> Script {
+        self.record(json!({"from": "stderr", "line": line}))
+    }
+
+    /// Asks about the last call, and has the answer of that kind.
+    pub fn ask(self, kind: &str) -> Script {
+        let options = json!([{"optionId": "it", "name": kind, "kind": kind}]);
+        let params = json!({"sessionId": "s", "toolCall": {"toolCallId": self.calls.to_string()}, "options": options});
+        self.agent(json!({"id": "ask", "method": "session/request_permission", "params": params}))
+            .wait(60)
+            .client(json!({"id": "ask", "result": {"outcome": {"outcome": "selected", "optionId": "it"}}}))
+    }
+
     pub fn client(self, message: Value) -> Script {
         self.record(json!({"from": "client", "line": message.to_string()}))
     }

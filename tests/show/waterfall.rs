@@ -12,7 +12,13 @@ use unicode_width::UnicodeWidthStr;
 fn check(tape: &str, expected: Expect) {
     let done = call(&["show", tape]);
     assert_eq!((done.code, &*done.stderr), (Some(0), ""));
-    expected.assert_eq(&done.text()[done.text().find("Turn 1").unwrap()..]);
+    expected.assert_eq(
+        done.text()[done.text().find("Turn 1").unwrap()..]
+            .trim_end_matches("\nNo findings\n")
+            .split("\nFindings")
+            .next()
+            .unwrap(),
+    );
 }
 
 #[test]

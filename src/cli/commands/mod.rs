@@ -1,5 +1,6 @@
 //! The subcommands.
 
+mod diff;
 mod doctor;
 mod export;
 mod live_agent;
@@ -9,6 +10,7 @@ mod replay;
 mod rerun;
 mod show;
 mod tapes;
+mod telling;
 mod terminal;
 
 use super::Stop;
@@ -16,6 +18,7 @@ use lexopt::Parser;
 
 pub fn run(name: &str, arguments: Parser) -> Result<i32, Stop> {
     match name {
+        "diff" => diff::run(arguments),
         "doctor" => doctor::run(arguments),
         "export" => export::run(arguments),
         "prune" => prune::run(arguments),

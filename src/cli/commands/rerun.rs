@@ -1,7 +1,9 @@
 //! `acpscope rerun`
 
+use super::diff;
 use super::live_agent::LiveAgent;
 use super::replay::read_script;
+use super::telling::Telling;
 use crate::cli::options::{parsed, path};
 use crate::cli::{Stop, wrap};
 use crate::tape::play::{Next, Rerun, RerunOptions, Script, Take};
@@ -26,12 +28,14 @@ Options:
       --cwd DIR             the folder that the agent works in [a new empty one, never the recorded one]
       --turns N             stop after N turns
       --pace                keep the recorded client's pauses [at once]
+      --ignore-replies      let the agent word its replies differently
       --timeout DURATION    the longest wait for one answer or turn, such as 90s [10m]
       --tape                record this run in $XDG_STATE_HOME/acpscope/tapes
       --tape-dir DIR        record this run in DIR
   -h, --help
 
-The exit status is 0 if the tape was played to its end, and 2 for trouble.
+It ends by comparing the two runs, as `acpscope diff` does.
+The exit status is 0 for the same behaviour, 1 for a difference and 2 for trouble.
 ";
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -43,6 +47,7 @@ struct Arguments {
     cwd: Option<PathBuf>,
     turns: Option<usize>,
     pace: bool,
+    ignore_replies: bool,
     timeout: Option<Duration>,
     tape_folder: Option<PathBuf>,
 }
@@ -55,7 +60,9 @@ pub fn run(parser: Parser) -> Result<i32, Stop> {
     if arguments.cwd.is_none() && fs::remove_dir(&folder).is_err() {
         log::say(&format!("rerun: the agent's files are in {}", folder.display()));
     }
-    take.map(|_| 0)
+    let again = take?.into_reader().map_err(|error| Stop::Trouble(format!("rerun: {error}")))?;
+    let recorded = Telling::open(&arguments.tape)?;
+    diff::compare([recorded, Telling::new(Path::new("the new run"), again)], arguments.turns, !arguments.ignore_replies)
 }
 
 fn read_arguments(mut parser: Parser) -> Result<Arguments, Stop> {
@@ -69,6 +76,7 @@ fn read_arguments(mut parser: Parser) -> Result<Arguments, Stop> {
                 let parse = |text: &str| text.parse().map_err(|_| format!("'{text}' is not a number of turns"));
                 arguments.turns = Some(parsed(&mut parser, "--turns", &parse)?);
             }
+            Arg::Long("ignore-replies") => arguments.ignore_replies = true,
             Arg::Long("pace") => arguments.pace = true,
             Arg::Long("timeout") => {
                 let parse = |text: &str| {

@@ -1,8 +1,9 @@
 //! Printing for people: the width, colour, and recorded text that stays text.
 
+use crate::cli::Stop;
 use crate::log::printable;
 use crate::platform;
-use std::io::IsTerminal;
+use std::io::{ErrorKind, IsTerminal, Write};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const WIDTH_OF_A_PIPE: usize = 100;
@@ -51,6 +52,15 @@ impl Terminal {
         let lines = fold(text, self.width.saturating_sub(lead.width()).max(8));
         format!("{}{}\n", self.paint(ink, lead), lines.join(&format!("\n{}", " ".repeat(lead.width()))))
     }
+}
+
+/// A reader that has gone, such as `head`, ends the command quietly.
+pub fn print(text: &str) -> Result<(), Stop> {
+    let mut stdout = std::io::stdout();
+    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
+        ErrorKind::BrokenPipe => Stop::Print(""),
+        _ => Stop::Trouble(format!("cannot write to stdout: {error}")),
+    })
 }
 
 /// Printable, and no wider than `width`.

@@ -1,77 +1,98 @@
 //! `acpscope show`
 
+mod follow;
+mod json;
+mod list;
+mod markdown;
 mod summary;
 mod waterfall;
+mod wire;
 
-use super::tapes::{open_tape, trouble, warn_of_damage};
-use super::terminal::Terminal;
+use super::tapes::trouble;
+use super::telling::Telling;
+use super::terminal::{Terminal, print};
 use crate::cli::{Stop, options};
-use crate::conversation::{Conversation, Options};
-use crate::story::{Chapter, READING, Story};
-use crate::tape::{self, Header};
+use crate::story::{Chapter, Finding};
+use crate::tape;
 use crate::wire::Micros;
 use lexopt::{Arg, Parser};
-use std::io::Write;
-use std::path::PathBuf;
-use waterfall::Waterfall;
+use std::path::{Path, PathBuf};
 
 const HELP: &str = "\
-Shows each turn of a tape as a waterfall, with its time, tokens, cost and files.
+Shows each turn of a tape as a waterfall, with its time, tokens, cost and files, and then what went wrong.
 
-Usage: acpscope show [TAPE] [--tape-dir DIR]
+Usage: acpscope show [TAPE] [OPTIONS]
 
-With no TAPE, it shows the newest one in DIR [$XDG_STATE_HOME/acpscope/tapes].
+With no TAPE, or with a folder, it shows the newest tape. #12 is the number of a record, as in --wire.
+
+Options:
+      --list                list the tapes, the newest first
+  -f, --follow              go on while the tape is being recorded
+      --wire                print the lines that crossed the wire, and the agent's stderr
+      --markdown            print Markdown, for a bug report
+      --json                print JSON
+      --tape-dir DIR        where the tapes are [$XDG_STATE_HOME/acpscope/tapes]
+  -h, --help
 ";
-
-struct Opened {
-    path: PathBuf,
-    header: Header,
-    has_header: bool,
-}
 
 /// A way to print a story, piece by piece.
 trait View {
-    fn begin(&mut self, tape: &Opened, story: &Story) -> String;
+    fn begin(&mut self, tape: &mut Telling) -> String;
 
     fn chapter(&mut self, chapter: &Chapter, now: Micros) -> String;
 
-    fn end(&mut self, story: &Story) -> String;
+    /// `omitted` more were found.
+    fn end(&mut self, findings: &[Finding], omitted: u64) -> String;
 }
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
-    let (mut path, mut folder) = (None, tape::default_folder());
+    let (mut path, mut folder, mut form, mut follow) = (None, tape::default_folder(), None, false);
     while let Some(argument) = arguments.next()? {
         match argument {
+            Arg::Value(word) if Path::new(&word).is_dir() => folder = word.into(),
             Arg::Value(word) if path.is_none() => path = Some(PathBuf::from(word)),
             Arg::Long("tape-dir") => folder = options::path(&mut arguments, "--tape-dir")?,
+            Arg::Long(name @ ("list" | "wire" | "markdown" | "json")) => {
+                if let Some(other) = form.replace(name.to_owned()).filter(|other| other != name) {
+                    return Err(Stop::Usage(format!("--{other} and --{name} do not go together")));
+                }
+            }
+            Arg::Short('f') | Arg::Long("follow") => follow = true,
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
             unknown => return Err(unknown.unexpected().into()),
         }
     }
-    let newest = || tape::shelved(&folder).ok()?.into_iter().next().map(|tape| tape.path);
-    let path =
-        path.or_else(newest).ok_or_else(|| trouble(&folder, "no tapes; record one with `acpscope --tape -- AGENT`"))?;
-    let mut reader = open_tape(&path)?;
-    let tape = Opened { path, header: reader.header.clone(), has_header: reader.has_header };
-    let mut conversation = Conversation::new(Options { basis: tape.header.basis, ..READING }, Story::default());
-    let (mut view, mut begun) = (Waterfall(Terminal::of_stdout()), false);
-    let mut more = true;
-    while more {
-        more = reader
-            .next(|record, text| conversation.feed(record, text))
-            .map_err(|error| trouble(&tape.path, error))?
-            .is_some();
-        let now = conversation.now().t;
-        if !more {
-            conversation.close(now);
-        }
-        let story = conversation.listener();
-        while let Some(chapter) = if more { story.next_chapter(false) } else { story.last_chapter() } {
-            let opening = if std::mem::replace(&mut begun, true) { String::new() } else { view.begin(&tape, story) };
-            let _ = std::io::stdout().write_all((opening + &view.chapter(&chapter, now)).as_bytes());
-        }
+    let shelf = || match tape::shelved(&folder).map_err(|error| trouble(&folder, error))? {
+        tapes if tapes.is_empty() => Err(trouble(&folder, "no tapes here; record one with `acpscope --tape -- AGENT`")),
+        tapes => Ok(tapes),
+    };
+    let mut view: Box<dyn View> = match form.as_deref() {
+        Some("list") => return list::print_all(&folder, &shelf()?).map(|()| 0),
+        Some("markdown") => Box::new(markdown::Markdown),
+        Some("json") => Box::new(json::Json::default()),
+        _ => Box::new(waterfall::Waterfall(Terminal::of_stdout())),
+    };
+    let path = path.map_or_else(|| shelf().map(|mut tapes| tapes.remove(0).path), Ok)?;
+    match form.as_deref() {
+        Some("wire") => wire::print_all(&path, follow),
+        _ => tell(Telling::open(&path)?, &mut *view, follow),
     }
-    let _ = std::io::stdout().write_all(view.end(conversation.listener()).as_bytes());
-    warn_of_damage(&tape.path, &reader);
-    Ok(0)
+    .map(|()| 0)
+}
+
+fn tell(mut tape: Telling, view: &mut dyn View, follow: bool) -> Result<(), Stop> {
+    let mut follower = follow.then(follow::Follower::default);
+    let mut next = |tape: &mut Telling| match &mut follower {
+        Some(follower) => follower.next_chapter(tape),
+        None => tape.next_chapter(),
+    };
+    // The peers are known only once the first chapter has been read.
+    let mut chapter = next(&mut tape)?;
+    print(&view.begin(&mut tape))?;
+    while let Some(told) = chapter {
+        print(&view.chapter(&told, tape.now()))?;
+        chapter = next(&mut tape)?;
+    }
+    let findings = &mut tape.story().findings;
+    print(&view.end(&findings.finish(), findings.omitted))
 }

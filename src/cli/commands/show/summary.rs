@@ -1,23 +1,25 @@
 //! What the terminal and Markdown both say of a tape and a turn.
 
-use super::Opened;
 use crate::acp::{Basis, Peer, Usage};
+use crate::cli::commands::telling::Telling;
 use crate::story::words::{count, duration, money, number, percent};
-use crate::story::{Chapter, ROWS_IN_A_TURN, Story, TurnFacts};
+use crate::story::{Chapter, Finding, ROWS_IN_A_TURN, TurnFacts};
 use crate::wire::Micros;
 
-pub fn peers(tape: &Opened, story: &Story) -> String {
+pub fn peers(tape: &mut Telling) -> String {
+    let peers = tape.story().peers.clone();
     let named = |peer: &Peer| {
         let name = peer.name.clone()?;
         Some(peer.version.as_ref().map_or(name.clone(), |version| format!("{name} {version}")))
     };
-    let command = Some(tape.header.command.join(" ")).filter(|command| !command.is_empty());
-    let started = humantime::format_rfc3339_seconds(tape.header.started()).to_string();
+    let command = Some(tape.reader.header.command.join(" ")).filter(|command| !command.is_empty());
+    let started = humantime::format_rfc3339_seconds(tape.reader.header.started()).to_string();
     let parts = [
-        named(&story.peers.agent).or(command).or(Some("an unnamed agent".into())),
-        named(&story.peers.client),
-        story.peers.protocol.map(|version| format!("ACP v{version}")),
-        tape.has_header.then(|| started.replace('T', " ").replace('Z', " UTC")),
+        named(&peers.agent).or(command).or(Some("an unnamed agent".into())),
+        named(&peers.client),
+        peers.protocol.map(|version| format!("ACP v{version}")),
+        tape.reader.has_header.then(|| started.replace('T', " ").replace('Z', " UTC")),
+        tape.live.then(|| "live".into()),
     ];
     Vec::from_iter(parts.into_iter().flatten()).join(" · ")
 }
@@ -82,4 +84,11 @@ fn model(facts: &TurnFacts) -> String {
         _ => format!("context {}", number(context.used)),
     });
     Vec::from_iter(facts.model.clone().into_iter().chain(context)).join(" · ")
+}
+
+/// Where to look: "turn 2, #22 #29".
+pub fn citation(finding: &Finding) -> String {
+    let records =
+        Vec::from_iter(finding.evidence.iter().take(5).map(|evidence| format!("#{}", evidence.record))).join(" ");
+    finding.turn.map(|turn| format!("turn {turn}, ")).unwrap_or_default() + &records
 }

@@ -1,10 +1,11 @@
 //! Turns as waterfalls in the terminal.
 
-use super::summary::{heading, peers, summary};
-use super::{Opened, View};
+use super::View;
+use super::summary::{citation, heading, peers, summary};
+use crate::cli::commands::telling::Telling;
 use crate::cli::commands::terminal::{Ink, Terminal, fit, pad};
 use crate::conversation::Outcome;
-use crate::story::{About, Chapter, Row, Story, words};
+use crate::story::{About, Chapter, Finding, Row, words};
 use crate::wire::Micros;
 
 const NUMBER: usize = 6;
@@ -14,10 +15,10 @@ const STATUS: usize = 10;
 pub struct Waterfall(pub Terminal);
 
 impl View for Waterfall {
-    fn begin(&mut self, tape: &Opened, story: &Story) -> String {
+    fn begin(&mut self, tape: &mut Telling) -> String {
         let Waterfall(terminal) = *self;
         let line = |ink, text: &str| terminal.paint(ink, &fit(text, terminal.width)) + "\n";
-        line(Ink::Bold, &peers(tape, story)) + &line(Ink::Dim, &tape.path.display().to_string())
+        line(Ink::Bold, &peers(tape)) + &line(Ink::Dim, &tape.path.display().to_string())
     }
 
     fn chapter(&mut self, chapter: &Chapter, now: Micros) -> String {
@@ -33,8 +34,19 @@ impl View for Waterfall {
         text
     }
 
-    fn end(&mut self, _story: &Story) -> String {
-        String::new()
+    fn end(&mut self, findings: &[Finding], omitted: u64) -> String {
+        let Waterfall(terminal) = *self;
+        let mut text =
+            format!("\n{}\n", terminal.paint(Ink::Bold, if findings.is_empty() { "No findings" } else { "Findings" }));
+        for finding in findings {
+            text += &terminal.hang("  ✗ ", Ink::Red, &format!("{} ({})", finding.message, citation(finding)));
+            for (nth, cause) in finding.causes.iter().enumerate() {
+                let lead = if nth == 0 { "    likely cause: " } else { "              or: " };
+                text += &terminal.hang(lead, Ink::Dim, &format!("{} (#{})", cause.message, cause.evidence.record));
+            }
+        }
+        text.extend((omitted > 0).then(|| format!("  and {} more\n", words::number(omitted))));
+        text
     }
 }
 

@@ -1,0 +1,147 @@
+//! `acpscope diff`
+
+use super::telling::Telling;
+use super::terminal::{Ink, Terminal, print};
+use crate::acp::Cost;
+use crate::cli::Stop;
+use crate::log::printable;
+use crate::story::words::{count, duration, money, number};
+use crate::story::{Chapter, Difference, first_difference};
+use lexopt::{Arg, Parser};
+use std::path::PathBuf;
+
+const HELP: &str = "\
+Aligns two tapes by turn and tool, and shows where they first part and how time, tokens and cost changed.
+
+Usage: acpscope diff TAPE TAPE [--ignore-replies]
+
+It compares prompts, calls with their arguments and outcomes, how each turn ended, and the replies.
+Ids, timing, the working folder, thoughts and the output of calls are ignored.
+
+Options:
+      --ignore-replies      let the agent word its replies differently
+  -h, --help
+
+The exit status is 0 for the same behaviour, 1 for a difference and 2 for trouble.
+";
+
+pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
+    let (mut paths, mut with_replies) = (Vec::new(), true);
+    while let Some(argument) = arguments.next()? {
+        match argument {
+            Arg::Value(word) => paths.push(PathBuf::from(word)),
+            Arg::Long("ignore-replies") => with_replies = false,
+            Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
+            unknown => return Err(unknown.unexpected().into()),
+        }
+    }
+    let [before, after] = &paths[..] else { return Err(Stop::Usage("give two tapes".into())) };
+    compare([Telling::open(before)?, Telling::open(after)?], None, with_replies)
+}
+
+/// Prints the comparison of all turns, or of the first few, and returns the exit status.
+pub fn compare(mut runs: [Telling; 2], turns: Option<usize>, with_replies: bool) -> Result<i32, Stop> {
+    let (mut totals, mut first, mut nth) = ([Totals::default(), Totals::default()], None, 0);
+    while turns.is_none_or(|turns| nth < turns) {
+        let pair = [runs[0].next_turn()?, runs[1].next_turn()?];
+        nth += 1;
+        let difference = match &pair {
+            [None, None] => break,
+            [Some(a), Some(b)] => first_difference([a, b], with_replies),
+            _ => {
+                let prompt = |chapter: &Option<Chapter>| Some(chapter.as_ref()?.turn.as_ref()?.title.clone());
+                Some(Difference {
+                    what: "the prompt".into(),
+                    sides: pair.each_ref().map(|it| prompt(it).unwrap_or("no such turn".into())),
+                })
+            }
+        };
+        first = first.or(difference.map(|it| Difference { what: format!("turn {nth}, {}", it.what), ..it }));
+        totals
+            .iter_mut()
+            .zip(&pair)
+            .for_each(|(totals, chapter)| chapter.iter().for_each(|chapter| totals.add(chapter)));
+    }
+    if turns.is_none() {
+        first = first.or_else(|| outside_turns(&mut runs));
+    }
+    let terminal = Terminal::of_stdout();
+    let verdict = match &first {
+        None => format!("The same behaviour in {}.\n", count(totals[0].turns, "turn")),
+        Some(Difference { what, sides: [before, after] }) => {
+            let (before, after) =
+                (terminal.hang("  before  ", Ink::Red, before), terminal.hang("  after   ", Ink::Green, after));
+            format!("{}\n{before}{after}", terminal.paint(Ink::Bold, &format!("The runs part at {what}:")))
+        }
+    };
+    // The status stands, whether or not anyone reads this.
+    let _ = print(&format!("{verdict}\n{}", table(&totals)));
+    Ok(i32::from(first.is_some()))
+}
+
+/// A crash or a failed set-up is a difference, though no turn shows it.
+fn outside_turns(runs: &mut [Telling; 2]) -> Option<Difference> {
+    let troubles = runs.each_mut().map(|run| {
+        let mut findings = run.story().findings.finish().into_iter();
+        findings.find(|it| it.kind == "agent_crashed" || it.kind == "request_failed" && it.turn.is_none())
+    });
+    let [before, after] = troubles.each_ref().map(|trouble| trouble.as_ref().map(|it| it.kind));
+    let sides = troubles.map(|trouble| trouble.map_or("no trouble".into(), |it| it.message));
+    (before != after).then(|| Difference { what: "the connection".into(), sides })
+}
+
+#[derive(Default)]
+struct Totals {
+    turns: u64,
+    calls: u64,
+    /// Of the agent, its tools and the user.
+    time: [u64; 3],
+    tokens: [Option<u64>; 2],
+    cost: Option<Cost>,
+}
+
+impl Totals {
+    fn add(&mut self, chapter: &Chapter) {
+        let Some(facts) = chapter.facts() else { return };
+        self.turns += 1;
+        self.calls += chapter.tools().count() as u64;
+        let split = [facts.split.agent, facts.split.tools, facts.split.user];
+        self.time.iter_mut().zip(split).for_each(|(total, more)| *total += more);
+        let tokens = facts.usage.iter().flat_map(|usage| [usage.tokens.input, usage.tokens.output]);
+        for (total, more) in self.tokens.iter_mut().zip(tokens) {
+            *total = more.map(|more| more.saturating_add(total.unwrap_or(0))).or(*total);
+        }
+        if let Some(cost) = &facts.cost {
+            self.cost.get_or_insert(Cost { amount: 0.0, ..cost.clone() }).amount += cost.amount;
+        }
+    }
+
+    /// Each figure's name, its size and how it reads.
+    fn figures(&self) -> [(&'static str, Option<(f64, String)>); 8] {
+        let shown = |value: u64, show: fn(u64) -> String| (value as f64, show(value));
+        [
+            ("calls", Some(shown(self.calls, number))),
+            ("time", Some(shown(self.time.iter().sum(), duration))),
+            ("  agent", Some(shown(self.time[0], duration))),
+            ("  tools", Some(shown(self.time[1], duration))),
+            ("  you", Some(shown(self.time[2], duration))),
+            ("tokens in", self.tokens[0].map(|tokens| shown(tokens, number))),
+            ("tokens out", self.tokens[1].map(|tokens| shown(tokens, number))),
+            ("cost", self.cost.as_ref().map(|cost| (cost.amount, printable(&money(cost))))),
+        ]
+    }
+}
+
+fn table([before, after]: &[Totals; 2]) -> String {
+    let line = |name: &str, cells: [&str; 3]| {
+        format!("{name:10} {:>13} {:>13} {:>7}", cells[0], cells[1], cells[2]).trim_end().to_owned() + "\n"
+    };
+    let mut table = line("", ["before", "after", "change"]);
+    for ((name, before), (_, after)) in before.figures().into_iter().zip(after.figures()) {
+        let both = before.as_ref().zip(after.as_ref()).filter(|(before, after)| before.0 > 0.0 && before.1 != after.1);
+        let change = both.map(|(before, after)| format!("{:+.0}%", 100.0 * (after.0 / before.0 - 1.0)));
+        let [before, after] = [before, after].map(|figure| figure.map_or("not reported".into(), |(_, text)| text));
+        table += &line(name, [&before, &after, &change.unwrap_or_default()]);
+    }
+    table
+}

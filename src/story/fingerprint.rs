@@ -1,0 +1,52 @@
+//! A hash of what a step said or was given, the same in any run that did the same: ids, the session's folder,
+//! the order of keys and white space are left out. It is never stored.
+
+use super::words::relative;
+use crate::conversation::Detail;
+use crate::wire::Json;
+use std::hash::{DefaultHasher, Hasher};
+
+pub fn of(detail: Detail, folder: Option<&str>) -> u64 {
+    let text = |seed, text: &str| of_text(seed, text, folder);
+    match detail {
+        Detail::Turn(turn) => turn.prompt.as_ref().map_or(0, |prompt| text(0, &prompt.text())),
+        Detail::Message(message) => text(0, &message.blocks.text()),
+        Detail::Tool(tool) => {
+            let name = text(0, tool.name());
+            let input = tool.input.as_deref().and_then(Json::parse).filter(|input| input.raw() != "{}");
+            let given = input.map_or_else(
+                || text(name, tool.title.as_deref().unwrap_or_default()),
+                |input| of_json(name, input, folder),
+            );
+            let written =
+                tool.content.diffs.iter().flat_map(|diff| [Some(&diff.path), diff.new.as_ref(), diff.patch.as_ref()]);
+            written.flatten().fold(given, |hash, part| text(hash, part))
+        }
+        _ => 0,
+    }
+}
+
+fn of_json(seed: u64, json: Json, folder: Option<&str>) -> u64 {
+    if !json.is_object() && !json.is_array() {
+        return of_text(seed, &json.str().unwrap_or(json.raw().into()), folder);
+    }
+    let mut hash = seed;
+    json.for_each(&mut |key, value| match &*key {
+        "" => hash = of_json(hash, value, folder),
+        // A description is the model's own comment on the call.
+        "id" | "description" => {}
+        key if key.ends_with("_id") || key.ends_with("Id") => {}
+        key => hash = hash.wrapping_add(of_json(of_text(seed, key, None), value, folder)),
+    });
+    hash
+}
+
+fn of_text(seed: u64, text: &str, folder: Option<&str>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write_u64(seed);
+    for word in relative(text, folder).split_whitespace().filter(|word| Some(*word) != folder) {
+        hasher.write(word.as_bytes());
+        hasher.write_u8(b' ');
+    }
+    hasher.finish()
+}

@@ -1,0 +1,66 @@
+//! JSON, Markdown, the wire, the list, and a live tape.
+
+use crate::call;
+use crate::script::Script;
+use crate::support::{Running, acpscope, wait_for, wrap};
+use expect_test::expect;
+use serde_json::{Value, json};
+
+#[test]
+fn json_has_the_turn_whole() {
+    let shown: Value =
+        serde_json::from_str(call(&["show", "--json", "fixtures/real/claude-tools.jsonl"]).text()).unwrap();
+    let mut turn = shown["turns"][0].clone();
+    let [tools, steps] = ["tools", "steps"].map(|key| turn.as_object_mut().unwrap().remove(key).unwrap());
+    let outside = &shown["outside_turns"][0];
+    expect![[""]].assert_eq(&format!("{turn}\n{}\n{}\n{outside}\n", tools[2], steps[1]));
+}
+
+#[test]
+fn json_keeps_hostile_text_and_escapes_it() {
+    let hostile = "a\"\u{9b}\u{7f}\u{202e}\x1b[2J";
+    let done = call(&["show", "--json", Script::new().prompt(hostile).save().path()]);
+    assert!(done.text().is_ascii() && !done.text().contains(['\x1b', '\x7f']), "{}", done.text());
+    assert_eq!(serde_json::from_str::<Value>(done.text()).unwrap()["turns"][0]["prompt"], hostile);
+}
+
+#[test]
+fn a_turn_too_long_to_list_says_how_much_is_left_out() {
+    let script = (0..10_500).fold(Script::new().prompt("go"), |script, _| script.begin(json!({"status": "completed"})));
+    let shown: Value = serde_json::from_str(call(&["show", "--json", script.end().save().path()]).text()).unwrap();
+    let turn = &shown["turns"][0];
+    assert_eq!(turn["tools"].as_array().unwrap().len() as u64 + turn["steps_omitted"].as_u64().unwrap(), 10_500);
+}
+
+#[test]
+fn markdown_cannot_be_broken_out_of() {
+    let script = Script::new().prompt("# <img src=x> [a](b)").run("```\n<b>", 1, "**![x](y)**").end();
+    expect![[""]].assert_eq(call(&["show", "--markdown", script.save().path()]).text());
+}
+
+#[test]
+fn the_wire_is_numbered_as_findings_cite_it() {
+    let script =
+        Script::empty().prompt("go").stderr("\x1b[31mred").record(json!({"lost": "line_too_long", "count": 2}));
+    expect![[""]].assert_eq(call(&["show", "--wire", script.record(json!({"exit": 3})).save().path()]).text());
+}
+
+#[test]
+fn a_live_tape_is_listed_shown_as_running_and_followed_to_its_end() {
+    let dir = tempfile::tempdir().unwrap();
+    let folder = dir.path().to_str().unwrap();
+    assert!(call(&["show", folder]).stderr.contains("no tapes here"));
+    let agent = r#"read -r a; read -r b; echo '{"id":1,"result":{"stopReason":"end_turn"}}'; cat >/dev/null; exit 3"#;
+    let mut proxy = Running::start(&mut wrap(&["--no-export", "--tape-dir", folder], agent));
+    let params = json!({"sessionId": "s", "prompt": [{"type": "text", "text": "hello"}]});
+    proxy.send(format!("{}\n", json!({"id": 1, "method": "session/prompt", "params": params})));
+    wait_for("the turn", || call(&["show", folder]).text().contains("Turn 1 · running").then_some(()));
+    assert!(call(&["show", folder]).text().ends_with("No findings\n"));
+    assert!(call(&["show", "--list", "--tape-dir", folder]).text().contains("KiB  live · sh · “hello”"));
+
+    let mut follower = Running::start(acpscope().args(["show", "--follow", folder]));
+    proxy.send("\n");
+    while !follower.line().starts_with("Turn 1 · ok") {}
+    proxy.close_stdin();
+    assert!(follower.finish().text().contains("The agent exited with status 3."));
+}
