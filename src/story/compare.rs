@@ -22,10 +22,14 @@ pub fn first_difference(runs: [&Chapter; 2], with_replies: bool) -> Option<Diffe
     }
     let calls = runs.map(|run| Vec::from_iter(run.tools().map(|(row, _)| row)));
     if let Some((nth, rows)) = first_unmatched(calls) {
-        let same_label = rows[0].map(describe_call) == rows[1].map(describe_call);
         let with_input =
             |row: &Row| format!("{} with {}", describe_call(row), row.call().map_or("", |call| &call.input));
-        return differ(&format!("call {}", nth + 1), rows, if same_label { &with_input } else { &describe_call });
+        let tells = |describe: &dyn Fn(&Row) -> String| rows[0].map(describe) != rows[1].map(describe);
+        return match (tells(&describe_call), tells(&with_input)) {
+            (true, _) => differ(&format!("call {}", nth + 1), rows, &describe_call),
+            (_, true) => differ(&format!("call {}, in its arguments", nth + 1), rows, &with_input),
+            _ => differ(&format!("call {}, in the text that it wrote or was given", nth + 1), rows, &describe_call),
+        };
     }
     if ending(turns[0]?) != ending(turns[1]?) {
         return differ("the end", turns, &ending);

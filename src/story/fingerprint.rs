@@ -1,4 +1,4 @@
-//! A hash of what a step said or was given, the same in any run that did the same: ids, the session's folder,
+//! A hash of what a step said or was given, the same in any run that did the same: ids, times, the session's folder,
 //! the order of keys and white space are left out. It is never stored.
 
 use super::words::relative;
@@ -35,8 +35,8 @@ fn of_json(seed: u64, json: Json, folder: Option<&str>) -> u64 {
         "" => hash = of_json(hash, value, folder),
         // A description is the model's own comment on the call.
         "id" | "description" => {}
-        key if key.ends_with("_id") || key.ends_with("Id") => {}
-        key => hash = hash.wrapping_add(of_json(of_text(seed, key, None), value, folder)),
+        key if ["_id", "Id", "_at", "_at_ms", "At", "timestamp"].iter().any(|end| key.ends_with(end)) => {}
+        key => hash = hash.wrapping_add(of_json(of_text(seed, key, folder), value, folder)),
     });
     hash
 }

@@ -9,7 +9,7 @@ fn check(tape: &[Line], live: &[Line], options: &[&str]) -> (Vec<Value>, String)
     let (live, folder) = (write(live), tempfile::tempdir().unwrap());
     let options = [&["--tape-dir", folder.path().to_str().unwrap()], options].concat();
     let finished = rerun(tape, &options, &[ACPSCOPE, "replay", live.path().to_str().unwrap()]);
-    assert_eq!(finished.code, Some(0), "{}", finished.stderr);
+    assert_eq!(finished.code, Some(i32::from(finished.text().starts_with("The runs part"))), "{}", finished.stderr);
     (said_by(CLIENT, &only_file(folder.path())), finished.stderr)
 }
 
@@ -65,6 +65,22 @@ fn a_permission_with_only_an_id_goes_by_the_announced_call() {
     };
     assert_eq!(check(&announced("ls"), &announced("ls"), &[]).0[3], chosen(0, "yes"));
     assert_eq!(check(&announced("ls"), &announced("rm a"), &[]).0[3], chosen(0, "no"));
+}
+
+#[test]
+fn the_status_says_whether_the_agent_behaved_the_same() {
+    let status = |live: &str, options: &[&str]| {
+        let mut command = acpscope();
+        command
+            .args(["rerun", "fixtures/real/claude-tools.jsonl"])
+            .args(options)
+            .args(["--", ACPSCOPE, "replay", live]);
+        run(&mut command, b"").code
+    };
+    assert_eq!(status("fixtures/real/claude-tools.jsonl", &[]), Some(0));
+    assert_eq!(status("fixtures/real/gemini-tools.jsonl", &[]), Some(1));
+    assert_eq!(status("fixtures/real/gemini-tools.jsonl", &["--turns", "0"]), Some(0));
+    assert_eq!(status("no such tape", &[]), Some(2));
 }
 
 #[test]

@@ -34,32 +34,121 @@ fn other_ids_times_and_folders_are_the_same_behaviour() {
 #[test]
 fn chunks_and_the_order_of_parallel_calls_are_noise() {
     let both = |first: &str, second: &str| turn().begin(json!({"title": first})).begin(json!({"title": second}));
-    check(both("a", "b").say("one two").end(), both("b", "a").say("one").say(" two").end(), &[], expect![[""]]);
+    check(
+        both("a", "b").say("one two").end(),
+        both("b", "a").say("one").say(" two").end(),
+        &[],
+        expect!["0 The same behaviour in 1 turn."],
+    );
 }
 
 #[test]
 fn the_first_difference_is_named() {
     let run =
         |commands: &[(&str, i32)]| commands.iter().fold(turn(), |script, (it, code)| script.run(it, *code, "")).end();
-    check(run(&[("a", 0), ("b", 0)]), run(&[("b", 0), ("a", 0)]), &[], expect![[""]]);
-    check(run(&[("a", 0), ("b", 0)]), run(&[("a", 0), ("b", 1), ("c", 0)]), &[], expect![[""]]);
-    check(run(&[("a", 0)]), run(&[]), &[], expect![[""]]);
-    check(run(&[]), run(&[]).prompt("more").end(), &[], expect![[""]]);
-    check(run(&[]), turn().answer(json!({"stopReason": "max_tokens"})), &[], expect![[""]]);
-    check(run(&[]), run(&[]).record(json!({"exit": 1})), &[], expect![[""]]);
-    check(turn().edit("/app/a", "", "x").end(), turn().edit("/app/a", "", "y").end(), &[], expect![[""]]);
+    check(
+        run(&[("a", 0), ("b", 0)]),
+        run(&[("b", 0), ("a", 0)]),
+        &[],
+        expect![[r#"
+        1 The runs part at turn 1, call 1:
+          before  execute a: ok, exit 0 (#6)
+          after   execute b: ok, exit 0 (#6)"#]],
+    );
+    check(
+        run(&[("a", 0), ("b", 0)]),
+        run(&[("a", 0), ("b", 1), ("c", 0)]),
+        &[],
+        expect![[r#"
+        1 The runs part at turn 1, call 2:
+          before  execute b: ok, exit 0 (#8)
+          after   execute b: error, exit 1 (#8)"#]],
+    );
+    check(
+        run(&[("a", 0)]),
+        run(&[]),
+        &[],
+        expect![[r#"
+        1 The runs part at turn 1, call 1:
+          before  execute a: ok, exit 0 (#6)
+          after   nothing"#]],
+    );
+    check(
+        run(&[]),
+        run(&[]).prompt("more").end(),
+        &[],
+        expect![[r#"
+        1 The runs part at turn 2, the prompt:
+          before  no such turn
+          after   more"#]],
+    );
+    check(
+        run(&[]),
+        turn().answer(json!({"stopReason": "max_tokens"})),
+        &[],
+        expect![[r#"
+        1 The runs part at turn 1, the end:
+          before  ok, end_turn (#5)
+          after   ok, max_tokens (#5)"#]],
+    );
+    check(
+        run(&[]),
+        run(&[]).record(json!({"exit": 1})),
+        &[],
+        expect![[r#"
+        1 The runs part at the connection:
+          before  no trouble
+          after   The agent exited with status 1."#]],
+    );
+    check(
+        turn().edit("/app/a", "", "x").end(),
+        turn().edit("/app/a", "", "y").end(),
+        &[],
+        expect![[r#"
+        1 The runs part at turn 1, call 1:
+          before  edit a: ok with  (#6)
+          after   edit a: ok with  (#6)"#]],
+    );
 }
 
 #[test]
 fn replies_count_unless_they_are_to_be_ignored() {
-    check(turn().say("Done.").end(), turn().say("Finished.").end(), &[], expect![[""]]);
-    check(turn().say("Done.").end(), turn().say("Finished.").end(), &["--ignore-replies"], expect![[""]]);
+    check(
+        turn().say("Done.").end(),
+        turn().say("Finished.").end(),
+        &[],
+        expect![[r#"
+        1 The runs part at turn 1, the reply:
+          before  Done. (#6)
+          after   Finished. (#6)"#]],
+    );
+    check(
+        turn().say("Done.").end(),
+        turn().say("Finished.").end(),
+        &["--ignore-replies"],
+        expect!["0 The same behaviour in 1 turn."],
+    );
 }
 
 #[test]
 fn time_tokens_and_cost_are_set_side_by_side() {
     let done = call(&["diff", "fixtures/real/claude-tools.jsonl", "fixtures/real/gemini-tools.jsonl"]);
-    expect![[""]].assert_eq(done.text());
+    expect![[r#"
+        The runs part at turn 1, call 1:
+          before  Read greet.py: ok (#13)
+          after   read_file greet.py: ok (#10)
+
+                          before         after  change
+        calls                  3             3
+        time              10.4 s         5.9 s    -43%
+          agent            5.6 s         3.6 s    -35%
+          tools            3.8 s         1.3 s    -67%
+          you              1.0 s         1.0 s
+        tokens in         15,000        10,000    -33%
+        tokens out           265           210    -21%
+        cost             $0.0596  not reported
+    "#]]
+    .assert_eq(done.text());
 }
 
 #[test]

@@ -41,7 +41,41 @@ fn the_fixtures() {
             (!kinds.is_empty()).then(|| format!("{}: {}\n", tape.file_stem().unwrap().display(), kinds.join(", "))),
         );
     }
-    expect![[""]].assert_eq(&text);
+    expect![[r#"
+        agent-dies: agent_crashed 1, unanswered_request 1, unanswered_request 1, protocol_noise null
+        escape-prefix: protocol_noise null
+        failed-turns: turn_failed 1, empty_turn 2, turn_failed 3
+        load-replay-late: tool_failed null
+        overlapping-prompts: turn_cut_short 2
+        permission-first: tool_failed 1
+        spec-v2-turns: turn_failed 2
+        stdin-fragment: unanswered_request 1, protocol_noise null, protocol_noise null
+        stdout-noise: protocol_noise null, protocol_noise null
+        traceparent: empty_turn 2, empty_turn 3
+        unanswered-extension: long_silence 1, unanswered_request 1, unanswered_request 1
+        claude-error: turn_failed 1, turn_failed 4
+        claude-v2-tools: turn_failed 3
+        codex-cancel: unanswered_request 5
+        codex-error: hidden_error 1
+        codex-mcp-traceparent: tool_failed null
+        codex-reject-fail: tool_rejected 1, tool_failed 2, tool_failed 2
+        codex-v2-tools: turn_failed 3
+        fastagent-cancel: unanswered_request 3, unanswered_request 5
+        fastagent-clientio: tool_failed 2, tool_failed 2
+        fastagent-error: turn_failed 1, turn_cut_short 4
+        fastagent-reject-fail: tool_failed 2
+        gemini-cancel: turn_cut_short 5
+        gemini-error: turn_failed 1
+        gemini-reject-fail: tool_rejected 1, tool_failed 2
+        opencode-cancel: unanswered_request 5
+        opencode-error: turn_failed 1
+        opencode-reject-fail: tool_rejected 1, tool_failed 2, tool_failed 2
+        qwen-error: turn_failed 1
+        qwen-reject-fail: tool_rejected 1, tool_failed 2, tool_failed 2, tool_failed 2
+        vibe-cancel: unanswered_request 5
+        vibe-error: turn_failed 1, turn_cut_short 4
+    "#]]
+    .assert_eq(&text);
 }
 
 #[test]
@@ -57,41 +91,92 @@ fn a_failing_command_points_at_the_edits_that_it_names() {
         .edit("/app/README", "", "b")
         .run("python3 ./src/auth.py", 1, "Traceback\nSyntaxError in /app/util.py\nbye")
         .end();
-    check(script, expect![[""]]);
+    check(
+        script,
+        expect![[r#"
+        tool_failed [18]: “execute python3 ./src/auth.py” exited with 1, saying “SyntaxError in util.py”.
+          8: The last edit of src/auth.py, which it names.
+          14: The last edit of util.py, which its output names.
+          16: The edit of README, earlier in the turn.
+    "#]],
+    );
 }
 
 #[test]
 fn a_refusal_explains_what_fails_for_lack_of_it() {
     let script = Script::new().prompt("go").begin(json!({"title": "Write gen/api.h"})).ask("reject_once");
     let script = script.patch(json!({"status": "failed"})).run("make", 2, "gen/api.h: No such file").end();
-    check(script, expect![[""]]);
+    check(
+        script,
+        expect![[r#"
+        tool_rejected [7]: Permission for “Write gen/api.h” was refused.
+        tool_failed [10]: “execute make” exited with 2, saying “gen/api.h: No such file”.
+          7: The refusal of “Write gen/api.h”, since its output names gen/api.h.
+    "#]],
+    );
 }
 
 #[test]
 fn the_same_failure_again_and_again_is_one_loop() {
     let fail = |script: Script, _| script.run("make", 2, "no rule");
     let script = (0..2).fold(Script::new().prompt("go"), fail).run("make", 0, "");
-    check((0..5).fold(script, fail).end(), expect![[""]]);
+    check(
+        (0..5).fold(script, fail).end(),
+        expect![[r#"
+        tool_failed [6]: “execute make” exited with 2, saying “no rule”.
+        tool_failed [8]: “execute make” exited with 2, saying “no rule”.
+        tool_failed [12]: “execute make” exited with 2, saying “no rule”.
+        tool_failed [14]: “execute make” exited with 2, saying “no rule”.
+        repeated_call [20,18,16,14,12]: “execute make” failed 5 times with no success between, saying “no rule”.
+    "#]],
+    );
 }
 
 #[test]
 fn a_crash_is_explained_by_stderr() {
     let script = Script::new().stderr("starting").prompt("go").stderr("FATAL: out of memory").stderr("  at main.js:1");
-    check(script.record(json!({"exit": 134})), expect![[""]]);
-    check(Script::empty().stderr("npm: unknown option").record(json!({"exit": 1})), expect![[""]]);
+    check(
+        script.record(json!({"exit": 134})),
+        expect![[r#"
+        agent_crashed [9]: The agent was killed by signal 6 during the prompt of turn 1.
+          7: Its stderr said “FATAL: out of memory”.
+        unanswered_request [6]: The agent never answered the prompt of turn 1, which was open for 300 ms.
+          9: The agent was killed by signal 6.
+    "#]],
+    );
+    check(
+        Script::empty().stderr("npm: unknown option").record(json!({"exit": 1})),
+        expect![[r#"
+        agent_crashed [2]: The agent exited with status 1.
+          1: Its stderr said “npm: unknown option”.
+    "#]],
+    );
 }
 
 #[test]
 fn an_agent_that_was_told_to_stop_has_not_crashed() {
     let script = Script::new().prompt("go").record(json!({"signal": 15})).record(json!({"exit": 143}));
-    check(script, expect![[""]]);
+    check(
+        script,
+        expect![[r#"
+        unanswered_request [5]: The agent never answered the prompt of turn 1, which was open for 200 ms.
+          7: The agent was sent signal 15.
+    "#]],
+    );
 }
 
 #[test]
 fn waiting_for_the_user_or_a_short_build_is_no_silence() {
     let quick = Script::new().prompt("go").begin(json!({"title": "build"})).ask("allow_once").wait(100);
     let slow = quick.patch(json!({"status": "completed"})).end().wait(999).prompt("again").wait(45);
-    check(slow.begin(json!({"title": "test"})).wait(300).patch(json!({"status": "completed"})).end(), expect![[""]]);
+    check(
+        slow.begin(json!({"title": "test"})).wait(300).patch(json!({"status": "completed"})).end(),
+        expect![[r#"
+        long_silence [11,12]: The agent sent nothing for 45.1 s, with no call open and no question asked.
+        long_silence [12,13]: The agent sent nothing for 5m 00s, while a call was open.
+          12: “other test”, which took 5m 00s.
+    "#]],
+    );
 }
 
 #[test]
@@ -104,7 +189,13 @@ fn a_full_context_is_said_once_and_a_disguised_error_is_seen() {
             .end()
     };
     let script = [500, 900, 950].into_iter().fold(Script::new(), fill);
-    check(script.prompt("go").say("API Error: 529 overloaded").end().prompt("/clear").end(), expect![[""]]);
+    check(
+        script.prompt("go").say("API Error: 529 overloaded").end().prompt("/clear").end(),
+        expect![[r#"
+        context_nearly_full [9]: The context is 90% full (900 of 1,000 tokens), so earlier parts may soon be dropped.
+        hidden_error [17,18,19]: The turn ended as a success, but its reply is an error, saying “API Error: 529 overloaded”.
+    "#]],
+    );
 }
 
 #[test]

@@ -13,7 +13,12 @@ fn json_has_the_turn_whole() {
     let mut turn = shown["turns"][0].clone();
     let [tools, steps] = ["tools", "steps"].map(|key| turn.as_object_mut().unwrap().remove(key).unwrap());
     let outside = &shown["outside_turns"][0];
-    expect![[""]].assert_eq(&format!("{turn}\n{}\n{}\n{outside}\n", tools[2], steps[1]));
+    expect![[r#"
+        {"context":{"size":1000000,"used":5055},"cost":{"amount":0.0596,"currency":"USD"},"duration_ms":10397,"files":[{"added":1,"path":"greet.py","removed":1}],"first_token_ms":3872,"mode":"default","model":"claude-opus-5-5","outcome":"ok","prompt":"Fix the typo in greet.py and run it.","record":7,"session_id":"3d3d9845-f31c-4002-94ae-e6ba976bc552","start_ms":14340,"stop_reason":"end_turn","time":{"agent_ms":5620,"tools_ms":3774,"user_ms":1003},"turn":1,"usage":{"basis":"turn","cache_read_tokens":1500,"input_tokens":15000,"output_tokens":265}}
+        {"call_id":"toolu_23782_4_0","duration_ms":1641,"kind":"execute","name":"Bash","outcome":"ok","record":28,"start_ms":22389,"title":"python3 greet.py && touch ran.txt"}
+        {"answer":"allowed","call_id":"toolu_23782_3_0","duration_ms":501,"name":"permission","outcome":"ok","record":23,"start_ms":21265,"title":"Edit greet.py"}
+        {"duration_ms":6027,"name":"initialize","outcome":"ok","record":1,"start_ms":53}
+    "#]].assert_eq(&format!("{turn}\n{}\n{}\n{outside}\n", tools[2], steps[1]));
 }
 
 #[test]
@@ -35,14 +40,44 @@ fn a_turn_too_long_to_list_says_how_much_is_left_out() {
 #[test]
 fn markdown_cannot_be_broken_out_of() {
     let script = Script::new().prompt("# <img src=x> [a](b)").run("```\n<b>", 1, "**![x](y)**").end();
-    expect![[""]].assert_eq(call(&["show", "--markdown", script.save().path()]).text());
+    expect![[r#"
+        # toy · ACP v1
+
+        ## Start-up
+
+        ```text
+            #1 initialize                                   █████████···················   100 ms
+            #3 session/new                                  ···················█████████   100 ms
+        ```
+
+        ## Turn 1 · ok · 300 ms
+
+        > \# \<img src=x\> \[a\](b)
+
+        ```text
+            #6 execute ``` <b>                              ·········██████████·········   100 ms exit 1
+        ```
+
+        - **time:** agent 200 ms (67%) · tools 100 ms (33%)
+        - **tokens:** not reported
+
+        ## Findings
+
+        - “execute \`\`\` \<b\>” exited with 1, saying “\*\*\!\[x\](y)\*\*”. `turn 1, #6`
+    "#]]
+    .assert_eq(call(&["show", "--markdown", script.save().path()]).text());
 }
 
 #[test]
 fn the_wire_is_numbered_as_findings_cite_it() {
     let script =
         Script::empty().prompt("go").stderr("\x1b[31mred").record(json!({"lost": "line_too_long", "count": 2}));
-    expect![[""]].assert_eq(call(&["show", "--wire", script.record(json!({"exit": 3})).save().path()]).text());
+    expect![[r#"
+            #1     0.100 client {"id":1,"method":"session/prompt","params":{"prompt":[{"text":"go","type":"text"}],"sessionId":"s"}}
+            #2     0.200 stderr ␛[31mred
+            #4     0.300 lost   2 line(s) over 64 MiB were forwarded but not observed
+            #5     0.400 exit   3
+    "#]].assert_eq(call(&["show", "--wire", script.record(json!({"exit": 3})).save().path()]).text());
 }
 
 #[test]
