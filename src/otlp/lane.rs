@@ -173,6 +173,9 @@ impl Shared {
         let (mut failures, mut batch_limit) = (0, MAX_BATCH);
         loop {
             let (batch, was_closing) = self.next_batch(batch_limit, failures > 0);
+            if batch.is_empty() {
+                return;
+            }
             let request = self.route.encoding().request(self.signal, &as_attributes(&self.resource), &batch);
             let result = match &mut transport {
                 Some(transport) => transport.send(request),
@@ -206,8 +209,8 @@ impl Shared {
     fn next_batch(&self, limit: usize, overdue: bool) -> (Vec<Vec<u8>>, bool) {
         let mut backlog = self.backlog.lock();
         let gather = backlog.items.is_empty() && !overdue;
-        backlog = self.backlog.wait(backlog, None, &|backlog| !backlog.items.is_empty());
-        if gather {
+        backlog = self.backlog.wait(backlog, None, &|backlog| !backlog.items.is_empty() || backlog.closing);
+        if gather && !backlog.closing {
             let due = Instant::now() + self.batching.delay;
             backlog = self.backlog.wait(backlog, Some(due), &|backlog| backlog.hurry || self.has_full_batch(backlog));
         }

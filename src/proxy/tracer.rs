@@ -75,7 +75,9 @@ impl Observer for Tracer {
     fn cue(&mut self, cue: Cue, t: Micros) {
         match cue {
             Cue::InputLongEnded => self.conversation.close_connection(t),
-            Cue::LongSignalled | Cue::Finish(_) => self.conversation.close(t),
+            Cue::LongSignalled => self.conversation.close(t),
+            // At the last record, as a reading of the tape will.
+            Cue::Finish(_) => self.conversation.close(0),
         }
         self.conversation.listener().sink.hurry();
         if let (Cue::Finish(deadline), Some(tape)) = (cue, &mut self.tape) {

@@ -23,8 +23,11 @@ fn every_fixture_plays_to_its_end_with_the_recorded_outcomes() {
         let mut command = acpscope();
         command.arg("rerun").arg(&tape).arg("--tape-dir").arg(folder.path());
         let finished = run(command.args(["--", ACPSCOPE, "replay"]).arg(&tape), b"");
-        // In these the agent works between turns, and without `--pace` that work may fall in the next one.
-        let races = ["load-replay-late.jsonl", "codex-mcp-traceparent.jsonl"].iter().any(|name| tape.ends_with(name));
+        // In these the agent works between turns, and without `--pace` that work may fall in the next one; or it dies
+        // with no exit on the tape.
+        let races = ["agent-dies.jsonl", "load-replay-late.jsonl", "codex-mcp-traceparent.jsonl"]
+            .iter()
+            .any(|name| tape.ends_with(name));
         assert!(
             finished.code == Some(0) || races && finished.code == Some(1),
             "{tape:?}: {}{}",

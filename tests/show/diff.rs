@@ -105,9 +105,9 @@ fn the_first_difference_is_named() {
         turn().edit("/app/a", "", "y").end(),
         &[],
         expect![[r#"
-        1 The runs part at turn 1, call 1:
-          before  edit a: ok with  (#6)
-          after   edit a: ok with  (#6)"#]],
+            1 The runs part at turn 1, call 1, in the text that it wrote or was given:
+              before  edit a: ok (#6)
+              after   edit a: ok (#6)"#]],
     );
 }
 

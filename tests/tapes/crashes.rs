@@ -31,7 +31,7 @@ fn an_agent_that_fails_to_start_leaves_its_reason() {
         assert!(live.code == Some(status) && live.stderr.contains(reason), "{live:?}");
         let tape = &files(folder.path())[0];
         assert!(fs::read_to_string(tape).unwrap().contains(reason));
-        assert_eq!(show(tape).code, Some(0));
+        assert!(Vec::from_iter(show(tape).text().split_whitespace()).join(" ").contains(reason));
         let session = export(tape, &[]).1.wait_for_span("acp_session");
         assert_eq!(attribute(&session, "process.exit.code"), Some(status.to_string()));
     }

@@ -22,11 +22,7 @@ fn a_tape_gives_the_very_spans_that_its_live_run_sent() {
         let (done, later) = export(&files(folder.path())[0], shared);
         assert_eq!(done.code, Some(0), "{done:?}");
         assert!([TURN, TOOL, "acp_session"].iter().all(|name| live.spans().iter().any(|span| span["name"] == *name)));
-        let (mut sent, mut resent) = (live.spans(), later.spans());
-        // The connection ends at the agent's exit on a tape. Live, it ends when the proxy has seen to that exit.
-        let [exit, seen_to] = [&mut resent, &mut sent].map(|spans| spans.last_mut().unwrap()["endTimeUnixNano"].take());
-        assert!(exit.as_str().unwrap() <= seen_to.as_str().unwrap());
-        assert_eq!(resent, sent);
+        assert_eq!(later.spans(), live.spans());
         assert_eq!(resource(&later), resource(&live));
         assert!(!live.metrics().is_empty());
         assert_eq!(untimed(later.metrics()), untimed(live.metrics()));

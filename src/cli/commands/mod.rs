@@ -25,6 +25,6 @@ pub fn run(name: &str, arguments: Parser) -> Result<i32, Stop> {
         "replay" => replay::run(arguments),
         "rerun" => rerun::run(arguments),
         "show" => show::run(arguments),
-        _ => Err(Stop::Usage(format!("there is no command `{name}`"))),
+        _ => unreachable!("`{name}` is not in `COMMANDS`"),
     }
 }
