@@ -54,6 +54,14 @@ $(FUZZ)/lines: $(wildcard fixtures/*/*.jsonl)
 	rm -rf $@ && mkdir -p $@
 	sed -n 's/.*"line": *"\(.*\)"}$$/\1/p' fixtures/*/*.jsonl | sed 's/\\\(.\)/\1/g' | split -a 4 -l 1 - $@/
 
+# docs/performance.md has the options.
+.PHONY: bench bench-proxy
+bench: bench-proxy
+
+bench-proxy:
+	cargo build --release --bin acpscope --example bench-proxy
+	target/release/examples/bench-proxy $(BENCH) $(if $(WRAPPER),--wrapper '$(WRAPPER)')
+
 proto:
 	cargo run --manifest-path proto/generate/Cargo.toml
 

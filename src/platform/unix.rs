@@ -153,6 +153,16 @@ pub(super) fn default_folder(under_home: &str) -> PathBuf {
     std::env::var_os("HOME").map_or_else(std::env::temp_dir, PathBuf::from).join(under_home)
 }
 
+/// Makes glibc give large blocks back when they are freed. Left alone, it learns their size and keeps them.
+pub fn return_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: this only sets a threshold.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 2 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
+    }
+}
+
 pub fn host_name() -> Option<String> {
     let mut name = [0u8; 256];
     // SAFETY: the length leaves the last byte zero.

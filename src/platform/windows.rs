@@ -143,6 +143,8 @@ pub(super) fn default_folder(_under_home: &str) -> PathBuf {
     std::env::var_os("LOCALAPPDATA").map_or_else(std::env::temp_dir, PathBuf::from)
 }
 
+pub fn return_freed_memory() {}
+
 pub fn host_name() -> Option<String> {
     std::env::var("COMPUTERNAME").ok()
 }

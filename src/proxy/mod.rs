@@ -31,6 +31,7 @@ pub type MakeObserver = Box<dyn FnOnce() -> Box<dyn Observer> + Send>;
 pub fn run(mut command: Command, needs: Needs, make_observer: MakeObserver) -> i32 {
     let queue = Arc::new(Queue::new());
     let running = start(&mut command, needs, &queue);
+    platform::return_freed_memory();
     observer::start(queue.clone(), needs, make_observer);
     let status = running.map_or_else(|error| failed_to_start(&command, &error, &queue), Supervisor::run);
     let deadline = Instant::now() + FLUSH_TIME;
