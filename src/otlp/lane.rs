@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 const MAX_BACKLOG: usize = 8 << 20;
 /// gRPC servers refuse 4 MiB; this leaves room for the envelope.
 const MAX_BATCH: usize = 3_800_000;
+/// A batch leaves at this size, and is larger only if it gathered while the last was in flight.
+const FULL_BATCH: usize = 1 << 20;
 const MIN_BATCH: usize = 64 << 10;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(8);
@@ -149,7 +151,7 @@ impl Lane {
 
 impl Shared {
     fn has_full_batch(&self, backlog: &Backlog) -> bool {
-        backlog.bytes >= MAX_BATCH || backlog.items.len() >= self.batching.max_batch
+        backlog.bytes >= FULL_BATCH || backlog.items.len() >= self.batching.max_batch
     }
 
     fn trim(&self, backlog: &mut Backlog) {
