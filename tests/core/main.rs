@@ -7,6 +7,7 @@ mod cases;
 mod context;
 mod cuts;
 mod harness;
+mod limits;
 mod metrics;
 mod orders;
 mod privacy;

@@ -119,7 +119,12 @@ fn long_line(run: &Run) -> Figures {
     sleep(SETTLE / 2);
     let after = client.wrapper.rss_kib();
     let (usage, received) = client.close();
-    vec![("peak_rss_kib", usage.peak_rss_kib), ("rss_after_kib", after), ("dropped", received.dropped)]
+    vec![
+        ("peak_rss_kib", usage.peak_rss_kib),
+        ("rss_after_kib", after),
+        ("tool_spans", received.tool_spans),
+        ("dropped", received.dropped),
+    ]
 }
 
 fn unanswered(run: &Run) -> Figures {
