@@ -55,8 +55,12 @@ $(FUZZ)/lines: $(wildcard fixtures/*/*.jsonl)
 	sed -n 's/.*"line": *"\(.*\)"}$$/\1/p' fixtures/*/*.jsonl | sed 's/\\\(.\)/\1/g' | split -a 4 -l 1 - $@/
 
 # docs/performance.md has the options.
-.PHONY: bench bench-proxy
-bench: bench-proxy
+.PHONY: bench bench-proxy bench-debugger
+bench: bench-proxy bench-debugger
+
+bench-debugger:
+	cargo build --release --bin acpscope-debugger --example bench-debugger
+	target/release/examples/bench-debugger $(EVENTS)
 
 bench-proxy:
 	cargo build --release --bin acpscope --example bench-proxy
@@ -79,6 +83,7 @@ $(NODE_PACKAGES)/installed: tests/peers/package.json
 # docs/building.md covers the rest. Choose with `make static TARGETS=aarch64-unknown-linux-musl BUILDS=smallest`.
 TARGETS := x86_64-unknown-linux-musl aarch64-unknown-linux-musl armv7-unknown-linux-musleabihf
 BUILDS := default smallest
+PROXY_FEATURES := grpc,tls,commands
 CROSS := target/cross
 STATIC := $(foreach target,$(TARGETS),$(BUILDS:%=target/static/acpscope-%-$(target)/acpscope))
 
@@ -88,7 +93,8 @@ STATIC := $(foreach target,$(TARGETS),$(BUILDS:%=target/static/acpscope-%-$(targ
 static: $(STATIC)
 
 $(STATIC): target/static/acpscope-%/acpscope: $(CROSS)/rustc $(CROSS)/venv/installed
-	.ci/cross zigbuild --release --bin acpscope --target $(triple) $(if $(filter smallest-%,$*),--no-default-features)
+	.ci/cross zigbuild --release --bin acpscope --target $(triple) --no-default-features \
+		$(if $(filter default-%,$*),--features $(PROXY_FEATURES))
 	mkdir -p $(@D)
 	cp $(CROSS)/$(triple)/release/acpscope $@
 $(STATIC): triple = $(patsubst default-%,%,$(*:smallest-%=%))

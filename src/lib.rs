@@ -5,6 +5,8 @@
 pub mod acp;
 pub mod cli;
 pub mod conversation;
+#[cfg(feature = "debugger")]
+pub mod debugger;
 pub mod log;
 pub mod otlp;
 pub mod platform;

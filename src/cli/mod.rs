@@ -2,6 +2,8 @@
 
 #[cfg(feature = "commands")]
 mod commands;
+#[cfg(feature = "debugger")]
+pub mod debugger;
 mod options;
 mod wrap;
 

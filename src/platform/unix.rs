@@ -163,6 +163,12 @@ pub fn return_freed_memory() {
     }
 }
 
+/// Makes a write past `ulimit -f` fail as one to a full disk does, and not end the process.
+pub fn survive_file_size_limit() {
+    // SAFETY: no handler is installed.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+}
+
 pub fn host_name() -> Option<String> {
     let mut name = [0u8; 256];
     // SAFETY: the length leaves the last byte zero.

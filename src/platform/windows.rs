@@ -145,6 +145,8 @@ pub(super) fn default_folder(_under_home: &str) -> PathBuf {
 
 pub fn return_freed_memory() {}
 
+pub fn survive_file_size_limit() {}
+
 pub fn host_name() -> Option<String> {
     std::env::var("COMPUTERNAME").ok()
 }

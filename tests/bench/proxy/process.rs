@@ -59,7 +59,7 @@ impl Process {
         usage
     }
 
-    fn cpu_ms(&self) -> f64 {
+    pub fn cpu_ms(&self) -> f64 {
         // SAFETY: each call fills in one value, for which all zeros is valid.
         unsafe {
             let (mut clock, mut time) = std::mem::zeroed();

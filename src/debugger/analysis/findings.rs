@@ -1,0 +1,142 @@
+//! The findings of `show`. Events are read back into the rows that those are made from.
+
+use super::{Seen, Timeline};
+use crate::acp::Answer;
+use crate::conversation::{Context, Ending, Moment, Outcome, Role, Silence, StepId};
+use crate::debugger::intake::FAULTS;
+use crate::story::{About, Call, Evidence, FileChange, Findings, Row, TurnFacts};
+use crate::wire::{Json, Loss, Object, Side};
+use serde_json::{Value, json};
+
+pub fn findings(timeline: &Timeline) -> Value {
+    let (calls, events) = (timeline.calls(), &timeline.events);
+    let (mut rows, mut turns, mut begun) = (Vec::new(), vec![None; events.len()], 0);
+    for (place, event) in events.iter().enumerate() {
+        let acp = event.get("acp").object();
+        let opens_turn = event.is("llm_request") && acp.get("step").is("turn");
+        begun += u64::from(opens_turn);
+        let parent = timeline.parent(place);
+        turns[place] = if opens_turn { Some(begun) } else { parent.and_then(|parent| turns[parent]) };
+        let ends_parent = event.is("checkpoint") || event.is("agent_end");
+        let opening = calls.get(&place).copied().or(parent.filter(|_| ends_parent)).unwrap_or(place);
+        // A sender that has no turns is taken to have one.
+        let turn = turns[place].or(event.get("acp").is_absent().then_some(0));
+        rows.extend(row(event, &acp, &events[opening]).map(|row| Row { id: StepId(opening as u64), turn, ..row }));
+    }
+    // As a conversation ends them: a turn after its steps, but before the calls that it left open.
+    rows.sort_by_key(|row| {
+        let left_open =
+            matches!(row.about, About::Tool(_) | About::Subagent) && row.outcome() == Some(Outcome::Unfinished);
+        let rank = if matches!(row.about, About::Connection(_)) {
+            3
+        } else {
+            u8::from(row.is_turn()) + 2 * u8::from(left_open)
+        };
+        (row.end.map(|(end, _)| end.t), rank)
+    });
+    let mut findings = Findings::default();
+    rows.iter().for_each(|row| findings.see(row));
+    let id = |evidence: &Evidence| events[evidence.step.0 as usize].text("id");
+    let found = findings.finish().into_iter().map(|finding| {
+        let mut ids = Vec::from_iter(finding.evidence.iter().map(id));
+        ids.dedup();
+        let causes = finding.causes.iter().map(|cause| json!({"message": cause.message, "event_id": id(&cause.evidence)}));
+        let turn = finding.turn.filter(|turn| *turn > 0);
+        json!({"kind": finding.kind, "message": finding.message, "turn": turn, "event_ids": ids, "causes": Vec::from_iter(causes)})
+    });
+    found.collect()
+}
+
+/// The row of the step that this event ends, if it ends one.
+fn row(event: &Seen, acp: &Object, opening: &Seen) -> Option<Row> {
+    let text = |json: Json| json.str().unwrap_or_default().into_owned();
+    let outcomes = [Outcome::Ok, Outcome::Error, Outcome::Rejected, Outcome::Cancelled, Outcome::Unfinished];
+    let outcome = match acp.get("step").given() {
+        Some(_) => outcomes.into_iter().find(|outcome| acp.get("outcome").is(outcome.name()))?,
+        None if event.failed() => Outcome::Error,
+        None => Outcome::Ok,
+    };
+    let about = about(event, acp)?;
+    let moment = |t: i64, key| Moment { t: t.max(0) as u64, record: acp.get(key).count().unwrap_or(0) };
+    let is_whole = std::ptr::eq(event, opening) && !event.is("agent_end") && !event.is("tool_result");
+    let lasted =
+        event.get("duration_ms").float().filter(|_| is_whole).map_or(0, |millis| (millis * 1e3).round() as i64);
+    let problem = acp.get("problem").or(event.summary("problem"));
+    Some(Row {
+        name: text(
+            event.get("tool_name").or(event
+                .get("error_type")
+                .given()
+                .filter(|_| event.is("error"))
+                .unwrap_or(opening.get("name"))),
+        ),
+        title: text(opening.summary("title")),
+        start: moment(opening.time(), "record"),
+        end: Some((moment(event.time().max(opening.time()).saturating_add(lasted), "end_record"), outcome)),
+        error_code: acp.get("error_code").int(),
+        problem: if acp.get("problem_known").raw() == "false" { String::new() } else { text(problem) },
+        fingerprint: opening.summary("call").str().and_then(|call| u64::from_str_radix(&call, 16).ok()).unwrap_or(0)
+            // An agent that sends no arguments tells its calls apart by their titles.
+            ^ opening.summary("title").raw().bytes().fold(0, |hash: u64, byte| hash.wrapping_mul(31).wrapping_add(byte.into())),
+        about,
+        ..Row::default()
+    })
+}
+
+fn about(event: &Seen, acp: &Object) -> Option<About> {
+    let text = |key| acp.get(key).str().map(String::from);
+    let from = if acp.get("from").is("agent") { Side::Agent } else { Side::Client };
+    let call = || {
+        let files = event.get("files").items().into_iter().filter_map(|file| file.get("path").or(file).str());
+        let changes = files.map(|path| FileChange::named(&path, None)).collect();
+        Box::new(Call {
+            kind: text("kind").unwrap_or_default(),
+            command: text("command"),
+            exit_code: acp.get("exit_code").int(),
+            changes,
+            ..Call::default()
+        })
+    };
+    Some(match &*acp.get("step").str().unwrap_or_default() {
+        "" | "tool" if event.is("tool_result") => About::Tool(call()),
+        "" if event.failed() => About::Subagent,
+        "client_tool" => About::ClientTool(call()),
+        "turn" => About::Turn(Box::new(turn_facts(acp))),
+        "ask" => {
+            let answers = [Answer::Allowed, Answer::Rejected, Answer::Cancelled];
+            About::Ask(answers.into_iter().find(|answer| acp.get("answer").is(answer.name())), None)
+        }
+        "request" => About::Request(from),
+        "subagent" => About::Subagent,
+        "reply" if !event.summary("title").is("") => About::Message(Role::Agent),
+        "note" => About::Note,
+        "stderr" => About::Stderr,
+        "fault" => About::Fault(from, FAULTS.into_iter().find(|(name, _)| acp.get("fault").is(name))?.1),
+        "lost" => About::Lost(
+            Loss::ALL.into_iter().find(|why| acp.get("why").is(why.name()))?,
+            acp.get("count").count()?.min(1 << 32),
+        ),
+        "connection" => {
+            let [exit_code, signal] = ["exit_code", "signal"].map(|key| acp.get(key).int().map(|number| number as i32));
+            About::Connection(Ending { exit_code, signal, input_ended: acp.get("input_ended").raw() == "true" })
+        }
+        _ => return None,
+    })
+}
+
+fn turn_facts(acp: &Object) -> TurnFacts {
+    let silences = acp.get("silences").items();
+    let silence = |nth: usize| {
+        let figures = silences.get(nth).map(|silence| silence.items()).unwrap_or_default();
+        let [from, to, length] =
+            [0, 1, 2].map(|nth| figures.get(nth).and_then(|figure| figure.count()).unwrap_or(0).min(1 << 50));
+        Silence { from: Moment { t: 0, record: from }, to: Moment { t: length, record: to } }
+    };
+    TurnFacts {
+        stop_reason: acp.get("stop_reason").str().map(String::from),
+        has_output: acp.get("has_output").raw() != "false",
+        silences: [0, 1].map(silence),
+        context: acp.get("context_used").count().map(|used| Context { used, size: acp.get("context_size").count() }),
+        ..TurnFacts::default()
+    }
+}

@@ -1,0 +1,101 @@
+//! Events, which the routes call traces.
+
+use super::Call;
+use crate::debugger::analysis;
+use crate::debugger::http::Response;
+use crate::debugger::model::{self, Event, Fields, object};
+use crate::debugger::problem::Result;
+use crate::debugger::store::{Repeat, Search, Selection};
+use crate::wire::quote;
+use serde_json::json;
+
+/// One event, a list, or `{"events": [...]}`. All are stored, or none.
+pub fn post<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    let read = |fields: Fields| Ok((fields.required("session_id", Fields::id)?, Event::read(&fields)?));
+    let (mut events, is_batch) = call.body(|body| {
+        if body.is_array() {
+            return Ok((Fields::each(body, "events", read)?, true));
+        }
+        let fields = Fields::of(body, "")?;
+        match fields.get("events").given().filter(|_| fields.get("event_type").is_absent()) {
+            Some(events) => Ok((Fields::each(events, "events", read)?, true)),
+            None => Ok((vec![read(fields)?], false)),
+        }
+    })?;
+    let reply = if is_batch {
+        json!({"event_ids": Vec::from_iter(events.iter().map(|(_, event)| &event.id)), "status": "queued"})
+    } else {
+        json!({"event_id": events[0].1.id, "status": "queued"})
+    };
+    events.sort_by(|(a, _), (b, _)| a.cmp(b));
+    call.store.write(|tx| {
+        events.chunk_by(|(a, _), (b, _)| a == b).try_for_each(|events| {
+            let mut session = tx.session(&events[0].0)?;
+            events.iter().try_for_each(|(_, event)| tx.put_event(&mut session, event, "", Repeat::Ignore))?;
+            tx.save_session(&mut session)
+        })
+    })?;
+    Ok(Response::json(202, reply))
+}
+
+pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    let ((limit, offset), kind, whole) =
+        (call.page(100, 10_000)?, call.text("event_type"), call.flag("full")? == Some(true));
+    call.about_session(|tx, session| {
+        let mut events = tx.events(session, Selection { kind: kind.as_deref(), whole, limit: limit + 1, offset })?;
+        let has_more = events.len() as i64 > limit;
+        events.truncate(limit as usize);
+        let events = model::list(events.iter().map(|event| event.json(&session.id)));
+        Ok(object(&[("session_id", &quote(&session.id)), ("traces", &events), ("has_more", &has_more)]))
+    })
+}
+
+pub fn tree<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.about_session(|tx, session| {
+        let events = model::list(tx.events(session, Selection::HEADS)?.iter().map(|event| event.json(&session.id)));
+        Ok(object(&[("session_id", &quote(&session.id)), ("events", &events)]))
+    })
+}
+
+pub fn get<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.about_session(|tx, session| Ok(tx.event(session, &call.ids[1])?.json(&session.id)))
+}
+
+pub fn state<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.about_timeline(|timeline| {
+        let state = analysis::state_at(timeline, timeline.place(&call.ids[1])? + 1)?;
+        Ok(object(&[("session_id", &quote(&call.ids[0])), ("event_id", &quote(&call.ids[1])), ("state", &state)]))
+    })
+}
+
+pub fn similar<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.about_session(|tx, session| {
+        let matches = analysis::similar_failures(tx, session, &call.ids[1])?;
+        Ok(object(&[("session_id", &quote(&session.id)), ("event_id", &quote(&call.ids[1])), ("matches", &matches)]))
+    })
+}
+
+pub fn search<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    let (query, [session_id, kind]) =
+        (call.text("query").unwrap_or_default(), ["session_id", "event_type"].map(|name| call.text(name)));
+    let (limit, offset) = call.page(50, 1000)?;
+    let (results, total) = call.store.read(|tx| {
+        let session = session_id.as_ref().map(|id| tx.session(id)).transpose()?;
+        tx.search(&Search {
+            query: &query,
+            session: session.as_ref(),
+            kind: kind.as_deref(),
+            limit: limit as usize,
+            offset: offset as usize,
+        })
+    })?;
+    let results = model::list(results.iter().map(|(session, event)| event.json(session)));
+    let reply = [
+        ("query", &json!(query) as _),
+        ("session_id", &json!(session_id) as _),
+        ("event_type", &json!(kind) as _),
+        ("total", &total as _),
+        ("results", &results as _),
+    ];
+    Ok(Response::json(200, object(&reply)))
+}

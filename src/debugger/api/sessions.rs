@@ -1,0 +1,136 @@
+//! `/api/sessions`, with export and import.
+
+use super::Call;
+use crate::debugger::analysis;
+use crate::debugger::http::Response;
+use crate::debugger::model::{
+    self, Checkpoint, Event, Fields, STATUSES, Session, Source, Time, new_id, now, object, parse_time,
+};
+use crate::debugger::problem::Result;
+use crate::debugger::store::{ORDERS, Repeat, Selection, SessionFilter};
+use crate::wire::quote;
+use serde_json::json;
+
+const EXPORT_VERSION: &str = "1.0";
+
+pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    let [agent_name, framework, tag] = ["agent_name", "framework", "tag"].map(|name| call.text(name));
+    let time = |name| call.parsed(name, "it must be a time such as 2026-01-05T10:00:00Z", parse_time);
+    let (limit, offset) = call.page(50, 1000)?;
+    let filter = SessionFilter {
+        status: call.one_of("status", &STATUSES)?,
+        agent_name: agent_name.as_deref(),
+        framework: framework.as_deref(),
+        tag: tag.as_deref(),
+        has_errors: call.flag("has_errors")?,
+        started: (time("since")?.unwrap_or(Time::MIN), time("until")?.unwrap_or(Time::MAX)),
+        order: call.one_of("sort_by", &ORDERS)?.unwrap_or(ORDERS[0]),
+        ascending: call.one_of("order", &["asc", "desc"])? == Some("asc"),
+        limit,
+        offset,
+    };
+    let (sessions, total) = call.store.read(|tx| tx.sessions(&filter))?;
+    let sessions = Vec::from_iter(sessions.iter().map(Session::json));
+    Ok(Response::json(
+        200,
+        json!({"sessions": sessions, "total": total, "limit": limit, "offset": offset, "has_more": offset + limit < total}),
+    ))
+}
+
+/// A repeated id changes nothing, since a sender that missed our answer sends the same again.
+pub fn create<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    let mut session = call.body(|body| read(&Fields::of(body, "")?))?;
+    call.store.write(|tx| match tx.find_session(&session.id)? {
+        Some(known) => Ok(Response::json(200, known.json())),
+        None => tx.save_session(&mut session).map(|()| Response::json(201, session.json())),
+    })
+}
+
+fn read(fields: &Fields) -> Result<Session> {
+    let mut session = Session::new(fields.id("id")?.unwrap_or_else(new_id), Source::Api, now());
+    session.update(fields)?;
+    session.updated_at = session.started_at;
+    Ok(session)
+}
+
+pub fn get<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.about_session(|_, session| Ok(object(&[("session", &session.json())])))
+}
+
+pub fn update<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.body(|body| {
+        call.store.write(|tx| {
+            let mut session = tx.session(&call.ids[0])?;
+            session.update(&Fields::of(body, "")?)?;
+            tx.save_session(&mut session)?;
+            Ok(Response::json(200, json!({"session": session.json()})))
+        })
+    })
+}
+
+pub fn delete<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.store.write(|tx| tx.delete_session(&tx.session(&call.ids[0])?))?;
+    Ok(Response::json(200, json!({"deleted": true, "session_id": call.ids[0]})))
+}
+
+pub fn whole<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.about_timeline(|timeline| {
+        let checkpoints = analysis::checkpoints(timeline, &|_| true)?;
+        Ok(object(&[
+            ("session", &timeline.session.json()),
+            ("events", &model::list((0..timeline.events.len()).map(|place| timeline.json(place)))),
+            ("checkpoints", &model::list(checkpoints.iter().map(|(_, it)| it.json(&timeline.session.id)))),
+            ("tree", &analysis::tree(timeline)),
+            ("analysis", &json!({"findings": analysis::findings(timeline)})),
+        ]))
+    })
+}
+
+pub fn findings<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.about_timeline(|timeline| {
+        Ok(json!({"session_id": timeline.session.id, "findings": analysis::findings(timeline)}).to_string())
+    })
+}
+
+pub fn export<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.about_timeline(|timeline| {
+        let (session, checkpoints) = (timeline.session, analysis::checkpoints(timeline, &|_| true)?);
+        let events = timeline.tx.events(session, Selection { whole: true, ..Selection::HEADS })?;
+        Ok(object(&[
+            ("export_version", &quote(EXPORT_VERSION)),
+            ("exported_at", &quote(&model::format_time(now()))),
+            ("session", &session.json()),
+            ("events", &model::list(events.iter().map(|event| event.json(&session.id)))),
+            ("checkpoints", &model::list(checkpoints.iter().map(|(_, it)| it.json(&session.id)))),
+        ]))
+    })
+}
+
+/// What is stored already stays as it is, so a long export can be imported in parts.
+pub fn import<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    let (exported, events, checkpoints) = call.body(|body| {
+        let export = Fields::of(body, "")?;
+        if export.text("export_version")?.is_some_and(|version| version.split('.').next() != Some("1")) {
+            return Err(export.invalid("export_version", "this debugger reads version 1; upgrade it"));
+        }
+        let fields = Fields::of(export.required("session", Fields::object)?, "session")?;
+        let mut session = read(&fields)?;
+        session.source = serde_json::from_str(fields.get("source").raw()).unwrap_or_default();
+        let events = Fields::each(export.get("events"), "events", |event| Event::read(&event))?;
+        Ok((session, events, Fields::each(export.get("checkpoints"), "checkpoints", |it| Checkpoint::read(&it))?))
+    })?;
+    call.store.write(|tx| {
+        let mut session = tx.find_session(&exported.id)?.unwrap_or_else(|| exported.clone());
+        let (status, ended_at) = (session.status.clone(), session.ended_at);
+        tx.save_session(&mut session)?;
+        events.iter().try_for_each(|event| tx.put_event(&mut session, event, "", Repeat::Ignore))?;
+        checkpoints.iter().filter(|it| !it.derived).try_for_each(|it| tx.put_checkpoint(&mut session, it))?;
+        (session.status, session.ended_at) = (status, ended_at);
+        if session.source != Source::Api {
+            // Its counters are those of its events, and must follow them if its tape goes on.
+            session.stated = Default::default();
+        }
+        tx.save_session(&mut session)?;
+        Ok(Response::json(201, json!({"session": session.json()})))
+    })
+}

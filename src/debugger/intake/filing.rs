@@ -1,0 +1,141 @@
+//! Puts what one connection or trace sent into its sessions.
+
+use crate::acp::to_hex;
+use crate::debugger::model::{Event, Session, Source, Time, format_time};
+use crate::debugger::problem::Result;
+use crate::debugger::store::{Repeat, Tx};
+use crate::privacy::Scrubber;
+use crate::telemetry::ConnectionId;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+#[derive(Clone)]
+pub struct Origin {
+    /// The id of the connection or the trace.
+    pub id: String,
+    pub source: Source,
+    pub is_acp: bool,
+    /// Empty while unknown, as is `host`.
+    pub agent: String,
+    pub host: String,
+}
+
+pub struct Filing<'a> {
+    tx: &'a Tx<'a>,
+    origin: &'a Origin,
+    /// What the origin calls each session, and its key. The name is empty for the stand-in, which holds the
+    /// events of a connection that has no session yet.
+    links: Vec<(String, i64)>,
+    /// `None` for one that was deleted.
+    sessions: BTreeMap<i64, Option<Session>>,
+}
+
+impl<'a> Filing<'a> {
+    pub fn new(tx: &'a Tx, origin: &'a Origin) -> Result<Filing<'a>> {
+        Ok(Filing { tx, origin, links: tx.links(&origin.id)?, sessions: BTreeMap::new() })
+    }
+
+    /// Removes all that the origin has sent so far.
+    pub fn withdraw(&mut self) -> Result<()> {
+        for (_, key) in &self.links {
+            if let Some(mut session) = self.tx.session_by_key(*key)? {
+                self.tx.take_events(&mut session, &self.origin.id)?;
+                self.tx.save_session(&mut session)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An event of no session goes to the latest; the connection's end goes to all.
+    pub fn put(&mut self, session: Option<&str>, event: &Value, scrubber: Option<&mut Scrubber>) -> Result<()> {
+        let (text, ends_all) = (event.to_string(), event["acp"]["step"] == "connection");
+        let event = Event::of_text(&scrubber.map_or((&*text).into(), |scrubber| scrubber.line(&text)))?;
+        let keys = match (session.filter(|name| !name.is_empty()), self.links.last()) {
+            (None, Some(_)) if ends_all => self.links.iter().map(|(_, key)| *key).collect(),
+            (None, Some((_, latest))) => vec![*latest],
+            (name, _) => vec![self.key_of(name.unwrap_or_default(), event.time)?],
+        };
+        keys.into_iter().try_for_each(|key| self.put_in(key, &event))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.sessions.into_values().flatten().try_for_each(|mut session| self.tx.save_session(&mut session))
+    }
+
+    fn put_in(&mut self, key: i64, event: &Event) -> Result<()> {
+        if !self.sessions.contains_key(&key) {
+            let mut session = self.tx.session_by_key(key)?;
+            session.iter_mut().try_for_each(|session| self.introduce(session, event.time))?;
+            self.sessions.insert(key, session);
+        }
+        let session = self.sessions.get_mut(&key).and_then(Option::as_mut);
+        session.map_or(Ok(()), |session| self.tx.put_event(session, event, &self.origin.id, Repeat::Replace))
+    }
+
+    /// Tells a session who its ACP agent is, and gives it the start of the connection if it lacks that.
+    fn introduce(&self, session: &mut Session, time: Time) -> Result<()> {
+        let Origin { id, source, is_acp, agent, host } = self.origin;
+        if !is_acp {
+            return Ok(());
+        }
+        session.framework = "acp".into();
+        session.source = if session.source == Source::Tape { Source::Tape } else { *source };
+        if !agent.is_empty() {
+            session.agent_name = agent.clone();
+        }
+        session.config.extend((!host.is_empty()).then(|| ("host".into(), json!(host))));
+        let start = json!({
+            "id": format!("{id}.start"), "event_type": "agent_start", "name": "connection", "timestamp": format_time(time),
+            "acp": {"step": "connection", "connection": id},
+        });
+        self.tx.put_event(session, &Event::of_text(&start.to_string())?, id, Repeat::Ignore)
+    }
+
+    fn key_of(&mut self, name: &str, time: Time) -> Result<i64> {
+        if let Some((_, key)) = self.links.iter().find(|(known, _)| known == name) {
+            return Ok(*key);
+        }
+        let key = self.claim(if name.is_empty() { &self.origin.id } else { name }, time)?;
+        self.tx.link(&self.origin.id, name, key)?;
+        let stand_in = self.links.pop_if(|(name, _)| name.is_empty()).map(|(_, key)| key);
+        self.links.push((name.into(), key));
+        let Some(stand_in) = stand_in.filter(|stand_in| *stand_in != key) else { return Ok(key) };
+        self.tx.unlink(&self.origin.id, "")?;
+        if let Some(mut stand_in) = self
+            .sessions
+            .remove(&stand_in)
+            .flatten()
+            .map_or_else(|| self.tx.session_by_key(stand_in), |it| Ok(Some(it)))?
+        {
+            let events = self.tx.take_events(&mut stand_in, &self.origin.id)?;
+            events.iter().try_for_each(|event| self.put_in(key, &Event::of_text(&event.text)?))?;
+            self.tx.delete_session(&stand_in)?;
+        }
+        Ok(key)
+    }
+
+    /// The session of that id, unless another agent or host has it.
+    fn claim(&self, name: &str, time: Time) -> Result<i64> {
+        let Origin { source, is_acp, agent, host, .. } = self.origin;
+        let differ = |ours: &str, theirs: &str| !ours.is_empty() && !theirs.is_empty() && ours != theirs;
+        let is_anothers = |session: &Session| {
+            let their_host = session.config.get("host").and_then(Value::as_str).unwrap_or_default();
+            *is_acp
+                && (session.source == Source::Api
+                    || session.framework == "acp" && (differ(agent, &session.agent_name) || differ(host, their_host)))
+        };
+        let mut id = crate::log::printable(crate::acp::first_chars(name, 200));
+        let mut found = self.tx.find_session(&id)?;
+        if found.as_ref().is_some_and(is_anothers) {
+            id += &format!("~{}", to_hex(&ConnectionId::of_bytes(format!("{agent}\n{host}").as_bytes()).0[..4]));
+            found = self.tx.find_session(&id)?;
+        }
+        if let Some(session) = found {
+            return Ok(session.key);
+        }
+        let mut session = Session::new(id, *source, time);
+        (session.agent_name, session.framework) = (agent.clone(), "otel".into());
+        self.tx.save_session(&mut session)?;
+        Ok(session.key)
+    }
+}

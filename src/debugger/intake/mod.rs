@@ -1,0 +1,13 @@
+//! Tapes and spans become events here. Both go through `steps`, so one connection gives the same ids either way.
+
+mod filing;
+mod follow;
+mod foreign_spans;
+mod otlp;
+mod own_spans;
+mod steps;
+mod tape;
+
+pub use follow::follow;
+pub use otlp::{Encoding, receive_spans};
+pub use steps::FAULTS;

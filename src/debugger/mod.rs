@@ -1,0 +1,25 @@
+//! The debugger's server: three ways in, one store, and an API. `docs/debugger.md` is its manual.
+
+mod analysis;
+mod api;
+mod http;
+mod intake;
+mod model;
+mod problem;
+mod store;
+
+pub use api::Access;
+pub use problem::Problem;
+pub use store::Store;
+
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Follows the tapes in `tape_folder` and answers requests, for as long as the process lives.
+pub fn serve(listener: TcpListener, store: Store, access: Access, tape_folder: PathBuf) -> std::io::Result<()> {
+    let store = Arc::new(store);
+    let for_tapes = store.clone();
+    std::thread::Builder::new().name("tapes".into()).spawn(move || intake::follow(&tape_folder, &for_tapes))?;
+    http::serve(listener, Arc::new(api::Api { store, access }))
+}

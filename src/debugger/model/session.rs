@@ -1,0 +1,194 @@
+//! A session, and what its events do to it.
+
+use super::{Event, Fields, Time, format_time};
+use crate::debugger::problem::Result;
+use crate::wire::Json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+pub const STATUSES: [&str; 3] = ["running", "completed", "error"];
+/// A session is rewritten with each of its events, so it has to stay small.
+const MAX_FIELD: usize = 64 << 10;
+
+/// This is stored as JSON, so its fields keep their names.
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Session {
+    /// The store's own key; 0 until it is stored.
+    #[serde(skip)]
+    pub key: i64,
+    pub id: String,
+    pub source: Source,
+    pub agent_name: String,
+    pub framework: String,
+    pub status: String,
+    pub started_at: Time,
+    pub ended_at: Option<Time>,
+    /// The time of its latest event.
+    pub updated_at: Time,
+    pub config: Map<String, Value>,
+    pub tags: Vec<String>,
+    pub fix_note: Option<String>,
+    /// The first prompt, and its time.
+    pub title: Option<(Time, String)>,
+    pub counted: Counters,
+    /// What the sender says, which may include events that it did not send.
+    pub stated: Counters,
+    pub events: i64,
+    pub top_importance: f64,
+    pub last_sequence: i64,
+    /// Rises with each event or checkpoint that is added or changed.
+    pub revision: i64,
+    /// When the last turn ended, and whether it failed.
+    last_turn: (Time, bool),
+    /// When its last connection began, and whether that ended badly.
+    last_start: Time,
+    crashed: bool,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    #[default]
+    Api,
+    Spans,
+    Tape,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Counters {
+    pub total_tokens: i64,
+    pub total_cost_usd: f64,
+    pub tool_calls: i64,
+    pub llm_calls: i64,
+    pub errors: i64,
+}
+
+impl Counters {
+    /// `sign` is 1 or -1.
+    pub fn add(&mut self, other: Counters, sign: i64) {
+        self.total_tokens = self.total_tokens.saturating_add(sign * other.total_tokens);
+        // Rounding keeps the sum of many small amounts from drifting.
+        self.total_cost_usd = ((self.total_cost_usd + sign as f64 * other.total_cost_usd) * 1e9).round() / 1e9;
+        self.tool_calls += sign * other.tool_calls;
+        self.llm_calls += sign * other.llm_calls;
+        self.errors += sign * other.errors;
+    }
+}
+
+impl Session {
+    pub fn new(id: String, source: Source, started_at: Time) -> Session {
+        Session { id, source, status: "running".into(), started_at, updated_at: started_at, ..Session::default() }
+    }
+
+    /// Takes the fields that are given, and leaves the rest.
+    pub fn update(&mut self, fields: &Fields) -> Result<()> {
+        if let Some(key) =
+            ["config", "tags", "fix_note"].into_iter().find(|key| fields.get(key).raw().len() > MAX_FIELD)
+        {
+            return Err(fields.invalid(key, "it must be at most 64 KiB"));
+        }
+        if let Some(status) = fields.text("status")? {
+            if !STATUSES.contains(&&*status) {
+                return Err(fields.invalid("status", "it must be running, completed or error"));
+            }
+            self.ended_at = self.ended_at.or(Some(super::now())).filter(|_| status != "running");
+            self.status = status;
+        }
+        if let Some(config) = fields.object("config")? {
+            self.config =
+                serde_json::from_str(config.raw()).map_err(|error| fields.invalid("config", &error.to_string()))?;
+        }
+        fields.id("agent_name")?.into_iter().for_each(|name| self.agent_name = name);
+        fields.id("framework")?.into_iter().for_each(|name| self.framework = name);
+        fields.texts("tags")?.into_iter().for_each(|tags| self.tags = tags);
+        self.started_at = fields.time("started_at")?.unwrap_or(self.started_at);
+        self.ended_at = fields.time("ended_at")?.or(self.ended_at);
+        self.fix_note = fields.text("fix_note")?.or(self.fix_note.take());
+        let stated = &mut self.stated;
+        stated.total_cost_usd = fields.number("total_cost_usd")?.unwrap_or(stated.total_cost_usd);
+        let counts = [&mut stated.total_tokens, &mut stated.tool_calls, &mut stated.llm_calls, &mut stated.errors];
+        for (key, count) in ["total_tokens", "tool_calls", "llm_calls", "errors"].into_iter().zip(counts) {
+            *count = fields.number(key)?.map_or(*count, |number| number as i64);
+        }
+        Ok(())
+    }
+
+    /// Notes an event that was stored. They may come in any order.
+    pub fn take(&mut self, event: &Event) {
+        self.counted.add(event.counters, 1);
+        self.top_importance = self.top_importance.max(event.importance);
+        if event.kind == "llm_request"
+            && !event.title.is_empty()
+            && self.title.as_ref().is_none_or(|(time, _)| event.time < *time)
+        {
+            self.title = Some((event.time, event.title.clone()));
+        }
+        if self.source != Source::Api {
+            self.started_at = self.started_at.min(event.time);
+        }
+        self.updated_at = self.updated_at.max(event.time);
+        if matches!(&*event.kind, "agent_start" | "checkpoint" | "agent_end") {
+            self.take_milestone(event);
+        }
+    }
+
+    fn take_milestone(&mut self, event: &Event) {
+        let fields = Json::parse(&event.head).unwrap_or_default().object();
+        let (step, status) = (fields.at(&["acp", "step"]), fields.get("status").or(fields.at(&["data", "status"])));
+        if step.is("connection") && event.kind == "agent_start" && event.time >= self.last_start {
+            // A session that is loaded again goes on.
+            (self.last_start, self.crashed) = (event.time, false);
+            self.ended_at.take_if(|ended| *ended <= event.time);
+        } else if step.is("turn") && event.time >= self.last_turn.0 {
+            let outcome = fields.at(&["acp", "outcome"]);
+            self.last_turn = (event.time, outcome.is("error") || outcome.is("unfinished"));
+        } else if event.kind == "agent_end"
+            && (status.is("completed") || status.is("error"))
+            && event.time >= self.last_start
+        {
+            (self.ended_at, self.crashed) = (self.ended_at.max(Some(event.time)), status.is("error"));
+        } else {
+            return;
+        }
+        let ending = if self.crashed || self.last_turn.1 { "error" } else { "completed" };
+        self.status = self.ended_at.map_or("running", |_| ending).into();
+    }
+
+    pub fn counters(&self) -> Counters {
+        let (counted, stated) = (self.counted, self.stated);
+        Counters {
+            total_tokens: counted.total_tokens.max(stated.total_tokens),
+            total_cost_usd: counted.total_cost_usd.max(stated.total_cost_usd),
+            tool_calls: counted.tool_calls.max(stated.tool_calls),
+            llm_calls: counted.llm_calls.max(stated.llm_calls),
+            errors: counted.errors.max(stated.errors),
+        }
+    }
+
+    pub fn json(&self) -> Value {
+        let counters = self.counters();
+        json!({
+            "id": self.id,
+            "source": self.source,
+            "agent_name": self.agent_name,
+            "framework": self.framework,
+            "title": self.title.as_ref().map(|(_, title)| title),
+            "status": self.status,
+            "started_at": format_time(self.started_at),
+            "ended_at": self.ended_at.map(format_time),
+            "updated_at": format_time(self.updated_at),
+            "event_count": self.events,
+            "total_tokens": counters.total_tokens,
+            "total_cost_usd": counters.total_cost_usd,
+            "tool_calls": counters.tool_calls,
+            "llm_calls": counters.llm_calls,
+            "errors": counters.errors,
+            "replay_value": self.top_importance,
+            "config": self.config,
+            "tags": self.tags,
+            "fix_note": self.fix_note,
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! What lists and analyses need of an event, worked out once so that they never open its body.
+
+use super::Fields;
+use crate::acp::{first_chars, to_hex};
+use crate::story::words::one_line;
+use crate::telemetry::ConnectionId;
+use crate::wire::Json;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub title: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub failed: bool,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub problem: String,
+    /// The files that it names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    paths: Vec<String>,
+    /// The same for two calls of one tool with the same arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    call: Option<String>,
+}
+
+/// Some senders put a type's own fields at the top, and some in `data`.
+pub fn field<'a>(event: &Fields<'a>, key: &str) -> Json<'a> {
+    event.get(key).given().unwrap_or_else(|| event.get("data").get(key))
+}
+
+impl Summary {
+    pub fn of(kind: &str, event: &Fields) -> Summary {
+        let text = |key| field(event, key).given().map(|json| json.str().unwrap_or(json.raw().into()));
+        let first = |keys: &[&'static str]| {
+            keys.iter().find_map(|key| text(key).filter(|it| !it.is_empty())).map(|it| one_line(&it))
+        };
+        let error = first(&["error"]).filter(|error| error != "false");
+        let failed = kind == "error" || error.is_some();
+        let arguments = field(event, "arguments");
+        let prompt = || field(event, "messages").items().pop()?.get("content").str().map(|it| one_line(&it));
+        let title = match kind {
+            _ if event.get("title").given().is_some() => first(&["title"]),
+            "llm_request" => prompt(),
+            "tool_call" => first(&["arguments"]),
+            "decision" => first(&["chosen_action", "reasoning"]),
+            _ => first(&["error_message", "error", "content", "result"]),
+        };
+        let named = ["path", "file_path", "filePath", "filename"].map(|key| arguments.get(key));
+        let changed = field(event, "files").items().into_iter().map(|file| file.get("path").or(file));
+        let paths = changed.chain(field(event, "locations").items()).chain(named).filter_map(Json::str);
+        let call = [field(event, "tool_name").raw(), arguments.raw()].concat();
+        Summary {
+            title: title.unwrap_or_default(),
+            failed,
+            problem: error.or_else(|| first(&["error_message"]).filter(|_| failed)).unwrap_or_default(),
+            paths: paths.take(16).map(|path| one_line(&path)).collect(),
+            call: (kind == "tool_call").then(|| to_hex(&digest(&call).to_be_bytes())),
+        }
+    }
+
+    /// The same for failures that differ only in their numbers: lines, times, ports and process ids.
+    pub fn signature(&self, event: &Fields) -> Option<i64> {
+        let source = field(event, "tool_name").or(field(event, "error_type")).or(event.get("name"));
+        // What says only "failed" is told apart by what was tried.
+        let words =
+            if self.problem.contains(' ') { &self.problem } else { &format!("{} {}", self.title, self.problem) };
+        let without_numbers = first_chars(words, 200).replace(|c: char| c.is_ascii_digit(), "");
+        self.failed.then(|| digest(&[source.raw(), &without_numbers].concat()))
+    }
+}
+
+/// It is stored, so it may never change.
+fn digest(text: &str) -> i64 {
+    i128::from_be_bytes(ConnectionId::of_bytes(text.as_bytes()).0) as i64
+}

@@ -1,0 +1,67 @@
+//! What is remembered of where events came from, so that nothing is imported twice or comes back once deleted.
+
+use super::Tx;
+use super::sql::Cell::{self, Int, Text};
+use crate::debugger::model::Time;
+use crate::debugger::problem::Result;
+
+#[derive(Clone, Default)]
+pub struct Connection {
+    pub id: String,
+    pub agent: String,
+    /// The path of its tape; empty if only its spans were seen.
+    pub tape: String,
+    pub started: Time,
+    pub bytes_read: i64,
+    /// The tape was read to an end.
+    pub closed: bool,
+}
+
+impl Tx<'_> {
+    pub fn connection(&self, id: &str) -> Result<Option<Connection>> {
+        self.0.one(&format!("{SELECT} WHERE id = ?1"), &[Text(id)], read)
+    }
+
+    pub fn connection_on(&self, tape: &str) -> Result<Option<Connection>> {
+        self.0.one(&format!("{SELECT} WHERE tape = ?1 ORDER BY started"), &[Text(tape)], read)
+    }
+
+    pub fn save_connection(&self, it: &Connection) -> Result<()> {
+        self.0.run(
+            "INSERT INTO connections (id, agent, tape, started, bytes_read, closed) VALUES (?1, ?2, ?3, ?4, ?5, ?6) \
+             ON CONFLICT (id) DO UPDATE SET (agent, tape, started, bytes_read, closed) = (?2, ?3, ?4, ?5, ?6)",
+            &[
+                Text(&it.id),
+                Text(&it.agent),
+                Text(&it.tape),
+                Int(it.started),
+                Int(it.bytes_read),
+                Int(it.closed.into()),
+            ],
+        )
+    }
+
+    /// Each name that an origin has for a session, with the key of that session, which may have been deleted.
+    pub fn links(&self, origin: &str) -> Result<Vec<(String, i64)>> {
+        let select = "SELECT name, session FROM links WHERE origin = ?1 ORDER BY session";
+        self.0.all(select, &[Text(origin)], |row| Ok((row[0].text().into(), row[1].int())))
+    }
+
+    pub fn link(&self, origin: &str, name: &str, session: i64) -> Result<()> {
+        self.0.run(
+            "INSERT INTO links (origin, name, session) VALUES (?1, ?2, ?3)",
+            &[Text(origin), Text(name), Int(session)],
+        )
+    }
+
+    pub fn unlink(&self, origin: &str, name: &str) -> Result<()> {
+        self.0.run("DELETE FROM links WHERE origin = ?1 AND name = ?2", &[Text(origin), Text(name)])
+    }
+}
+
+const SELECT: &str = "SELECT id, agent, tape, started, bytes_read, closed FROM connections";
+
+fn read(row: &[Cell]) -> Result<Connection> {
+    let [id, agent, tape] = [0, 1, 2].map(|nth| row[nth].text().to_owned());
+    Ok(Connection { id, agent, tape, started: row[3].int(), bytes_read: row[4].int(), closed: row[5].int() != 0 })
+}

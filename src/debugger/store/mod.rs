@@ -1,0 +1,75 @@
+//! Where everything is kept. All SQL is in this module, and all that is particular to an engine is behind `Engine`.
+
+mod checkpoints;
+mod connections;
+mod events;
+mod search;
+mod sessions;
+mod sql;
+mod sqlite;
+
+pub use connections::Connection;
+pub use events::{Repeat, Selection};
+pub use search::Search;
+pub use sessions::{ORDERS, SessionFilter};
+
+use super::problem::Result;
+use crate::spool::Monitor;
+use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
+use sql::{Engine, Sql};
+use std::io::{Read, Write};
+use std::path::Path;
+use std::time::Instant;
+
+pub struct Store {
+    engine: Box<dyn Engine>,
+    writes: Monitor<u64>,
+}
+
+/// One transaction.
+pub struct Tx<'a>(&'a dyn Sql);
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Store> {
+        Ok(Store { engine: Box::new(sqlite::Sqlite::open(path)?), writes: Monitor::default() })
+    }
+
+    /// The job sees the store as it was at one moment, and holds up no writer.
+    pub fn read<T>(&self, job: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.transaction(false, job)
+    }
+
+    /// All of the job is stored, or none of it.
+    pub fn write<T>(&self, job: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        let done = self.transaction(true, job)?;
+        *self.writes.lock() += 1;
+        self.writes.notify();
+        Ok(done)
+    }
+
+    /// Waits until the count of writes is other than `seen`, or the deadline. Returns the count.
+    pub fn wait_for_write(&self, seen: u64, deadline: Instant) -> u64 {
+        *self.writes.wait(self.writes.lock(), Some(deadline), &|writes| *writes != seen)
+    }
+
+    fn transaction<T>(&self, writes: bool, job: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        let mut result = None;
+        self.engine.transaction(writes, Box::new(|sql| job(&Tx(sql)).map(|done| result = Some(done))))?;
+        Ok(result.expect("the job succeeded"))
+    }
+}
+
+fn deflate(text: &str) -> Vec<u8> {
+    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish()).expect("writing to memory cannot fail")
+}
+
+fn inflate(bytes: &[u8]) -> Result<String> {
+    let mut text = String::new();
+    DeflateDecoder::new(bytes).read_to_string(&mut text).map_err(damaged)?;
+    Ok(text)
+}
+
+fn damaged(error: impl std::fmt::Display) -> super::Problem {
+    super::Problem::new(500, format!("the database is damaged: {error}"))
+}

@@ -1,0 +1,69 @@
+//! What the store needs of a database. Statements are in the SQL that engines share, with `?1` for a parameter.
+
+use crate::debugger::problem::Result;
+
+pub type Job<'a> = Box<dyn FnOnce(&dyn Sql) -> Result<()> + 'a>;
+
+pub trait Engine: Send + Sync {
+    /// Commits if the job succeeds. Transactions that write take turns.
+    fn transaction(&self, writes: bool, job: Job) -> Result<()>;
+}
+
+pub trait Sql {
+    fn query(&self, statement: &str, parameters: &[Cell], each: &mut dyn FnMut(&[Cell]) -> Result<()>) -> Result<()>;
+
+    /// Makes an event findable by `terms`, or by nothing if there are none.
+    fn index(&self, event: i64, terms: &str) -> Result<()>;
+
+    /// The newest events that have all the terms, and one that begins with `prefix`.
+    fn find(&self, terms: &[String], prefix: Option<&str>, limit: usize) -> Result<Vec<i64>>;
+}
+
+impl dyn Sql + '_ {
+    pub fn run(&self, statement: &str, parameters: &[Cell]) -> Result<()> {
+        self.query(statement, parameters, &mut |_| Ok(()))
+    }
+
+    pub fn all<T>(&self, statement: &str, parameters: &[Cell], read: impl Fn(&[Cell]) -> Result<T>) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+        self.query(statement, parameters, &mut |row| read(row).map(|it| rows.push(it)))?;
+        Ok(rows)
+    }
+
+    pub fn one<T>(
+        &self,
+        statement: &str,
+        parameters: &[Cell],
+        read: impl Fn(&[Cell]) -> Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(statement, parameters, read)?.pop())
+    }
+
+    /// The first cell of the one row.
+    pub fn int(&self, statement: &str, parameters: &[Cell]) -> Result<Option<i64>> {
+        self.one(statement, parameters, |row| Ok(row[0].int()))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Cell<'a> {
+    Null,
+    Int(i64),
+    Real(f64),
+    Text(&'a str),
+    Blob(&'a [u8]),
+}
+
+impl<'a> Cell<'a> {
+    pub fn int(self) -> i64 {
+        if let Cell::Int(number) = self { number } else { 0 }
+    }
+
+    pub fn text(self) -> &'a str {
+        if let Cell::Text(text) = self { text } else { "" }
+    }
+
+    pub fn or_null(cell: Option<Cell<'a>>) -> Cell<'a> {
+        cell.unwrap_or(Cell::Null)
+    }
+}

@@ -1,0 +1,152 @@
+//! SQLite in WAL mode: one connection writes, and others read beside it.
+
+use super::sql::{Cell, Engine, Job, Sql};
+use crate::debugger::problem::{Problem, Result};
+use crate::platform;
+use crate::spool::Monitor;
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, Transaction, TransactionBehavior};
+use std::path::{Path, PathBuf};
+
+/// The schema's version is how many of these have run. A released one never changes.
+const MIGRATIONS: [&str; 1] = [include_str!("sqlite-1.sql")];
+/// "ACPS"
+const APPLICATION: i32 = 0x4143_5053;
+const IDLE_READERS: usize = 2;
+
+pub struct Sqlite {
+    path: PathBuf,
+    writer: Monitor<Option<Connection>>,
+    readers: Monitor<Vec<Connection>>,
+}
+
+impl Sqlite {
+    pub fn open(path: &Path) -> Result<Sqlite> {
+        // SQLite gives its journal the mode that the database has.
+        let folder = path.parent().map_or(Ok(()), platform::create_private_folder);
+        let created = folder.and_then(|()| platform::private_file().append(true).create(true).open(path));
+        created.map_err(|error| Problem::new(500, error.to_string()))?;
+        let mut writer = connect(path)?;
+        version(&writer)?;
+        // NORMAL survives the death of the process. A power cut may lose the last moments, and damages nothing.
+        writer.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216",
+        )?;
+        let upgrade = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        for (nth, migration) in MIGRATIONS.iter().enumerate().skip(version(&upgrade)?) {
+            upgrade.execute_batch(migration)?;
+            upgrade
+                .execute_batch(&format!("PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {}", nth + 1))?;
+        }
+        upgrade.commit()?;
+        let sqlite = Sqlite { path: path.into(), writer: Monitor::default(), readers: Monitor::default() };
+        *sqlite.writer.lock() = Some(writer);
+        Ok(sqlite)
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    let connection =
+        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.set_prepared_statement_cache_capacity(64);
+    // What is deleted may have been deleted because it was private.
+    connection.execute_batch("PRAGMA secure_delete = FAST")?;
+    Ok(connection)
+}
+
+/// Refuses a database that is not ours to change.
+fn version(connection: &Connection) -> Result<usize> {
+    let number = |query| connection.query_row(query, [], |row| row.get::<_, i32>(0));
+    let version = number("PRAGMA user_version")? as usize;
+    if number("PRAGMA application_id")? != APPLICATION && number("SELECT count(*) FROM sqlite_schema")? > 0 {
+        return Err(Problem::new(500, "it is another program's database"));
+    }
+    if version > MIGRATIONS.len() {
+        let known = MIGRATIONS.len();
+        return Err(Problem::new(
+            500,
+            format!("it is of a newer version ({version}), and this debugger reads up to {known}: upgrade it"),
+        ));
+    }
+    Ok(version)
+}
+
+impl Engine for Sqlite {
+    fn transaction(&self, writes: bool, job: Job) -> Result<()> {
+        let run = |connection: &mut Connection, behaviour| {
+            let transaction = connection.transaction_with_behavior(behaviour)?;
+            job(&transaction)?;
+            Ok(transaction.commit()?)
+        };
+        if writes {
+            return run(self.writer.lock().as_mut().expect("set on opening"), TransactionBehavior::Immediate);
+        }
+        let idle = self.readers.lock().pop();
+        let mut reader = idle.map_or_else(|| connect(&self.path), Ok)?;
+        let result = run(&mut reader, TransactionBehavior::Deferred);
+        let mut readers = self.readers.lock();
+        if readers.len() < IDLE_READERS {
+            readers.push(reader);
+        }
+        result
+    }
+}
+
+impl Sql for Transaction<'_> {
+    fn query(&self, statement: &str, parameters: &[Cell], each: &mut dyn FnMut(&[Cell]) -> Result<()>) -> Result<()> {
+        let mut statement = self.prepare_cached(statement)?;
+        let mut rows = statement.query(rusqlite::params_from_iter(parameters))?;
+        while let Some(row) = rows.next()? {
+            let cell = |nth| match row.get_ref_unwrap(nth) {
+                ValueRef::Null => Ok(Cell::Null),
+                ValueRef::Integer(number) => Ok(Cell::Int(number)),
+                ValueRef::Real(number) => Ok(Cell::Real(number)),
+                ValueRef::Text(text) => str::from_utf8(text).map(Cell::Text).map_err(super::damaged),
+                ValueRef::Blob(bytes) => Ok(Cell::Blob(bytes)),
+            };
+            each(&(0..row.as_ref().column_count()).map(cell).collect::<Result<Vec<_>>>()?)?;
+        }
+        Ok(())
+    }
+
+    fn index(&self, event: i64, terms: &str) -> Result<()> {
+        let sql: &dyn Sql = self;
+        if terms.is_empty() {
+            sql.run("DELETE FROM terms WHERE rowid = ?1", &[Cell::Int(event)])
+        } else {
+            sql.run("INSERT INTO terms (rowid, list) VALUES (?1, ?2)", &[Cell::Int(event), Cell::Text(terms)])
+        }
+    }
+
+    fn find(&self, terms: &[String], prefix: Option<&str>, limit: usize) -> Result<Vec<i64>> {
+        // A term has no ASCII but letters and digits, so no quote.
+        let whole = terms.iter().map(|term| format!("\"{term}\" "));
+        let query = String::from_iter(whole.chain(prefix.map(|prefix| format!("\"{prefix}\"*"))));
+        let statement = "SELECT rowid FROM terms WHERE terms MATCH ?1 ORDER BY rowid DESC LIMIT ?2";
+        (self as &dyn Sql).all(statement, &[Cell::Text(&query), Cell::Int(limit as i64)], |row| Ok(row[0].int()))
+    }
+}
+
+impl ToSql for Cell<'_> {
+    fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
+        let value = match *self {
+            Cell::Null => ValueRef::Null,
+            Cell::Int(number) => ValueRef::Integer(number),
+            Cell::Real(number) => ValueRef::Real(number),
+            Cell::Text(text) => ValueRef::Text(text.as_bytes()),
+            Cell::Blob(bytes) => ValueRef::Blob(bytes),
+        };
+        value.to_sql(assign)
+    }
+}
+
+impl From<rusqlite::Error> for Problem {
+    fn from(error: rusqlite::Error) -> Problem {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => {
+                Problem::new(507, "the database's disk is full, so nothing of this was stored")
+            }
+            _ => Problem::new(503, format!("the database cannot be used: {error}")),
+        }
+    }
+}

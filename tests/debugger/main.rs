@@ -1,0 +1,14 @@
+//! The debugger's server, tested on the built binary.
+#![cfg(all(unix, feature = "debugger"))]
+
+#[path = "../support/debugger.rs"]
+mod debugger;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod events;
+mod guards;
+mod replay;
+mod sources;
+mod storage;
+mod stream;
