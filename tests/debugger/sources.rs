@@ -39,7 +39,27 @@ fn a_tape_becomes_events_checkpoints_and_state() {
     let it = Debugger::start();
     shelve("real/claude-tools", &it.tapes(), 1, "a");
     let (path, session) = ended(&it, "tape");
-    expect![[""]].assert_eq(&outline(&it, &path));
+    expect![[r#"
+        agent_start connection
+        request initialize
+        request session/new
+        note mode default
+        llm_request prompt Fix the typo in greet.py and run it.
+        llm_response reply Let me look at the file.
+        tool_call Read greet.py
+        tool_result Read greet.py
+        tool_call Edit greet.py
+        decision permission Edit greet.py
+        tool_result Edit greet.py
+        checkpoint edit greet.py
+        tool_call Bash python3 greet.py && touch ran.txt
+        decision permission python3 greet.py && touch ran.txt
+        tool_result Bash python3 greet.py && touch ran.txt
+        llm_response reply Fixed the typo and ran it.
+        checkpoint end of turn Fix the typo in greet.py and run it.
+        agent_end connection
+    "#]]
+    .assert_eq(&outline(&it, &path));
     let figures =
         ["status", "total_tokens", "total_cost_usd", "tool_calls", "llm_calls", "errors"].map(|key| &session[key]);
     assert_eq!(json!(figures), json!(["completed", 15265, 0.0596, 3, 1, 0]));
