@@ -97,6 +97,7 @@ fn search_reads_any_script_and_no_query_is_syntax() {
             event("path", json!({"file": "src/auth.rs", "code": 404})),
             event("greek", json!("Καλημέρα ПРИВЕТ नमस्ते 🦀")),
             event("cjk", json!("修复登录错误のテスト สวัสดีครับ")),
+            event("colour", json!("\x1b[1;31mred\x1b[0m")),
             event("words", json!("this OR that NEAR \"quoted\"")),
         ]),
     );
@@ -114,6 +115,7 @@ fn search_reads_any_script_and_no_query_is_syntax() {
         ("ครับ", "", "cjk"),
         ("auth OR that", "", ""),
         ("\"this\" OR (NEAR* ^quoted", "", "words"),
+        ("red", "", "colour"),
         ("%", "", ""),
         ("'; --\0", "", ""),
     ] {

@@ -153,6 +153,40 @@ fn a_loaded_session_goes_on_unless_it_is_another_hosts() {
 }
 
 #[test]
+fn a_tape_with_no_header_may_be_renamed_replaced_or_removed() {
+    let mut it = Debugger::start();
+    let text = |agent: &str| {
+        fs::read_to_string(format!("fixtures/real/{agent}-tools.jsonl")).unwrap() + "{\"t\":99,\"exit\":0}\n"
+    };
+    let start = |agent| String::from_iter(text(agent).split_inclusive('\n').take(12));
+    let [a, b] = ["a.jsonl", "b.jsonl"].map(|name| it.tapes().join(name));
+    let wait = |it: &Debugger, agent: &str, status: &str, tokens: u64| {
+        it.wait_for_session(|it| {
+            it["agent_name"].to_string().contains(agent) && it["status"] == status && it["total_tokens"] == tokens
+        })
+    };
+    fs::write(&a, start("claude")).unwrap();
+    wait(&it, "claude", "running", 0);
+    fs::rename(&a, &b).unwrap();
+    fs::write(&b, text("claude")).unwrap();
+    for (agent, next, tokens) in [("claude", "codex", 15265), ("codex", "gemini", 13213)] {
+        wait(&it, agent, "completed", tokens);
+        fs::write(&b, text(next)).unwrap();
+    }
+    wait(&it, "gemini", "completed", 10210);
+    fs::write(&b, start("vibe")).unwrap();
+    wait(&it, "vibe", "running", 0);
+    fs::write(&b, start("qwen")).unwrap();
+    wait(&it, "vibe", "error", 0);
+    wait(&it, "qwen", "running", 0);
+    it.process = None;
+    fs::remove_file(&b).unwrap();
+    it.restart();
+    wait(&it, "qwen", "completed", 0);
+    assert_eq!((it.sessions().len(), &wait(&it, "claude", "completed", 15265)["event_count"]), (5, &json!(18)));
+}
+
+#[test]
 fn an_agent_that_never_starts_is_a_session_with_its_reason() {
     let it = Debugger::start();
     run(

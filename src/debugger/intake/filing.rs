@@ -39,7 +39,11 @@ impl<'a> Filing<'a> {
     pub fn withdraw(&mut self) -> Result<()> {
         for (_, key) in &self.links {
             if let Some(mut session) = self.tx.session_by_key(*key)? {
-                self.tx.take_events(&mut session, &self.origin.id)?;
+                let withdrawn = self.tx.take_events(&mut session, &self.origin.id)?;
+                let ended = session.ended_at.map(format_time).unwrap_or_default();
+                if withdrawn.iter().any(|event| event.fields().get("timestamp").is(&ended)) {
+                    (session.status, session.ended_at) = ("running".into(), None);
+                }
                 self.tx.save_session(&mut session)?;
             }
         }

@@ -5,6 +5,7 @@ mod follow;
 mod foreign_spans;
 mod otlp;
 mod own_spans;
+mod reading;
 mod steps;
 mod tape;
 

@@ -61,6 +61,9 @@ impl Event {
         let own =
             fields.members.iter().filter(|(key, _)| !OURS.contains(&&***key) && *key != "data" && *key != "metadata");
         let mut members = Vec::from_iter(own.map(|(key, value)| (&**key, value.raw())));
+        if members.len() > 1000 {
+            return Err(fields.invalid(members[1000].0, "an event may have at most 1000 fields of its own"));
+        }
         members.extend([
             ("name", &*name),
             ("data", data.map_or("{}", Json::raw)),

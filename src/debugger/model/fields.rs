@@ -6,7 +6,9 @@ use crate::wire::{self, Json};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-const MAX_FIELDS: usize = 1000;
+/// An event may have 1000, and we add a few of our own.
+const MAX_FIELDS: usize = 1024;
+pub const MAX_NUMBER: f64 = 1e15;
 const MAX_ID: usize = 256;
 
 /// The text as JSON, or why it is not.
@@ -77,7 +79,7 @@ impl<'a> Fields<'a> {
     /// One that cannot be negative.
     pub fn number(&self, key: &str) -> Result<Option<f64>> {
         self.read(key, "it must be a number from 0 to 10^15", |json| {
-            json.float().filter(|it| (0.0..=1e15).contains(it))
+            json.float().filter(|it| (0.0..=MAX_NUMBER).contains(it))
         })
     }
 

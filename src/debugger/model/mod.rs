@@ -11,7 +11,7 @@ pub use checkpoint::Checkpoint;
 pub use event::{Event, Stored};
 pub use fields::{Fields, checked};
 pub use session::{Counters, STATUSES, Session, Source};
-pub use summary::field;
+pub use summary::{digest, field};
 
 use crate::{acp, platform};
 use chrono::{DateTime, NaiveDateTime, SecondsFormat};

@@ -1,5 +1,6 @@
 //! A session, and what its events do to it.
 
+use super::fields::MAX_NUMBER;
 use super::{Event, Fields, Time, format_time};
 use crate::debugger::problem::Result;
 use crate::wire::Json;
@@ -159,8 +160,8 @@ impl Session {
     pub fn counters(&self) -> Counters {
         let (counted, stated) = (self.counted, self.stated);
         Counters {
-            total_tokens: counted.total_tokens.max(stated.total_tokens),
-            total_cost_usd: counted.total_cost_usd.max(stated.total_cost_usd),
+            total_tokens: counted.total_tokens.max(stated.total_tokens).min(MAX_NUMBER as i64),
+            total_cost_usd: counted.total_cost_usd.max(stated.total_cost_usd).min(MAX_NUMBER),
             tool_calls: counted.tool_calls.max(stated.tool_calls),
             llm_calls: counted.llm_calls.max(stated.llm_calls),
             errors: counted.errors.max(stated.errors),

@@ -40,20 +40,23 @@ impl Summary {
         let title = match kind {
             _ if event.get("title").given().is_some() => first(&["title"]),
             "llm_request" => prompt(),
-            "tool_call" => first(&["arguments"]),
+            "tool_call" => arguments.given().map(|arguments| one_line(&canonical(arguments))),
             "decision" => first(&["chosen_action", "reasoning"]),
             _ => first(&["error_message", "error", "content", "result"]),
         };
         let named = ["path", "file_path", "filePath", "filename"].map(|key| arguments.get(key));
         let changed = field(event, "files").items().into_iter().map(|file| file.get("path").or(file));
         let paths = changed.chain(field(event, "locations").items()).chain(named).filter_map(Json::str);
-        let call = [field(event, "tool_name").raw(), arguments.raw()].concat();
+        let mut paths = Vec::from_iter(paths.take(16).map(|path| one_line(&path)));
+        paths.dedup();
         Summary {
             title: title.unwrap_or_default(),
             failed,
             problem: error.or_else(|| first(&["error_message"]).filter(|_| failed)).unwrap_or_default(),
-            paths: paths.take(16).map(|path| one_line(&path)).collect(),
-            call: (kind == "tool_call").then(|| to_hex(&digest(&call).to_be_bytes())),
+            paths,
+            call: (kind == "tool_call").then(|| {
+                to_hex(&digest(field(event, "tool_name").raw().to_owned() + &canonical(arguments)).to_be_bytes())
+            }),
         }
     }
 
@@ -64,11 +67,17 @@ impl Summary {
         let words =
             if self.problem.contains(' ') { &self.problem } else { &format!("{} {}", self.title, self.problem) };
         let without_numbers = first_chars(words, 200).replace(|c: char| c.is_ascii_digit(), "");
-        self.failed.then(|| digest(&[source.raw(), &without_numbers].concat()))
+        self.failed.then(|| digest([source.raw(), &without_numbers].concat()))
     }
 }
 
+/// The same however it was spaced or ordered, unless it is too large to be worth that.
+fn canonical(json: Json) -> String {
+    let parsed = (json.raw().len() < 64 << 10).then(|| serde_json::from_str::<serde_json::Value>(json.raw()).ok());
+    parsed.flatten().map_or(json.raw().into(), |value| value.to_string())
+}
+
 /// It is stored, so it may never change.
-fn digest(text: &str) -> i64 {
-    i128::from_be_bytes(ConnectionId::of_bytes(text.as_bytes()).0) as i64
+pub fn digest(bytes: impl AsRef<[u8]>) -> i64 {
+    i128::from_be_bytes(ConnectionId::of_bytes(bytes.as_ref()).0) as i64
 }

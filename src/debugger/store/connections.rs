@@ -13,6 +13,8 @@ pub struct Connection {
     pub tape: String,
     pub started: Time,
     pub bytes_read: i64,
+    /// A digest of the last bytes that were read, which tells a tape that grew from one that was replaced.
+    pub last_bytes: i64,
     /// The tape was read to an end.
     pub closed: bool,
 }
@@ -26,17 +28,21 @@ impl Tx<'_> {
         self.0.one(&format!("{SELECT} WHERE tape = ?1 ORDER BY started"), &[Text(tape)], read)
     }
 
+    pub fn unclosed_tapes(&self) -> Result<Vec<Connection>> {
+        self.0.all(&format!("{SELECT} WHERE closed = 0 AND tape <> ''"), &[], read)
+    }
+
     pub fn save_connection(&self, it: &Connection) -> Result<()> {
         self.0.run(
-            "INSERT INTO connections (id, agent, tape, started, bytes_read, closed) VALUES (?1, ?2, ?3, ?4, ?5, ?6) \
-             ON CONFLICT (id) DO UPDATE SET (agent, tape, started, bytes_read, closed) = (?2, ?3, ?4, ?5, ?6)",
+            "INSERT INTO connections (id, agent, tape, started, bytes_read, closed, last_bytes) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) \
+             ON CONFLICT (id) DO UPDATE SET (agent, tape, started, bytes_read, closed, last_bytes) = (?2, ?3, ?4, ?5, ?6, ?7)",
             &[
                 Text(&it.id),
                 Text(&it.agent),
                 Text(&it.tape),
                 Int(it.started),
                 Int(it.bytes_read),
-                Int(it.closed.into()),
+                Int(it.closed.into()), Int(it.last_bytes),
             ],
         )
     }
@@ -59,9 +65,17 @@ impl Tx<'_> {
     }
 }
 
-const SELECT: &str = "SELECT id, agent, tape, started, bytes_read, closed FROM connections";
+const SELECT: &str = "SELECT id, agent, tape, started, bytes_read, closed, last_bytes FROM connections";
 
 fn read(row: &[Cell]) -> Result<Connection> {
     let [id, agent, tape] = [0, 1, 2].map(|nth| row[nth].text().to_owned());
-    Ok(Connection { id, agent, tape, started: row[3].int(), bytes_read: row[4].int(), closed: row[5].int() != 0 })
+    Ok(Connection {
+        id,
+        agent,
+        tape,
+        started: row[3].int(),
+        bytes_read: row[4].int(),
+        closed: row[5].int() != 0,
+        last_bytes: row[6].int(),
+    })
 }

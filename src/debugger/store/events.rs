@@ -49,9 +49,9 @@ impl Tx<'_> {
             self.remove(session, *key, old)?;
         }
         let body = event.whole.as_deref().map(deflate);
-        let key = self.0.int(
+        let key = self.0.insert(
             "INSERT INTO events (session, id, sequence, born, revision, time, type, origin, signature, head, body) \
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) RETURNING key",
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
             &[
                 Int(session.key),
                 Text(&event.id),
@@ -68,7 +68,7 @@ impl Tx<'_> {
         )?;
         session.events += 1;
         session.take(event);
-        self.0.index(key.unwrap_or_default(), &search::terms_of(session, event))
+        self.0.index(key, &search::terms_of(session, event))
     }
 
     /// Removes and returns what came from one origin.

@@ -63,7 +63,9 @@ pub(super) fn terms_of(session: &Session, event: &Event) -> String {
 }
 
 fn add_content(json: Json, terms: &mut String) {
-    let add = |text: &str, terms: &mut String| cut(&text.to_lowercase(), &mut |term| terms.extend([" ", term]));
+    let add = |text: &str, terms: &mut String| {
+        cut(&without_colours(text).to_lowercase(), &mut |term| terms.extend([" ", term]))
+    };
     if json.is_object() || json.is_array() {
         json.for_each(&mut |key, value| {
             add(&key, terms);
@@ -72,6 +74,19 @@ fn add_content(json: Json, terms: &mut String) {
     } else if !json.is_null() {
         add(&json.str().unwrap_or(json.raw().into()), terms);
     }
+}
+
+/// The letter that ends a terminal's escape would otherwise begin the next word.
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split("\x1b[");
+    let first = pieces.next();
+    let rest = pieces.map(|piece| {
+        piece
+            .trim_start_matches(|c| matches!(c, '0'..='?'))
+            .strip_prefix(|c: char| c.is_ascii_alphabetic())
+            .unwrap_or(piece)
+    });
+    first.into_iter().chain(rest).collect()
 }
 
 /// No text gives a term that begins with a symbol and goes on.

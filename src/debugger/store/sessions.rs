@@ -60,9 +60,7 @@ impl Tx<'_> {
         if session.key != 0 {
             return self.0.run(&format!("UPDATE sessions SET ({COLUMNS}) = ({VALUES}) WHERE id = ?1"), &cells);
         }
-        let key =
-            self.0.int(&format!("INSERT INTO sessions (id, {COLUMNS}) VALUES (?1, {VALUES}) RETURNING key"), &cells)?;
-        session.key = key.unwrap_or_default();
+        session.key = self.0.insert(&format!("INSERT INTO sessions (id, {COLUMNS}) VALUES (?1, {VALUES})"), &cells)?;
         Ok(())
     }
 

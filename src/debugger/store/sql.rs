@@ -12,6 +12,9 @@ pub trait Engine: Send + Sync {
 pub trait Sql {
     fn query(&self, statement: &str, parameters: &[Cell], each: &mut dyn FnMut(&[Cell]) -> Result<()>) -> Result<()>;
 
+    /// Runs an `INSERT` of one row, and returns its new `key`.
+    fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<i64>;
+
     /// Makes an event findable by `terms`, or by nothing if there are none.
     fn index(&self, event: i64, terms: &str) -> Result<()>;
 

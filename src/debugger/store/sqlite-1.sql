@@ -41,6 +41,8 @@ CREATE INDEX checkpoint_events ON events (id) WHERE type = 'checkpoint';
 
 -- Terms are made in search.rs, so that every engine finds the same.
 CREATE VIRTUAL TABLE terms USING fts5 (list, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii');
+INSERT INTO terms (terms, rank) VALUES ('automerge', 16), ('crisismerge', 32);
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (terms, instance);
 
 -- `doc` is JSON, deflated.
 CREATE TABLE checkpoints (
@@ -53,13 +55,14 @@ CREATE TABLE checkpoints (
 );
 CREATE INDEX checkpoints_by_id ON checkpoints (id);
 
--- An ACP connection. `tape` is empty for one known only by its spans.
+-- An ACP connection. `tape` is empty for one known only by its spans. `last_bytes` is a digest.
 CREATE TABLE connections (
     id TEXT PRIMARY KEY,
     agent TEXT NOT NULL,
     tape TEXT NOT NULL,
     started INTEGER NOT NULL,
     bytes_read INTEGER NOT NULL,
+    last_bytes INTEGER NOT NULL,
     closed INTEGER NOT NULL
 );
 CREATE INDEX connections_by_tape ON connections (tape);

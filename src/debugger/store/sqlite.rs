@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 const MIGRATIONS: [&str; 1] = [include_str!("sqlite-1.sql")];
 /// "ACPS"
 const APPLICATION: i32 = 0x4143_5053;
+const MAX_COMPLETIONS: usize = 64;
 const IDLE_READERS: usize = 2;
 
 pub struct Sqlite {
@@ -109,6 +110,11 @@ impl Sql for Transaction<'_> {
         Ok(())
     }
 
+    /// `RETURNING` would open a savepoint, and at each of those the search index writes out all that it holds.
+    fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<i64> {
+        Ok(self.prepare_cached(statement)?.insert(rusqlite::params_from_iter(parameters))?)
+    }
+
     fn index(&self, event: i64, terms: &str) -> Result<()> {
         let sql: &dyn Sql = self;
         if terms.is_empty() {
@@ -120,11 +126,32 @@ impl Sql for Transaction<'_> {
 
     fn find(&self, terms: &[String], prefix: Option<&str>, limit: usize) -> Result<Vec<i64>> {
         // A term has no ASCII but letters and digits, so no quote.
-        let whole = terms.iter().map(|term| format!("\"{term}\" "));
-        let query = String::from_iter(whole.chain(prefix.map(|prefix| format!("\"{prefix}\"*"))));
+        let mut all = Vec::from_iter(terms.iter().map(|term| format!("\"{term}\"")));
+        if let Some(prefix) = prefix {
+            let any = Vec::from_iter(completions(self, prefix)?.iter().map(|term| format!("\"{term}\"")));
+            if any.is_empty() {
+                return Ok(Vec::new());
+            }
+            all.push(format!("({})", any.join(" OR ")));
+        }
+        let query = all.join(" AND ");
         let statement = "SELECT rowid FROM terms WHERE terms MATCH ?1 ORDER BY rowid DESC LIMIT ?2";
         (self as &dyn Sql).all(statement, &[Cell::Text(&query), Cell::Int(limit as i64)], |row| Ok(row[0].int()))
     }
+}
+
+/// FTS5's own `prefix*` gathers every match before it gives the first, which takes seconds for a common start.
+fn completions(sql: &dyn Sql, prefix: &str) -> Result<Vec<String>> {
+    let mut terms: Vec<String> = Vec::new();
+    while terms.len() < MAX_COMPLETIONS {
+        let from = terms.last().map_or(prefix.into(), |last| format!("{last}\x01"));
+        let next = "SELECT term FROM vocabulary WHERE term >= ?1 ORDER BY term LIMIT 1";
+        match sql.one(next, &[Cell::Text(&from)], |row| Ok(row[0].text().to_owned()))? {
+            Some(term) if term.starts_with(prefix) => terms.push(term),
+            _ => break,
+        }
+    }
+    Ok(terms)
 }
 
 impl ToSql for Cell<'_> {

@@ -1,0 +1,146 @@
+//! One tape, read into the store as far as it has been written.
+
+use super::filing::{Filing, Origin};
+use super::follow::complain;
+use super::tape::Drafts;
+use crate::acp::to_hex;
+use crate::conversation::{Conversation, Options};
+use crate::debugger::model::{Source, digest};
+use crate::debugger::problem::{Problem, Result};
+use crate::debugger::store::{Connection, Store};
+use crate::story::READING;
+use crate::tape::{self, Reader, Shelved, TapeError};
+use crate::telemetry::ConnectionId;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+use std::time::Duration;
+
+/// A tape with no exit and no recorder has ended once it has been left alone this long.
+const ABANDONED_AFTER: Duration = Duration::from_secs(5);
+/// Of one tape at a time, so that a long import holds up neither live tapes nor other writers.
+const STRETCH: u64 = 512 << 10;
+const NEAR_END: u64 = 64 << 10;
+
+pub struct Reading {
+    reader: Reader,
+    conversation: Conversation<Drafts>,
+    pub connection: Connection,
+    /// What was stored for this connection is to be replaced: its spans, or an end that proved not to be one.
+    replaces: bool,
+    exited: bool,
+}
+
+impl Reading {
+    /// Nothing for a file that is no tape, or has been read already.
+    pub fn open(tape: &Shelved, store: &Store) -> Result<Option<Reading>> {
+        let mut reader = match Reader::open(&tape.path) {
+            Ok(reader) => reader,
+            Err(TapeError::Empty) => return Ok(None),
+            Err(error) => {
+                complain(&tape.path, error);
+                return Ok(None);
+            }
+        };
+        let (path, bytes) = (tape.path.to_string_lossy().into_owned(), tape.bytes as i64);
+        let identity = &mut reader.header.identity;
+        let known = store.read(|tx| {
+            let known = tx.connection(&to_hex(&identity.id.0))?;
+            if reader.has_header {
+                return Ok(known);
+            }
+            // Without a header, the id is only a guess from the first lines, which another tape may share.
+            let is_this = |known: &Connection| known.tape.is_empty() || has_only_grown(&tape.path, known);
+            let own = tx.connection_on(&path)?.filter(is_this);
+            if own.is_none() && known.as_ref().is_some_and(|known| !is_this(known)) {
+                identity.id = ConnectionId::of_bytes(format!("{path} {}", last_bytes(&tape.path, bytes)).as_bytes());
+                return tx.connection(&to_hex(&identity.id.0));
+            }
+            Ok(own.or(known))
+        })?;
+        if let Some(known) = known.as_ref().filter(|known| !known.tape.is_empty()) {
+            if known.closed && known.bytes_read >= bytes {
+                return Ok(None);
+            }
+            identity.id = crate::acp::from_hex(&known.id).map_or(identity.id, ConnectionId);
+            identity.started = known.started as u64;
+        }
+        let connection = Connection {
+            id: to_hex(&identity.id.0),
+            tape: path,
+            started: identity.started as i64,
+            ..Connection::default()
+        };
+        let conversation = Conversation::new(
+            Options { basis: reader.header.basis, ..READING },
+            Drafts::new(reader.header.identity.clone()),
+        );
+        let replaces = known.is_some_and(|known| known.tape.is_empty() || known.closed);
+        Ok(Some(Reading { reader, conversation, connection, replaces, exited: false }))
+    }
+
+    /// Returns whether there is more to read at once.
+    pub fn advance(&mut self, path: &Path, store: &Store) -> Result<bool> {
+        // Asked first, so that nothing can be written between the last read and the answer.
+        let (recording, recent) = (tape::is_live(path), is_recent(path));
+        let (size, limit) = (path.metadata().map_or(0, |it| it.len()), self.reader.position + STRETCH);
+        let replaced = path.exists() && !has_only_grown(path, &self.connection);
+        let mut more = !replaced;
+        while more && self.reader.position < limit {
+            self.conversation.listener().near_end = self.reader.position + NEAR_END > size;
+            let read = self.reader.next(|record, text| {
+                self.exited |= matches!(record.entry, crate::wire::Entry::Exit(_));
+                self.conversation.feed(record, text)
+            });
+            more = read.map_err(|error| Problem::new(500, error.to_string()))?.is_some();
+        }
+        self.connection.closed = replaced || !more && !recording && (self.exited || !recent);
+        if self.connection.closed {
+            self.conversation.close(0);
+        }
+        let drafts = self.conversation.listener();
+        let events = drafts.take();
+        if !events.is_empty() {
+            self.connection.agent = drafts.agent.clone();
+            if !replaced {
+                self.connection.bytes_read = self.reader.position as i64;
+                self.connection.last_bytes = last_bytes(path, self.connection.bytes_read);
+            }
+            let host = self.reader.header.host.clone().unwrap_or_default();
+            let origin = Origin {
+                id: self.connection.id.clone(),
+                source: Source::Tape,
+                is_acp: true,
+                agent: drafts.agent.clone(),
+                host,
+            };
+            store.write(|tx| {
+                let mut filing = Filing::new(tx, &origin)?;
+                if std::mem::take(&mut self.replaces) {
+                    filing.withdraw()?;
+                }
+                events.iter().try_for_each(|(session, event)| filing.put(session.as_deref(), event, None))?;
+                filing.finish()?;
+                tx.save_connection(&self.connection)
+            })?;
+        }
+        Ok(more)
+    }
+}
+
+fn has_only_grown(tape: &Path, known: &Connection) -> bool {
+    known.bytes_read == 0 || last_bytes(tape, known.bytes_read) == known.last_bytes
+}
+
+/// A digest of the 4 KiB before `end`.
+fn last_bytes(tape: &Path, end: i64) -> i64 {
+    let mut bytes = vec![0; end.min(4096) as usize];
+    let start = SeekFrom::Start(end as u64 - bytes.len() as u64);
+    let read = File::open(tape).and_then(|mut file| file.seek(start).and_then(|_| file.read_exact(&mut bytes)));
+    read.map_or(0, |()| digest(&bytes))
+}
+
+pub fn is_recent(tape: &Path) -> bool {
+    let age = tape.metadata().and_then(|it| it.modified()).ok().and_then(|modified| modified.elapsed().ok());
+    age.is_some_and(|age| age < ABANDONED_AFTER)
+}
