@@ -10,6 +10,7 @@ mod support;
 
 #[cfg(feature = "commands")]
 mod doctor;
+#[cfg(feature = "commands")]
 mod encodings;
 mod failures;
 mod file;
