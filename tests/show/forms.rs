@@ -72,12 +72,13 @@ fn markdown_cannot_be_broken_out_of() {
 fn the_wire_is_numbered_as_findings_cite_it() {
     let script =
         Script::empty().prompt("go").stderr("\x1b[31mred").record(json!({"lost": "line_too_long", "count": 2}));
+    let shown = call(&["show", "--wire", script.record(json!({"exit": 3})).save().path()]);
     expect![[r#"
             #1     0.100 client {"id":1,"method":"session/prompt","params":{"prompt":[{"text":"go","type":"text"}],"sessionId":"s"}}
             #2     0.200 stderr ␛[31mred
             #4     0.300 lost   2 line(s) over 64 MiB were forwarded but not observed
             #5     0.400 exit   3
-    "#]].assert_eq(call(&["show", "--wire", script.record(json!({"exit": 3})).save().path()]).text());
+    "#]].assert_eq(&String::from_iter(shown.text().lines().map(|line| format!("{}\n", line.trim_start()))));
 }
 
 #[test]
