@@ -90,6 +90,7 @@ impl Session {
         {
             return Err(fields.invalid(key, "it must be at most 64 KiB"));
         }
+        fields.id("id")?;
         if let Some(status) = fields.text("status")? {
             if !STATUSES.contains(&&*status) {
                 return Err(fields.invalid("status", "it must be running, completed or error"));
