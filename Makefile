@@ -113,7 +113,7 @@ check-sizes:
 	cp target/release/acpscope target/sizes/acpscope-default
 	.ci/check-size target/sizes/*
 
-# Without `tls`, whose C code needs each platform's own compiler.
+# Without `tls` and `debugger`, whose C code needs each platform's own compiler.
 check-platforms: $(CROSS)/rustc
 	.ci/cross check --release --target aarch64-apple-darwin --target x86_64-pc-windows-msvc \
 		--no-default-features --features grpc,commands
