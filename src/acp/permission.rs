@@ -56,6 +56,10 @@ impl Answer {
         }
     }
 
+    pub fn named(name: &str) -> Option<Answer> {
+        [Answer::Allowed, Answer::Rejected, Answer::Cancelled].into_iter().find(|answer| answer.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Answer::Allowed => "allowed",

@@ -93,6 +93,11 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    pub fn named(name: &str) -> Option<Outcome> {
+        let all = [Outcome::Ok, Outcome::Error, Outcome::Rejected, Outcome::Cancelled, Outcome::Unfinished];
+        all.into_iter().find(|outcome| outcome.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Outcome::Ok => "ok",

@@ -137,10 +137,6 @@ impl Settings {
             report: it.report,
         }
     }
-
-    pub fn exports_spans(&self) -> bool {
-        self.traces.is_some()
-    }
 }
 
 pub fn as_attributes(resource: &[(String, String)]) -> Attributes<'_> {

@@ -184,6 +184,3 @@ pub fn terminal_width() -> Option<usize> {
         (size.ws_col > 0).then_some(size.ws_col.into())
     }
 }
-
-/// The program that opens a URL in the user's browser.
-pub const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };

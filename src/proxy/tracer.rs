@@ -2,12 +2,12 @@
 
 use super::{Cue, Needs, Observer};
 use crate::conversation::{self, Conversation};
+use crate::log;
 use crate::otlp::{self, Exporter, Patience, Settings};
 use crate::privacy::{Level, Scrubber};
 use crate::tape::{Header, Recorder};
 use crate::telemetry::{CONTENT_LIMIT, Telemetry};
 use crate::wire::{Entry, Micros, Record, Side};
-use crate::{log, platform};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -33,12 +33,7 @@ pub struct Tracer {
 
 impl Tracer {
     pub fn new(Tracing { mut header, level, export, tape_folder }: Tracing) -> Tracer {
-        let mut scrubber = Scrubber::default();
-        for (name, value) in std::env::vars_os() {
-            scrubber.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
-        }
-        header.command = scrubber.command(&header.command);
-        header.host = platform::host_name();
+        let scrubber = header.prepare_to_record();
         let settings = Settings::from_environment(&export);
         settings.warnings.iter().for_each(|warning| log::say(warning));
         let exporter = Exporter::new(settings, &header.identity, header.host.as_deref(), Patience::Live);

@@ -1,6 +1,7 @@
 //! The lines of a tape, written and read.
 
 use crate::acp::{self, Basis, TraceParent};
+use crate::privacy::Scrubber;
 use crate::telemetry::{ConnectionId, Identity, TracePer};
 use crate::wire::{Entry, Json, Object, Record, quote};
 #[cfg(feature = "commands")]
@@ -23,6 +24,17 @@ impl Header {
 
     pub fn started(&self) -> SystemTime {
         SystemTime::UNIX_EPOCH + Duration::from_micros(self.identity.started)
+    }
+
+    /// Readies the header of a run that begins here. Returns a scrubber that knows the credentials in the run's
+    /// environment and command.
+    pub fn prepare_to_record(&mut self) -> Scrubber {
+        let mut scrubber = Scrubber::default();
+        for (name, value) in std::env::vars_os() {
+            scrubber.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        (self.command, self.host) = (scrubber.command(&self.command), crate::platform::host_name());
+        scrubber
     }
 
     pub fn line(&self) -> String {

@@ -54,11 +54,7 @@ impl LiveAgent {
             read_lines(stdout, output.0.clone(), Said::Stdout);
             read_lines(stderr, output.0.clone(), Said::Stderr);
         }
-        let mut scrubber = Scrubber::default();
-        for (name, value) in std::env::vars_os() {
-            scrubber.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
-        }
-        (header.command, header.host) = (scrubber.command(&header.command), platform::host_name());
+        let scrubber = header.prepare_to_record();
         Ok(LiveAgent {
             clock: Clock::start(),
             child,

@@ -50,9 +50,8 @@ pub fn findings(timeline: &Timeline) -> Value {
 /// The row of the step that this event ends, if it ends one.
 fn row(event: &Seen, acp: &Object, opening: &Seen) -> Option<Row> {
     let text = |json: Json| json.str().unwrap_or_default().into_owned();
-    let outcomes = [Outcome::Ok, Outcome::Error, Outcome::Rejected, Outcome::Cancelled, Outcome::Unfinished];
     let outcome = match acp.get("step").given() {
-        Some(_) => outcomes.into_iter().find(|outcome| acp.get("outcome").is(outcome.name()))?,
+        Some(_) => Outcome::named(&acp.get("outcome").str()?)?,
         None if event.failed() => Outcome::Error,
         None => Outcome::Ok,
     };
@@ -102,10 +101,7 @@ fn about(event: &Seen, acp: &Object) -> Option<About> {
         "" if event.failed() => About::Subagent,
         "client_tool" => About::ClientTool(call()),
         "turn" => About::Turn(Box::new(turn_facts(acp))),
-        "ask" => {
-            let answers = [Answer::Allowed, Answer::Rejected, Answer::Cancelled];
-            About::Ask(answers.into_iter().find(|answer| acp.get("answer").is(answer.name())), None)
-        }
+        "ask" => About::Ask(text("answer").as_deref().and_then(Answer::named), None),
         "request" => About::Request(from),
         "subagent" => About::Subagent,
         "reply" if !event.summary("title").is("") => About::Message(Role::Agent),

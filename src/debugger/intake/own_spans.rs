@@ -44,8 +44,7 @@ pub fn events(span: &Span) -> Vec<Value> {
             (given, outcome) = (json!({"arguments": arguments}), json!({"result": result}));
         }
         ("session/request_permission", _) => {
-            let answers = [Answer::Allowed, Answer::Rejected, Answer::Cancelled];
-            let answer = answers.into_iter().find(|answer| span.text("acp.permission.outcome") == Some(answer.name()));
+            let answer = span.text("acp.permission.outcome").and_then(Answer::named);
             let chosen = span.text("acp.permission.option_kind").or(answer.map(Answer::name));
             given = json!({"chosen_action": chosen, "alternatives": [], "evidence": []});
             (row.name, row.about) =
@@ -66,8 +65,7 @@ pub fn events(span: &Span) -> Vec<Value> {
 }
 
 fn row(span: &Span) -> Row {
-    let outcomes = [Outcome::Error, Outcome::Rejected, Outcome::Cancelled, Outcome::Unfinished];
-    let outcome = outcomes.into_iter().find(|outcome| span.text("acp.outcome") == Some(outcome.name()));
+    let outcome = span.text("acp.outcome").and_then(Outcome::named);
     let failure = Failure { code: None, json: span.error.clone().filter(|message| message.starts_with('{')) };
     Row {
         name: span.name.clone(),
