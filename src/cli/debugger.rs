@@ -7,9 +7,10 @@ use lexopt::{Arg, Parser};
 use std::io::{ErrorKind, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::PathBuf;
+use std::process::{Command, Stdio};
 
 const HELP: &str = "\
-Collects agents' sessions from tapes, OTLP and its own API, and serves them for search, replay and a live stream.
+Collects agents' sessions from tapes, OTLP and its own API, and shows them on a page, step by step.
 
 Usage: acpscope-debugger [OPTIONS]
 
@@ -18,6 +19,7 @@ Options:
       --db PATH             the SQLite database [$XDG_DATA_HOME/acpscope/debugger.db]
       --tape-dir DIR        the tapes to follow [$XDG_STATE_HOME/acpscope/tapes]
       --api-key-file PATH   require the key that this file holds [$ACPSCOPE_API_KEY, or none]
+      --open                open the page in the browser
   -h, --help
   -V, --version
 
@@ -34,7 +36,7 @@ pub fn main() -> i32 {
 }
 
 fn run(mut arguments: Parser) -> Result<(), Stop> {
-    let (mut address, mut tapes, mut key_file) = (None, tape::default_folder(), None);
+    let (mut address, mut tapes, mut key_file, mut open) = (None, tape::default_folder(), None, false);
     let mut database = platform::user_folder("XDG_DATA_HOME", ".local/share").join("debugger.db");
     while let Some(argument) = arguments.next()? {
         match argument {
@@ -42,6 +44,7 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
             Arg::Long("db") => database = options::path(&mut arguments, "--db")?,
             Arg::Long("tape-dir") => tapes = options::path(&mut arguments, "--tape-dir")?,
             Arg::Long("api-key-file") => key_file = Some(options::path(&mut arguments, "--api-key-file")?),
+            Arg::Long("open") => open = true,
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
             Arg::Short('V') | Arg::Long("version") => {
                 return Err(Stop::Print(concat!("acpscope-debugger ", env!("CARGO_PKG_VERSION"), "\n")));
@@ -73,7 +76,19 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
         std::io::stdout(),
         "Listening on http://{address}\n  database  {database}\n  tapes     {folder}\nWrap an agent with: acpscope {flag}--tape -- AGENT"
     );
+    if open {
+        std::thread::spawn(move || open_page(address));
+    }
     debugger::serve(listener, store, access, tapes).map_err(trouble)
+}
+
+fn open_page(mut address: SocketAddr) {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    if let Err(error) = Command::new(platform::OPENER).arg(format!("http://{address}")).stdin(Stdio::null()).status() {
+        log::say(&format!("cannot run {}: {error}; open http://{address} yourself", platform::OPENER));
+    }
 }
 
 fn resolve(text: &str) -> Result<SocketAddr, String> {

@@ -1,4 +1,4 @@
-//! The debugger's server: three ways in, one store, and an API. `docs/debugger.md` is its manual.
+//! The debugger's server: three ways in, one store, an API and a page. `docs/debugger.md` is its manual.
 
 mod analysis;
 mod api;
@@ -6,6 +6,7 @@ mod http;
 mod intake;
 mod model;
 mod problem;
+mod render;
 mod store;
 
 pub use api::Access;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 /// Follows the tapes in `tape_folder` and answers requests, for as long as the process lives.
 pub fn serve(listener: TcpListener, store: Store, access: Access, tape_folder: PathBuf) -> std::io::Result<()> {
     let store = Arc::new(store);
-    let for_tapes = store.clone();
-    std::thread::Builder::new().name("tapes".into()).spawn(move || intake::follow(&tape_folder, &for_tapes))?;
-    http::serve(listener, Arc::new(api::Api { store, access }))
+    let (folder, for_tapes) = (tape_folder.clone(), store.clone());
+    std::thread::Builder::new().name("tapes".into()).spawn(move || intake::follow(&folder, &for_tapes))?;
+    http::serve(listener, Arc::new(api::Api { store, access, tape_folder }))
 }

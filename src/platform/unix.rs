@@ -169,6 +169,9 @@ pub fn survive_file_size_limit() {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }
 
+/// The program that opens a URL in the user's browser.
+pub const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+
 pub fn host_name() -> Option<String> {
     let mut name = [0u8; 256];
     // SAFETY: the length leaves the last byte zero.

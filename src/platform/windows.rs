@@ -13,6 +13,7 @@ use std::time::Duration;
 pub const TERMINATE: i32 = 15;
 pub const KILL: i32 = 9;
 pub const EXIT_POLL: Option<Duration> = Some(Duration::from_millis(100));
+pub const OPENER: &str = "explorer";
 
 #[link(name = "kernel32")]
 unsafe extern "system" {

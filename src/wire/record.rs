@@ -57,6 +57,18 @@ pub enum Entry<'a> {
 }
 
 impl Entry<'_> {
+    /// Where it came from, and what it says. `line` is the text of one that is a line.
+    pub fn describe(&self, line: &str) -> (&'static str, String) {
+        match self {
+            Entry::Line { from, .. } => (from.name(), line.into()),
+            Entry::Stderr { .. } => ("stderr", line.into()),
+            Entry::Eof(side) => ("eof", side.name().into()),
+            Entry::Signal(signal) => ("signal", signal.to_string()),
+            Entry::Exit(status) => ("exit", status.to_string()),
+            Entry::Lost { why, count } => ("lost", format!("{count} {}", why.explain())),
+        }
+    }
+
     /// How many record numbers this takes up.
     pub fn weight(&self) -> u64 {
         match self {

@@ -8,6 +8,7 @@ mod support;
 
 mod events;
 mod guards;
+mod page;
 mod replay;
 mod sources;
 mod storage;

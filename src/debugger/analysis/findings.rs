@@ -5,15 +5,14 @@ use crate::acp::Answer;
 use crate::conversation::{Context, Ending, Moment, Outcome, Role, Silence, StepId};
 use crate::debugger::intake::FAULTS;
 use crate::story::{About, Call, Evidence, FileChange, Findings, Row, TurnFacts};
-use crate::wire::{Json, Loss, Object, Side};
+use crate::wire::{Json, Loss, Side};
 use serde_json::{Value, json};
 
 pub fn findings(timeline: &Timeline) -> Value {
     let (calls, events) = (timeline.calls(), &timeline.events);
     let (mut rows, mut turns, mut begun) = (Vec::new(), vec![None; events.len()], 0);
     for (place, event) in events.iter().enumerate() {
-        let acp = event.get("acp").object();
-        let opens_turn = event.is("llm_request") && acp.get("step").is("turn");
+        let opens_turn = event.is("llm_request") && event.acp("step").is("turn");
         begun += u64::from(opens_turn);
         let parent = timeline.parent(place);
         turns[place] = if opens_turn { Some(begun) } else { parent.and_then(|parent| turns[parent]) };
@@ -21,7 +20,7 @@ pub fn findings(timeline: &Timeline) -> Value {
         let opening = calls.get(&place).copied().or(parent.filter(|_| ends_parent)).unwrap_or(place);
         // A sender that has no turns is taken to have one.
         let turn = turns[place].or(event.get("acp").is_absent().then_some(0));
-        rows.extend(row(event, &acp, &events[opening]).map(|row| Row { id: StepId(opening as u64), turn, ..row }));
+        rows.extend(row(event, &events[opening]).map(|row| Row { id: StepId(opening as u64), turn, ..row }));
     }
     // As a conversation ends them: a turn after its steps, but before the calls that it left open.
     rows.sort_by_key(|row| {
@@ -48,19 +47,19 @@ pub fn findings(timeline: &Timeline) -> Value {
 }
 
 /// The row of the step that this event ends, if it ends one.
-fn row(event: &Seen, acp: &Object, opening: &Seen) -> Option<Row> {
+fn row<'a>(event: &Seen<'a>, opening: &Seen<'a>) -> Option<Row> {
     let text = |json: Json| json.str().unwrap_or_default().into_owned();
-    let outcome = match acp.get("step").given() {
-        Some(_) => Outcome::named(&acp.get("outcome").str()?)?,
+    let outcome = match event.acp("step").given() {
+        Some(_) => Outcome::named(&event.acp("outcome").str()?)?,
         None if event.failed() => Outcome::Error,
         None => Outcome::Ok,
     };
-    let about = about(event, acp)?;
-    let moment = |t: i64, key| Moment { t: t.max(0) as u64, record: acp.get(key).count().unwrap_or(0) };
+    let about = about(event)?;
+    let moment = |t: i64, key| Moment { t: t.max(0) as u64, record: event.acp(key).count().unwrap_or(0) };
     let is_whole = std::ptr::eq(event, opening) && !event.is("agent_end") && !event.is("tool_result");
     let lasted =
         event.get("duration_ms").float().filter(|_| is_whole).map_or(0, |millis| (millis * 1e3).round() as i64);
-    let problem = acp.get("problem").or(event.summary("problem"));
+    let problem = event.acp("problem").or(event.summary("problem"));
     Some(Row {
         name: text(
             event.get("tool_name").or(event
@@ -72,8 +71,8 @@ fn row(event: &Seen, acp: &Object, opening: &Seen) -> Option<Row> {
         title: text(opening.summary("title")),
         start: moment(opening.time(), "record"),
         end: Some((moment(event.time().max(opening.time()).saturating_add(lasted), "end_record"), outcome)),
-        error_code: acp.get("error_code").int(),
-        problem: if acp.get("problem_known").raw() == "false" { String::new() } else { text(problem) },
+        error_code: event.acp("error_code").int(),
+        problem: if event.acp("problem_known").raw() == "false" { String::new() } else { text(problem) },
         fingerprint: opening.summary("call").str().and_then(|call| u64::from_str_radix(&call, 16).ok()).unwrap_or(0)
             // An agent that sends no arguments tells its calls apart by their titles.
             ^ opening.summary("title").raw().bytes().fold(0, |hash: u64, byte| hash.wrapping_mul(31).wrapping_add(byte.into())),
@@ -82,46 +81,47 @@ fn row(event: &Seen, acp: &Object, opening: &Seen) -> Option<Row> {
     })
 }
 
-fn about(event: &Seen, acp: &Object) -> Option<About> {
-    let text = |key| acp.get(key).str().map(String::from);
-    let from = if acp.get("from").is("agent") { Side::Agent } else { Side::Client };
+fn about(event: &Seen) -> Option<About> {
+    let text = |key| event.acp(key).str().map(String::from);
+    let from = if event.acp("from").is("agent") { Side::Agent } else { Side::Client };
     let call = || {
         let files = event.get("files").items().into_iter().filter_map(|file| file.get("path").or(file).str());
         let changes = files.map(|path| FileChange::named(&path, None)).collect();
         Box::new(Call {
             kind: text("kind").unwrap_or_default(),
             command: text("command"),
-            exit_code: acp.get("exit_code").int(),
+            exit_code: event.acp("exit_code").int(),
             changes,
             ..Call::default()
         })
     };
-    Some(match &*acp.get("step").str().unwrap_or_default() {
+    Some(match &*event.acp("step").str().unwrap_or_default() {
         "" | "tool" if event.is("tool_result") => About::Tool(call()),
         "" if event.failed() => About::Subagent,
         "client_tool" => About::ClientTool(call()),
-        "turn" => About::Turn(Box::new(turn_facts(acp))),
+        "turn" => About::Turn(Box::new(turn_facts(event))),
         "ask" => About::Ask(text("answer").as_deref().and_then(Answer::named), None),
         "request" => About::Request(from),
         "subagent" => About::Subagent,
         "reply" if !event.summary("title").is("") => About::Message(Role::Agent),
         "note" => About::Note,
         "stderr" => About::Stderr,
-        "fault" => About::Fault(from, FAULTS.into_iter().find(|(name, _)| acp.get("fault").is(name))?.1),
+        "fault" => About::Fault(from, FAULTS.into_iter().find(|(name, _)| event.acp("fault").is(name))?.1),
         "lost" => About::Lost(
-            Loss::ALL.into_iter().find(|why| acp.get("why").is(why.name()))?,
-            acp.get("count").count()?.min(1 << 32),
+            Loss::ALL.into_iter().find(|why| event.acp("why").is(why.name()))?,
+            event.acp("count").count()?.min(1 << 32),
         ),
         "connection" => {
-            let [exit_code, signal] = ["exit_code", "signal"].map(|key| acp.get(key).int().map(|number| number as i32));
-            About::Connection(Ending { exit_code, signal, input_ended: acp.get("input_ended").raw() == "true" })
+            let [exit_code, signal] =
+                ["exit_code", "signal"].map(|key| event.acp(key).int().map(|number| number as i32));
+            About::Connection(Ending { exit_code, signal, input_ended: event.acp("input_ended").raw() == "true" })
         }
         _ => return None,
     })
 }
 
-fn turn_facts(acp: &Object) -> TurnFacts {
-    let silences = acp.get("silences").items();
+fn turn_facts(event: &Seen) -> TurnFacts {
+    let silences = event.acp("silences").items();
     let silence = |nth: usize| {
         let figures = silences.get(nth).map(|silence| silence.items()).unwrap_or_default();
         let [from, to, length] =
@@ -129,10 +129,13 @@ fn turn_facts(acp: &Object) -> TurnFacts {
         Silence { from: Moment { t: 0, record: from }, to: Moment { t: length, record: to } }
     };
     TurnFacts {
-        stop_reason: acp.get("stop_reason").str().map(String::from),
-        has_output: acp.get("has_output").raw() != "false",
+        stop_reason: event.acp("stop_reason").str().map(String::from),
+        has_output: event.acp("has_output").raw() != "false",
         silences: [0, 1].map(silence),
-        context: acp.get("context_used").count().map(|used| Context { used, size: acp.get("context_size").count() }),
+        context: event
+            .acp("context_used")
+            .count()
+            .map(|used| Context { used, size: event.acp("context_size").count() }),
         ..TurnFacts::default()
     }
 }

@@ -4,12 +4,14 @@ mod findings;
 mod memory;
 mod replay;
 mod state;
+mod steps;
 mod tree;
 
 pub use findings::findings;
 pub use memory::similar_failures;
 pub use replay::{Breakpoints, Mode, Replay, replay};
-pub use state::{checkpoints, state_at};
+pub use state::{changes, checkpoints, state_at};
+pub use steps::steps;
 pub use tree::tree;
 
 use super::model::{Session, Stored, Time, parse_time};
@@ -17,7 +19,8 @@ use super::problem::{Problem, Result};
 use super::store::{Selection, Tx};
 use crate::wire::{Json, Object};
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
 
 /// A session's events in order, each known by its place.
 pub struct Timeline<'a> {
@@ -28,14 +31,16 @@ pub struct Timeline<'a> {
 }
 
 pub struct Seen<'a> {
-    pub stored: &'a Stored,
+    stored: &'a Stored,
     fields: Object<'a>,
+    /// `data`, `summary` and `acp`, each parsed when first asked for.
+    inner: [OnceCell<Object<'a>>; 3],
 }
 
 impl<'a> Timeline<'a> {
     pub fn with<T>(tx: &Tx, session: &Session, then: impl FnOnce(&Timeline) -> Result<T>) -> Result<T> {
         let stored = tx.events(session, Selection::HEADS)?;
-        let events = Vec::from_iter(stored.iter().map(|stored| Seen { stored, fields: stored.fields() }));
+        let events = Vec::from_iter(stored.iter().map(|stored| Seen::of(stored)));
         let places = events.iter().enumerate().map(|(place, event)| (event.text("id"), place)).collect();
         then(&Timeline { tx, session, events, places })
     }
@@ -52,27 +57,47 @@ impl<'a> Timeline<'a> {
         self.places.get(&self.events[place].get("parent_id").str()?).copied()
     }
 
-    /// For each result, its call: its parent, or else the oldest unanswered call of that tool.
+    /// For each result, its call.
     fn calls(&self) -> HashMap<usize, usize> {
-        let mut unanswered: HashMap<&str, std::collections::BTreeSet<usize>> = HashMap::new();
-        let mut calls = HashMap::new();
+        self.pairs("tool_call", "tool_result")
+    }
+
+    /// For each closing event, the one that opened its step: its parent, or else the oldest open one of that tool.
+    fn pairs(&self, opening: &str, closing: &str) -> HashMap<usize, usize> {
+        let mut unanswered: HashMap<&str, BTreeSet<usize>> = HashMap::new();
+        let mut pairs = HashMap::new();
         for (place, event) in self.events.iter().enumerate() {
-            if event.is("tool_call") {
+            if event.is(opening) {
                 unanswered.entry(event.get("tool_name").raw()).or_default().insert(place);
-            } else if event.is("tool_result") {
+            } else if event.is(closing) {
                 let open = unanswered.entry(event.get("tool_name").raw()).or_default();
-                let call =
-                    self.parent(place).filter(|parent| self.events[*parent].is("tool_call")).or(open.first().copied());
-                calls.extend(call.inspect(|call| _ = open.remove(call)).map(|call| (place, call)));
+                let first =
+                    self.parent(place).filter(|parent| self.events[*parent].is(opening)).or(open.first().copied());
+                pairs.extend(first.inspect(|first| _ = open.remove(first)).map(|first| (place, first)));
             }
         }
-        calls
+        pairs
+    }
+
+    /// Reads a field that a list may have left out.
+    fn in_full<T>(&self, event: &Seen, key: &str, read: impl FnOnce(Json) -> T) -> Result<T> {
+        if !event.fields.get("omitted").items().iter().any(|name| name.is(key) || name.is("data")) {
+            return Ok(read(event.get(key)));
+        }
+        Ok(read(Seen::of(&self.tx.event(self.session, &event.text("id"))?).get(key)))
     }
 }
 
 impl<'a> Seen<'a> {
+    fn of(stored: &'a Stored) -> Seen<'a> {
+        Seen { stored, fields: stored.fields(), inner: Default::default() }
+    }
+
     fn get(&self, key: &str) -> Json<'a> {
-        self.fields.get(key).given().unwrap_or_else(|| self.fields.get("data").get(key))
+        self.fields
+            .get(key)
+            .given()
+            .unwrap_or_else(|| self.inner[0].get_or_init(|| self.fields.get("data").object()).get(key))
     }
 
     fn text(&self, key: &str) -> Cow<'a, str> {
@@ -84,7 +109,7 @@ impl<'a> Seen<'a> {
     }
 
     fn summary(&self, key: &str) -> Json<'a> {
-        self.fields.get("summary").get(key)
+        self.inner[1].get_or_init(|| self.fields.get("summary").object()).get(key)
     }
 
     fn failed(&self) -> bool {
@@ -92,7 +117,12 @@ impl<'a> Seen<'a> {
     }
 
     fn acp(&self, key: &str) -> Json<'a> {
-        self.fields.get("acp").get(key)
+        self.inner[2].get_or_init(|| self.fields.get("acp").object()).get(key)
+    }
+
+    /// Empty for an event that is not ACP's.
+    fn acp_step(&self) -> Cow<'a, str> {
+        self.acp("step").str().unwrap_or_default()
     }
 
     fn time(&self) -> Time {

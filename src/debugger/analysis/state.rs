@@ -1,62 +1,107 @@
 //! A session as it stood at an event, and its checkpoints.
 
 use super::{Seen, Timeline};
-use crate::debugger::model::{Checkpoint, list, object};
+use crate::debugger::model::{Checkpoint, Members, list, object};
 use crate::debugger::problem::Result;
 use crate::wire::{Json, quote};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 /// A checkpoint lists this many of the files changed last, so that a list of them does not grow as a square.
 const FILES_IN_A_CHECKPOINT: usize = 100;
 
-#[derive(Default)]
-struct State<'a> {
+/// What one event does to the state.
+#[derive(Default, PartialEq)]
+struct Change<'a> {
     plan: Option<String>,
     mode: Json<'a>,
     model: Json<'a>,
-    context: [Json<'a>; 2],
-    /// For each path as JSON: the place of its last change, and the lines added and removed.
-    files: BTreeMap<&'a str, (usize, [u64; 2])>,
-    by_last_change: BTreeMap<usize, Vec<&'a str>>,
+    context: Option<(u64, Option<u64>)>,
+    files: Json<'a>,
     tokens: [u64; 2],
     cost: f64,
     calls: u64,
     errors: u64,
 }
 
+impl<'a> Change<'a> {
+    fn of(timeline: &Timeline, event: &Seen<'a>) -> Result<Change<'a>> {
+        let context = event.acp("context_used").count().map(|used| (used, event.acp("context_size").count()));
+        let (mut change, name) =
+            (Change { context, errors: event.failed().into(), ..Change::default() }, event.get("name"));
+        if event.is("decision") && name.is("plan") {
+            change.plan = Some(timeline.in_full(event, "plan", |plan| plan.given().map_or("null", Json::raw).into())?);
+        } else if event.is("note") && name.is("mode") {
+            change.mode = event.summary("title");
+        } else if event.is("note") && name.is("model") {
+            change.model = event.summary("title");
+        } else if event.is("llm_response") {
+            let usage = event.get("usage").object();
+            change.tokens = ["input_tokens", "output_tokens"].map(|key| usage.get(key).count().unwrap_or(0));
+            change.cost = event.get("cost_usd").float().unwrap_or(0.0);
+            change.model = event.get("model");
+            if event.acp("step").is_absent() && change.tokens[0] > 0 {
+                // One model call's tokens are its context. An ACP turn's are the sum of many calls'.
+                change.context = Some((change.tokens[0].saturating_add(change.tokens[1]), None));
+            }
+        } else if event.is("tool_call") {
+            change.calls = u64::from(!event.acp("step").is("client_tool"));
+        } else if event.is("tool_result") {
+            change.files = event.get("files");
+        }
+        Ok(change)
+    }
+}
+
+/// The change that each event makes, if any, so that the page can stand at any moment without asking.
+pub fn changes(timeline: &Timeline) -> Result<String> {
+    let mut all = Vec::new();
+    for (place, event) in timeline.events.iter().enumerate() {
+        let change = Change::of(timeline, event)?;
+        if change == Change::default() {
+            continue;
+        }
+        let count = |count: u64| Some(count).filter(|count| *count > 0);
+        let members = Members::default()
+            .put("at", Some(place))
+            .put("plan", change.plan)
+            .json("mode", change.mode)
+            .json("model", change.model)
+            .put("context", change.context.map(context_json))
+            .json("files", change.files)
+            .put("input_tokens", count(change.tokens[0]))
+            .put("output_tokens", count(change.tokens[1]))
+            .put("cost_usd", Some(change.cost).filter(|cost| *cost > 0.0))
+            .put("tool_calls", count(change.calls))
+            .put("errors", count(change.errors));
+        all.push(members);
+    }
+    Ok(list(all))
+}
+
+fn context_json((used, size): (u64, Option<u64>)) -> Value {
+    json!({"used": used, "size": size})
+}
+
+#[derive(Default)]
+struct State<'a> {
+    /// All the changes so far as one, but for their files.
+    sum: Change<'a>,
+    /// For each path as JSON: the place of its last change, and the lines added and removed.
+    files: BTreeMap<&'a str, (usize, [u64; 2])>,
+    by_last_change: BTreeMap<usize, Vec<&'a str>>,
+}
+
 impl<'a> State<'a> {
     fn take(&mut self, timeline: &Timeline, place: usize, event: &Seen<'a>) -> Result<()> {
-        let name = event.get("name");
-        if event.is("decision") && name.is("plan") {
-            let whole = event
-                .get("plan")
-                .given()
-                .is_none()
-                .then(|| timeline.tx.event(timeline.session, &event.text("id")))
-                .transpose()?;
-            self.plan = whole
-                .as_ref()
-                .map_or(event.get("plan"), |whole| whole.fields().get("plan"))
-                .given()
-                .map(|plan| plan.raw().into());
-        } else if event.is("note") && name.is("mode") {
-            self.mode = event.summary("title");
-        } else if event.is("note") && name.is("model") {
-            self.model = event.summary("title");
-        } else if event.is("llm_response") {
-            let counts = ["input_tokens", "output_tokens"].map(|key| event.get("usage").get(key).count().unwrap_or(0));
-            self.tokens = [0, 1].map(|nth| self.tokens[nth].saturating_add(counts[nth]));
-            self.cost += event.get("cost_usd").float().unwrap_or(0.0);
-            self.model = event.get("model").or(self.model);
-        } else if event.is("checkpoint") && event.acp("context_used").given().is_some() {
-            self.context = [event.acp("context_used"), event.acp("context_size")];
-        } else if event.is("tool_call") {
-            self.calls += u64::from(!event.acp("step").is("client_tool"));
-        } else if event.is("tool_result") {
-            event.get("files").items().into_iter().for_each(|file| self.changed(place, file));
-        }
-        self.errors += u64::from(event.failed());
+        let (change, sum) = (Change::of(timeline, event)?, &mut self.sum);
+        sum.plan = change.plan.or(sum.plan.take());
+        (sum.mode, sum.model) = (change.mode.or(sum.mode), change.model.or(sum.model));
+        sum.context = change.context.or(sum.context);
+        sum.tokens = [0, 1].map(|nth| sum.tokens[nth].saturating_add(change.tokens[nth]));
+        (sum.cost, sum.calls, sum.errors) =
+            (sum.cost + change.cost, sum.calls + change.calls, sum.errors + change.errors);
+        change.files.items().into_iter().for_each(|file| self.changed(place, file));
         Ok(())
     }
 
@@ -85,20 +130,20 @@ impl<'a> State<'a> {
                 ("event_id", &quote(&timeline.events[place].text("id"))),
             ])
         });
-        let [used, size] = self.context.map(raw);
+        let sum = &self.sum;
         object(&[
-            ("plan", &self.plan.as_deref().unwrap_or("null")),
-            ("mode", &raw(self.mode)),
-            ("model", &raw(self.model)),
-            ("context", &if used == "null" { used.into() } else { object(&[("used", &used), ("size", &size)]) }),
+            ("plan", &sum.plan.as_deref().unwrap_or("null")),
+            ("mode", &raw(sum.mode)),
+            ("model", &raw(sum.model)),
+            ("context", &sum.context.map(context_json).unwrap_or_default()),
             ("files", &list(files)),
             ("file_count", &self.files.len()),
-            ("input_tokens", &self.tokens[0]),
-            ("output_tokens", &self.tokens[1]),
-            ("total_tokens", &self.tokens[0].saturating_add(self.tokens[1])),
-            ("cost_usd", &json!((self.cost * 1e9).round() / 1e9)),
-            ("tool_calls", &self.calls),
-            ("errors", &self.errors),
+            ("input_tokens", &sum.tokens[0]),
+            ("output_tokens", &sum.tokens[1]),
+            ("total_tokens", &sum.tokens[0].saturating_add(sum.tokens[1])),
+            ("cost_usd", &json!((sum.cost * 1e9).round() / 1e9)),
+            ("tool_calls", &sum.calls),
+            ("errors", &sum.errors),
         ])
     }
 }
@@ -139,7 +184,7 @@ pub fn checkpoints(timeline: &Timeline, wanted: &dyn Fn(&str) -> bool) -> Result
 }
 
 /// Some senders name the event that it follows, and some the one that it is inside, such as the agent's start.
-fn events_before(timeline: &Timeline, checkpoint: &Checkpoint) -> usize {
+pub(super) fn events_before(timeline: &Timeline, checkpoint: &Checkpoint) -> usize {
     let by_time = || timeline.events.partition_point(|event| event.time() <= checkpoint.time);
     match checkpoint.event_id.as_deref().and_then(|id| timeline.place(id).ok()) {
         Some(place) if timeline.events[place].is("agent_start") => by_time().max(place + 1),

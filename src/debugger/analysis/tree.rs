@@ -2,35 +2,30 @@
 
 use super::Timeline;
 
-/// A list of `{"event", "children"}`. An event whose parent is missing is a root, and so is one of each cycle.
+/// A list of `{"event", "children"}`.
 pub fn tree(timeline: &Timeline) -> String {
-    let count = timeline.events.len();
-    let mut children = vec![Vec::new(); count];
-    (0..count)
-        .rev()
-        .filter_map(|place| Some((timeline.parent(place)?, place)))
-        .for_each(|(parent, place)| children[parent].push(place));
-    let roots = (0..count).filter(|place| timeline.parent(*place).is_none()).chain(0..count);
-    let (mut text, mut written) = (String::from("["), vec![false; count]);
-    for root in roots {
-        // `None` closes a node. A stack of our own, since a chain of events may be of any length.
-        let mut pending = vec![Some(root)];
-        while let Some(next) = pending.pop() {
-            match next {
-                None => text += "]}",
-                Some(place) if std::mem::replace(&mut written[place], true) => {}
-                Some(place) => {
-                    text.extend([
-                        if text.ends_with('[') { "" } else { "," },
-                        r#"{"event":"#,
-                        &timeline.json(place),
-                        r#","children":["#,
-                    ]);
-                    pending.push(None);
-                    pending.extend(children[place].iter().copied().map(Some));
-                }
-            }
+    let (mut text, mut open) = (String::from("["), 0);
+    for (place, depth) in nest(timeline.events.len(), |place| timeline.parent(place)) {
+        text.extend(std::iter::repeat_n("]}", open - depth));
+        text.extend([if open > depth { "," } else { "" }, r#"{"event":"#, &timeline.json(place), r#","children":["#]);
+        open = depth + 1;
+    }
+    text + &"]}".repeat(open) + "]"
+}
+
+/// Each of `count` things with its depth, followed by those under it. One with no parent is a root, and so is one of
+/// each cycle.
+pub fn nest(count: usize, parent: impl Fn(usize) -> Option<usize>) -> Vec<(usize, usize)> {
+    let (mut children, mut roots) = (vec![Vec::new(); count], Vec::new());
+    (0..count).for_each(|nth| parent(nth).map_or(&mut roots, |parent| &mut children[parent]).push(nth));
+    let (mut nested, mut taken) = (Vec::with_capacity(count), vec![false; count]);
+    // A stack of our own, since a chain may be of any length.
+    let mut pending = Vec::from_iter(roots.into_iter().chain(0..count).rev().map(|root| (root, 0)));
+    while let Some((nth, depth)) = pending.pop() {
+        if !std::mem::replace(&mut taken[nth], true) {
+            nested.push((nth, depth));
+            pending.extend(children[nth].iter().rev().map(|child| (*child, depth + 1)));
         }
     }
-    text + "]"
+    nested
 }

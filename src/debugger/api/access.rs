@@ -22,7 +22,10 @@ impl Access {
         if !request.header("origin").is_none_or(is_own) {
             return Err(Problem::new(403, "Origin: other sites may not use this server"));
         }
-        let Some(key) = self.key.as_ref().filter(|_| !matches!(&*request.target, "/health" | "/api/health")) else {
+        // The page's files hold nothing recorded, and it is the page that asks for the key.
+        let is_public =
+            matches!(request.path(), "/health" | "/api/health" | "/") || request.path().starts_with("/page/");
+        let Some(key) = self.key.as_ref().filter(|_| !is_public) else {
             return Ok(());
         };
         let bearer = request

@@ -9,13 +9,14 @@ use crate::privacy::Scrubber;
 use crate::wire::{self, Json};
 use percent_encoding::percent_decode_str;
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 pub struct Call<'a, 'r> {
     pub store: &'a Store,
+    pub tape_folder: &'a Path,
     pub request: &'r Request,
     /// The ids in the path, of which the first is most often a session's.
     pub ids: &'r [String],
-    pub query: &'r str,
 }
 
 impl<'a> Call<'a, '_> {
@@ -41,7 +42,7 @@ impl<'a> Call<'a, '_> {
     /// Each value that the query has for `name`.
     pub fn values(&self, name: &str) -> Vec<String> {
         let decode = |text: &str| percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned();
-        let pairs = self.query.split('&').filter_map(|pair| pair.split_once('='));
+        let pairs = self.request.query().split('&').filter_map(|pair| pair.split_once('='));
         pairs.filter(|(key, value)| *key == name && !value.is_empty()).map(|(_, value)| decode(value)).collect()
     }
 
@@ -63,12 +64,16 @@ impl<'a> Call<'a, '_> {
         })
     }
 
+    pub fn number(&self, name: &str, range: RangeInclusive<i64>) -> Result<Option<i64>> {
+        let rule = format!("it must be a whole number from {} to {}", range.start(), range.end());
+        self.parsed(name, &rule, |text| text.parse().ok().filter(|number| range.contains(number)))
+    }
+
     /// `limit` and `offset`.
     pub fn page(&self, default: i64, most: i64) -> Result<(i64, i64)> {
-        let number = |name, range: RangeInclusive<i64>| {
-            let rule = format!("it must be a whole number from {} to {}", range.start(), range.end());
-            self.parsed(name, &rule, |text| text.parse().ok().filter(|number| range.contains(number)))
-        };
-        Ok((number("limit", 1..=most)?.unwrap_or(default), number("offset", 0..=i32::MAX.into())?.unwrap_or(0)))
+        Ok((
+            self.number("limit", 1..=most)?.unwrap_or(default),
+            self.number("offset", 0..=i32::MAX.into())?.unwrap_or(0),
+        ))
     }
 }

@@ -1,11 +1,11 @@
 //! Events, which the routes call traces.
 
 use super::Call;
-use crate::debugger::analysis;
 use crate::debugger::http::Response;
-use crate::debugger::model::{self, Event, Fields, object};
+use crate::debugger::model::{self, Event, Fields, checked, object};
 use crate::debugger::problem::Result;
 use crate::debugger::store::{Repeat, Search, Selection};
+use crate::debugger::{analysis, render};
 use crate::wire::quote;
 use serde_json::json;
 
@@ -59,6 +59,14 @@ pub fn tree<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
 
 pub fn get<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     call.about_session(|tx, session| Ok(tx.event(session, &call.ids[1])?.json(&session.id)))
+}
+
+/// The event, with its Markdown parsed and its diffs worked out.
+pub fn view<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    let event = call.store.read(|tx| tx.event(&tx.session(&call.ids[0])?, &call.ids[1]))?;
+    let fields = Fields::of(checked(&event.text)?, "event")?;
+    let (markdown, diffs) = (render::prose(&fields), render::diffs(&fields));
+    Ok(Response::json(200, object(&[("event", &event.json(&call.ids[0])), ("markdown", &markdown), ("diffs", &diffs)])))
 }
 
 pub fn state<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {

@@ -5,8 +5,10 @@ mod call;
 mod checkpoints;
 mod events;
 mod otlp;
+mod page;
 mod sessions;
 mod stream;
+mod tapes;
 
 pub use access::Access;
 
@@ -16,18 +18,21 @@ use super::store::Store;
 use call::Call;
 use percent_encoding::percent_decode_str;
 use serde_json::json;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub struct Api {
     pub store: Arc<Store>,
     pub access: Access,
+    pub tape_folder: PathBuf,
 }
 
 type Handler = for<'a> fn(&Call<'a, '_>) -> Result<Response<'a>>;
 
 /// `*` stands for an id. The first that fits is taken.
 const ROUTES: &[(&str, &str, Handler)] = &[
-    ("GET", "/", |_| Ok(Response::json(200, json!({"sessions": "/api/sessions", "openapi": "/openapi.json"})))),
+    ("GET", "/", page::file),
+    ("GET", "/page/*", page::file),
     ("GET", "/health", health),
     ("GET", "/api/health", health),
     ("GET", "/openapi.json", |_| Ok(Response::json(200, include_str!("openapi.json")))),
@@ -37,12 +42,14 @@ const ROUTES: &[(&str, &str, Handler)] = &[
     ("GET", "/api/sessions", sessions::list),
     ("POST", "/api/sessions", sessions::create),
     ("POST", "/api/import", sessions::import),
+    ("POST", "/api/tapes", tapes::upload),
     ("GET", "/api/sessions/*", sessions::get),
     ("PUT", "/api/sessions/*", sessions::update),
     ("DELETE", "/api/sessions/*", sessions::delete),
     ("GET", "/api/sessions/*/export", sessions::export),
     ("GET", "/api/sessions/*/trace", sessions::whole),
     ("GET", "/api/sessions/*/findings", sessions::findings),
+    ("GET", "/api/sessions/*/steps", sessions::steps),
     ("GET", "/api/sessions/*/stream", stream::open),
     ("POST", "/api/traces", events::post),
     ("GET", "/api/traces/search", events::search),
@@ -51,6 +58,8 @@ const ROUTES: &[(&str, &str, Handler)] = &[
     ("GET", "/api/sessions/*/traces/*", events::get),
     ("GET", "/api/sessions/*/traces/*/state", events::state),
     ("GET", "/api/sessions/*/traces/*/similar", events::similar),
+    ("GET", "/api/sessions/*/traces/*/view", events::view),
+    ("GET", "/api/sessions/*/traces/*/wire", tapes::wire),
     ("POST", "/api/checkpoints", checkpoints::post),
     ("GET", "/api/checkpoints/*", checkpoints::get),
     ("GET", "/api/sessions/*/checkpoints", checkpoints::list),
@@ -64,14 +73,15 @@ impl Service for Api {
     }
 
     fn answer<'a>(&'a self, request: &Request) -> Response<'a> {
-        let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
+        let path = request.path();
         let routes = Vec::from_iter(
             ROUTES.iter().filter_map(|(method, pattern, handler)| Some((*method, handler, ids(pattern, path)?))),
         );
         let method = if request.method == "HEAD" { "GET" } else { &request.method };
         match routes.iter().find(|(own, ..)| *own == method) {
             Some((_, handler, ids)) => {
-                handler(&Call { store: &self.store, request, ids, query }).unwrap_or_else(|problem| problem.into())
+                handler(&Call { store: &self.store, tape_folder: &self.tape_folder, request, ids })
+                    .unwrap_or_else(|problem| problem.into())
             }
             None if routes.is_empty() => Problem::missing("route", path).into(),
             None => {

@@ -92,6 +92,20 @@ pub fn findings<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     })
 }
 
+/// All that the page needs to draw a session.
+pub fn steps<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.about_timeline(|timeline| {
+        Ok(object(&[
+            ("session", &timeline.session.json()),
+            ("revision", &timeline.session.revision),
+            ("now", &(now() / 1000)),
+            ("steps", &analysis::steps(timeline)?),
+            ("changes", &analysis::changes(timeline)?),
+            ("findings", &analysis::findings(timeline)),
+        ]))
+    })
+}
+
 pub fn export<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     call.about_timeline(|timeline| {
         let (session, checkpoints) = (timeline.session, analysis::checkpoints(timeline, &|_| true)?);

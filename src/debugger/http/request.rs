@@ -22,7 +22,7 @@ static HELD: AtomicUsize = AtomicUsize::new(0);
 pub struct Request {
     pub method: String,
     /// The path and the query.
-    pub target: String,
+    target: String,
     pub keep_alive: bool,
     /// With names in lower case.
     headers: Vec<(String, String)>,
@@ -30,6 +30,14 @@ pub struct Request {
 }
 
 impl Request {
+    pub fn path(&self) -> &str {
+        self.target.split_once('?').map_or(&self.target, |(path, _)| path)
+    }
+
+    pub fn query(&self) -> &str {
+        self.target.split_once('?').map_or("", |(_, query)| query)
+    }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
     }

@@ -6,9 +6,12 @@ use serde_json::json;
 use std::io::{self, Write};
 use std::net::TcpStream;
 
-/// No browser may run, frame, embed or keep what we send.
-const ALWAYS: &str = "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\nCross-Origin-Resource-Policy: same-origin\r\n\
-                      Content-Security-Policy: default-src 'none'; frame-ancestors 'none'\r\n";
+/// A browser runs and loads only the page's own files, cannot turn a string into markup, and keeps nothing.
+const ALWAYS: &str = "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\nReferrer-Policy: no-referrer\r\n\
+    Cross-Origin-Resource-Policy: same-origin\r\n\
+    Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'\r\n";
 
 pub struct Response<'a> {
     pub status: u16,

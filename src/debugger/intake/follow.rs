@@ -83,11 +83,9 @@ impl Shelf<'_> {
 fn close_vanished(store: &Store) -> Result<()> {
     store.write(|tx| {
         for connection in tx.unclosed_tapes()?.into_iter().filter(|it| !Path::new(&it.tape).exists()) {
-            for (_, key) in tx.links(&connection.id)? {
-                if let Some(mut session) = tx.session_by_key(key)?.filter(|session| session.ended_at.is_none()) {
-                    (session.status, session.ended_at) = ("completed".into(), Some(session.updated_at));
-                    tx.save_session(&mut session)?;
-                }
+            for mut session in tx.sessions_of(&connection.id)?.into_iter().filter(|it| it.ended_at.is_none()) {
+                (session.status, session.ended_at) = ("completed".into(), Some(session.updated_at));
+                tx.save_session(&mut session)?;
             }
             tx.save_connection(&Connection { closed: true, ..connection })?;
         }

@@ -8,7 +8,9 @@ mod own_spans;
 mod reading;
 mod steps;
 mod tape;
+mod upload;
 
 pub use follow::follow;
 pub use otlp::{Encoding, receive_spans};
 pub use steps::FAULTS;
+pub use upload::shelve;

@@ -17,7 +17,7 @@ use std::path::Path;
 use std::time::Duration;
 
 /// A tape with no exit and no recorder has ended once it has been left alone this long.
-const ABANDONED_AFTER: Duration = Duration::from_secs(5);
+pub const ABANDONED_AFTER: Duration = Duration::from_secs(5);
 /// Of one tape at a time, so that a long import holds up neither live tapes nor other writers.
 const STRETCH: u64 = 512 << 10;
 const NEAR_END: u64 = 64 << 10;
@@ -60,6 +60,10 @@ impl Reading {
         })?;
         if let Some(known) = known.as_ref().filter(|known| !known.tape.is_empty()) {
             if known.closed && known.bytes_read >= bytes {
+                if !Path::new(&known.tape).exists() {
+                    // It was moved, and its wire lines are to be found here from now on.
+                    store.write(|tx| tx.save_connection(&Connection { tape: path, ..known.clone() }))?;
+                }
                 return Ok(None);
             }
             identity.id = crate::acp::from_hex(&known.id).map_or(identity.id, ConnectionId);

@@ -2,7 +2,7 @@
 
 use super::steps::{Step, merge};
 use crate::acp::{Block, Blocks, Diff, to_hex};
-use crate::conversation::{Ask, Detail, Event, Listener, Note, Phase, Role, StepId};
+use crate::conversation::{Ask, Context, Detail, Event, Listener, Note, Phase, Role, StepId};
 use crate::story::{About, Row};
 use crate::telemetry::Identity;
 use serde_json::{Value, json};
@@ -24,6 +24,8 @@ pub struct Drafts {
     /// The last reply of each open turn, which will carry the turn's bill.
     replies: BTreeMap<StepId, Value>,
     stderr: VecDeque<Value>,
+    /// The context's fill as last reported, until a step of that session ends and takes it along.
+    context: Option<(Option<String>, Context)>,
 }
 
 impl Drafts {
@@ -60,6 +62,9 @@ impl Listener for Drafts {
     fn hear(&mut self, event: &Event) {
         match event.detail {
             Detail::Note(Note::Folder(folder)) => self.folder = Some(folder.clone()),
+            Detail::Note(Note::Usage { context: Some(context), .. }) => {
+                self.context = Some((event.step.session.as_deref().map(String::from), *context))
+            }
             Detail::Message(_) if event.phase == Phase::Changed && !self.near_end => return,
             Detail::Request(request) if request.method == "initialize" => {
                 self.agent = event.peers.agent.name.clone().unwrap_or_default()
@@ -83,6 +88,13 @@ impl Listener for Drafts {
             }
             About::Turn(_) if row.end.is_some() => self.bill(row.id, &mut events),
             _ => {}
+        }
+        let has_ended = row.call().is_some() && row.end.is_some();
+        if let Some((_, context)) =
+            self.context.take_if(|(session, _)| *session == row.session && (has_ended || row.is_turn()))
+            && has_ended
+        {
+            merge(&mut events[1], json!({"acp": {"context_used": context.used, "context_size": context.size}}));
         }
         events.into_iter().for_each(|event| self.draft(row.session.clone(), event));
     }

@@ -4,18 +4,19 @@ mod checkpoint;
 mod event;
 mod fields;
 mod importance;
+mod json;
 mod session;
 mod summary;
 
 pub use checkpoint::Checkpoint;
 pub use event::{Event, Stored};
 pub use fields::{Fields, checked};
+pub use json::{Members, list, object};
 pub use session::{Counters, STATUSES, Session, Source};
 pub use summary::{digest, field};
 
 use crate::{acp, platform};
 use chrono::{DateTime, NaiveDateTime, SecondsFormat};
-use std::fmt::{Display, Write};
 
 /// Microseconds since the Unix epoch.
 pub type Time = i64;
@@ -42,21 +43,4 @@ pub fn format_time(time: Time) -> String {
 
 pub fn new_id() -> String {
     acp::to_hex(&platform::random_id())
-}
-
-/// A JSON object from values that are JSON already, so that stored text is never parsed to be sent.
-pub fn object(members: &[(&str, &dyn Display)]) -> String {
-    let mut text = String::from("{");
-    for (nth, (key, json)) in members.iter().enumerate() {
-        let _ = write!(text, "{}\"{key}\":{json}", if nth > 0 { "," } else { "" });
-    }
-    text + "}"
-}
-
-pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    let mut text = String::from("[");
-    for (nth, json) in items.into_iter().enumerate() {
-        let _ = write!(text, "{}{json}", if nth > 0 { "," } else { "" });
-    }
-    text + "]"
 }

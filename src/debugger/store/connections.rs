@@ -2,7 +2,7 @@
 
 use super::Tx;
 use super::sql::Cell::{self, Int, Text};
-use crate::debugger::model::Time;
+use crate::debugger::model::{Session, Time};
 use crate::debugger::problem::Result;
 
 #[derive(Clone, Default)]
@@ -26,6 +26,17 @@ impl Tx<'_> {
 
     pub fn connection_on(&self, tape: &str) -> Result<Option<Connection>> {
         self.0.one(&format!("{SELECT} WHERE tape = ?1 ORDER BY started"), &[Text(tape)], read)
+    }
+
+    /// The connection that an event came by.
+    pub fn connection_of(&self, session: &Session, event: &str) -> Result<Option<Connection>> {
+        let select = format!("{SELECT} WHERE id = (SELECT origin FROM events WHERE session = ?1 AND id = ?2)");
+        self.0.one(&select, &[Int(session.key), Text(event)], read)
+    }
+
+    /// The sessions of an origin that have not been deleted.
+    pub fn sessions_of(&self, origin: &str) -> Result<Vec<Session>> {
+        self.links(origin)?.into_iter().filter_map(|(_, key)| self.session_by_key(key).transpose()).collect()
     }
 
     pub fn unclosed_tapes(&self) -> Result<Vec<Connection>> {

@@ -12,15 +12,14 @@ pub fn print_all(path: &Path, mut follow: bool) -> Result<(), Stop> {
     let (mut reader, terminal, mut number) = (open_tape(path)?, Terminal::of_stdout(), 0);
     let mut line = |Record { t, entry }: Record, text: &str| {
         number += entry.weight();
-        let (source, ink, text) = match entry {
-            Entry::Line { from: Side::Client, .. } => ("client", Ink::Green, printable(text)),
-            Entry::Line { from: Side::Agent, .. } => ("agent", Ink::Cyan, printable(text)),
-            Entry::Stderr { .. } => ("stderr", Ink::Yellow, printable(text)),
-            Entry::Eof(side) => ("eof", Ink::Bold, side.name().into()),
-            Entry::Signal(signal) => ("signal", Ink::Bold, signal.to_string()),
-            Entry::Exit(status) => ("exit", Ink::Bold, status.to_string()),
-            Entry::Lost { why, count } => ("lost", Ink::Red, format!("{count} {}", why.explain())),
+        let ink = match entry {
+            Entry::Line { from: Side::Client, .. } => Ink::Green,
+            Entry::Line { from: Side::Agent, .. } => Ink::Cyan,
+            Entry::Stderr { .. } => Ink::Yellow,
+            Entry::Lost { .. } => Ink::Red,
+            _ => Ink::Bold,
         };
+        let (source, text) = entry.describe(&printable(text));
         let place = terminal.paint(Ink::Dim, &format!("{:>6} {:9.3}", format!("#{number}"), t as f64 / 1e6));
         format!("{place} {} {text}\n", terminal.paint(ink, &format!("{source:6}")))
     };

@@ -1,0 +1,55 @@
+//! Tapes: taking one in, and the wire lines of a step, which stay on the tape.
+
+use super::Call;
+use crate::acp::first_chars;
+use crate::debugger::http::Response;
+use crate::debugger::intake::shelve;
+use crate::debugger::model::Session;
+use crate::debugger::problem::{Problem, Result};
+use crate::tape::Reader;
+use crate::wire::Record;
+use serde_json::json;
+use std::path::Path;
+
+const MAX_LINE_CHARS: usize = 64 << 10;
+
+pub fn upload<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    let sessions = shelve(call.store, call.tape_folder, call.request.body())?;
+    Ok(Response::json(201, json!({"sessions": Vec::from_iter(sessions.iter().map(Session::json))})))
+}
+
+/// The records from `first` to `last` of the tape that the event came from; by default, those of its step.
+pub fn wire<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    let [first, last] = ["first", "last"].map(|name| call.number(name, 1..=i32::MAX.into()));
+    let (first, last, (limit, _)) = (first?, last?, call.page(100, 1000)?);
+    let (event, connection) = call.store.read(|tx| {
+        let session = tx.session(&call.ids[0])?;
+        Ok((tx.event(&session, &call.ids[1])?, tx.connection_of(&session, &call.ids[1])?))
+    })?;
+    let tape = connection.map(|connection| connection.tape).filter(|tape| !tape.is_empty());
+    let tape = tape.ok_or_else(|| Problem::new(404, "this step came from no tape; record one with acpscope --tape"))?;
+    let gone = |error: &dyn std::fmt::Display| Problem::new(404, format!("its tape, {tape}, cannot be read: {error}"));
+    let mut reader = Reader::open(Path::new(&tape)).map_err(|error| gone(&error))?;
+
+    let own = |key| event.fields().at(&["acp", key]).int();
+    let first = first.or(own("record")).unwrap_or(1);
+    let last = last.or(own("end_record")).unwrap_or(i64::MAX);
+    let (mut lines, mut number) = (Vec::new(), 0);
+    while number < last && lines.len() as i64 <= limit {
+        let read = reader.next(|Record { t, entry }, line| {
+            number += entry.weight() as i64;
+            if number >= first {
+                let (from, text) = entry.describe(first_chars(line, MAX_LINE_CHARS));
+                let is_cut = text.len() < line.len();
+                lines
+                    .push(json!({"record": number, "t": t as f64 / 1e6, "from": from, "text": text, "is_cut": is_cut}));
+            }
+        });
+        if read.map_err(|error| gone(&error))?.is_none() {
+            break;
+        }
+    }
+    let has_more = lines.len() as i64 > limit;
+    lines.truncate(limit as usize);
+    Ok(Response::json(200, json!({"tape": tape, "lines": lines, "has_more": has_more})))
+}

@@ -1,0 +1,66 @@
+// Starts each view, and opens what the URL names.
+
+import { startConversation } from "./conversation.js";
+import { tell } from "./dialogs.js";
+import { byId, el, fill } from "./dom.js";
+import { startFindings } from "./findings.js";
+import { startHeader } from "./header.js";
+import { startInspector } from "./inspector.js";
+import { startKeys } from "./keys.js";
+import { keepPlace, readPlace } from "./place.js";
+import { openSession } from "./session.js";
+import { startSessions } from "./sessions.js";
+import { startGlance } from "./standing.js";
+import { state, update, watch } from "./state.js";
+import { startStrip } from "./strip.js";
+import { startTimeline } from "./timeline.js";
+import { setFilter, startToolbar } from "./toolbar.js";
+import { goTo } from "./travel.js";
+import { startTree } from "./tree.js";
+
+const TICK_MS = 500;
+
+// What shows and hides panes comes first, so that the views can measure theirs.
+watch(["sessionId", "step", "story", "problem"], showBlank);
+startToolbar();
+startHeader();
+startFindings();
+startStrip();
+startGlance();
+startTimeline();
+startTree();
+startConversation();
+startInspector();
+startSessions();
+startKeys();
+keepPlace();
+
+addEventListener("hashchange", goToPlace);
+addEventListener("unhandledrejection", (event) => tell(String(event.reason?.message ?? event.reason)));
+setInterval(() => state.story?.session.status === "running" && !document.hidden && update({ tick: state.tick + 1 }), TICK_MS);
+goToPlace();
+
+function goToPlace() {
+  const { sessionId, stepId, filter, ...shown } = readPlace();
+  if (sessionId !== state.sessionId || !state.story) {
+    Object.assign(state, shown, { filter });
+    return openSession(sessionId, stepId);
+  }
+  goTo(state.story.byEvent.get(stepId) ?? state.step, { ...shown, pinned: stepId });
+  setFilter(filter);
+}
+
+function showBlank() {
+  const { sessionId, story, step, problem } = state;
+  [byId("blank").hidden, byId("session").hidden] = [!!step, !step];
+  if (step) return;
+  if (sessionId) return fill(byId("blank"), el("p.quiet", problem ? `Cannot show it: ${problem}.` : story ? "This session has no steps yet." : "Loading…"));
+  const endpoint = location.port === "4318" ? "" : `--otlp-endpoint ${location.origin} `;
+  fill(
+    byId("blank"),
+    el("h2", "Nothing has been recorded yet"),
+    el("p", "In your editor's settings, put this before the agent's command:"),
+    el("pre", `acpscope ${endpoint}--tape -- gemini --acp`),
+    el("p", "Its next turn appears here as it happens. To look at a tape that you have, drop it on this page."),
+  );
+}

@@ -1,0 +1,7 @@
+//! An event's Markdown and diffs as data. The page builds elements from it, so recorded text is never markup.
+
+mod diff;
+mod markdown;
+
+pub use diff::diffs;
+pub use markdown::prose;
