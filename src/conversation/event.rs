@@ -51,6 +51,8 @@ pub struct Step {
     pub parent: Option<StepId>,
     pub turn: Option<Rc<TurnLink>>,
     pub session: Option<Rc<str>>,
+    /// The user's session, which differs inside a subagent that has one of its own.
+    pub root_session: Option<Rc<str>>,
     pub start: Moment,
     pub end: Option<Moment>,
     /// Means nothing until the step has an end.

@@ -211,6 +211,7 @@ impl<L: Listener> Conversation<L> {
         let Some(key) = session else { return step };
         let known = self.sessions.get(key);
         step.session = known.map(|session| session.id.clone());
+        step.root_session = known.map(|own| self.sessions.get(own.root).unwrap_or(own).id.clone());
         let subagent = self.subagents.find(key).and_then(|id| self.subagents.get(id));
         let turn = || self.turns.get(self.turns.first_in(known?.root)?);
         if let Some(owner) = subagent.map(|open| &open.step).or_else(|| turn().map(|open| &open.step)) {

@@ -277,6 +277,7 @@ impl<L: Listener> Conversation<L> {
                 parent: Some(id),
                 turn: turn.turn,
                 session: turn.session,
+                root_session: turn.root_session,
                 end: Some(self.now),
                 ..self.begin(None)
             };

@@ -56,8 +56,8 @@ impl<S: SpanSink> Telemetry<S> {
         let mut span = self.identity.place(event.step);
         span.name = name;
         span.attributes.set("network.transport", "pipe").set("acp.method.name", method);
-        let session = event.step.session.as_deref();
-        span.attributes.maybe("gen_ai.conversation.id", session).maybe("session.id", session);
+        let (session, root) = (event.step.session.as_deref(), event.step.root_session.as_deref());
+        span.attributes.maybe("gen_ai.conversation.id", session).maybe("session.id", root);
         span
     }
 

@@ -79,6 +79,20 @@ fn a_tape_becomes_events_checkpoints_and_state() {
 }
 
 #[test]
+fn a_subagent_with_a_session_of_its_own_stays_in_its_turn() {
+    let tape = "fixtures/real/claude-subagent-sessions.jsonl";
+    let (by_tape, by_spans) = (Debugger::start(), Debugger::start());
+    by_tape.send("POST", "/api/tapes", &[], &fs::read(tape).unwrap());
+    run(acpscope().args(["export", "--otlp-endpoint", &by_spans.url, tape]), b"");
+    for it in [by_tape, by_spans] {
+        let [session] = &it.sessions()[..] else { panic!("{:?}", it.sessions()) };
+        let steps = it.get(&format!("/api/sessions/{}/steps", session["id"].as_str().unwrap()));
+        let read = steps["steps"].as_array().unwrap().iter().find(|step| step["name"] == "Read");
+        assert_eq!(read.unwrap()["depth"], 2);
+    }
+}
+
+#[test]
 fn the_findings_are_those_of_show() {
     let it = Debugger::start();
     let names = ["cases", "real"].into_iter().flat_map(|folder| {

@@ -46,7 +46,7 @@ impl Span {
     }
 
     pub fn session(&self) -> Option<&str> {
-        self.text("gen_ai.conversation.id").or(self.text("session.id"))
+        self.text("session.id").or(self.text("gen_ai.conversation.id"))
     }
 }
 

@@ -96,7 +96,8 @@ impl Listener for Drafts {
         {
             merge(&mut events[1], json!({"acp": {"context_used": context.used, "context_size": context.size}}));
         }
-        events.into_iter().for_each(|event| self.draft(row.session.clone(), event));
+        let session = event.step.root_session.as_deref();
+        events.into_iter().for_each(|event| self.draft(session.map(String::from), event));
     }
 }
 
