@@ -93,8 +93,7 @@ fn wire_lines_come_from_the_tape_for_as_long_as_it_is_there() {
 #[test]
 fn markdown_and_diffs_come_as_data() {
     let it = Debugger::start();
-    let diffs =
-        json!([{"path": "a", "old": "x\nsay no\n", "new": "x\nsay yes\n"}, {"path": "b", "patch": "@@\n-p\n+q"}]);
+    let diffs = json!([{"path": "a", "old": "x\nsay no\n", "new": "x\nsay yes\n"}, {"path": "b", "patch": "--- b\n+++ b\n@@\n-p\n+q"}]);
     let (content, reasoning) = ("*a* <b> [c](d)", ">".repeat(10_000) + " deep");
     it.session(
         "s",

@@ -66,7 +66,7 @@ pub fn changes(timeline: &Timeline) -> Result<String> {
             .put("at", Some(place))
             .put("plan", change.plan)
             .json("mode", change.mode)
-            .json("model", change.model)
+            .text("model", change.model)
             .put("context", change.context.map(context_json))
             .json("files", change.files)
             .put("input_tokens", count(change.tokens[0]))

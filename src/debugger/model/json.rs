@@ -35,6 +35,11 @@ impl Members {
     pub fn json(self, key: &str, json: Json) -> Members {
         self.put(key, json.given().map(Json::raw))
     }
+
+    /// Leaves out any other kind of value too.
+    pub fn text(self, key: &str, json: Json) -> Members {
+        self.put(key, Some(json.raw()).filter(|raw| raw.starts_with('"')))
+    }
 }
 
 impl Display for Members {

@@ -60,21 +60,25 @@ export function viewsOf(session, step) {
 
 /**
  * Calls that come while the job runs become one more run after it, so a held key does not pile up requests.
+ * Each resolves when that run has ended.
  * @param {() => Promise<unknown>} job
  */
 export function oneAtATime(job) {
-  let [running, again] = [false, false];
-  return async () => {
-    again = true;
-    if (running) return;
-    running = true;
+  let again = false;
+  /** @type {Promise<void> | null} */
+  let running = null;
+  const run = async () => {
     try {
       while (again) {
         again = false;
         await job();
       }
     } finally {
-      running = false;
+      running = null;
     }
+  };
+  return () => {
+    again = true;
+    return (running ??= Promise.resolve().then(run));
   };
 }

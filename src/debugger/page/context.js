@@ -2,6 +2,7 @@
 
 import { el, h } from "./dom.js";
 import { lastBefore } from "./outline.js";
+import { figure } from "./story.js";
 import { compact, dollars, dotted, number, percent } from "./words.js";
 
 /** @import { Moment } from "./moment.js" */
@@ -10,9 +11,9 @@ import { compact, dollars, dotted, number, percent } from "./words.js";
 const MAX_COLUMNS = 60;
 
 /** @param {Usage} usage */
-export function tokens({ input_tokens = 0, output_tokens = 0, cache_read_tokens, reasoning_tokens }) {
-  const share = (/** @type {number} */ amount, /** @type {string} */ what) => (amount > 0 ? ` (${number(amount)} ${what})` : "");
-  return `${number(input_tokens)} in${share(cache_read_tokens, "cached")} · ${number(output_tokens)} out${share(reasoning_tokens, "reasoning")}`;
+export function tokens({ input_tokens, output_tokens, cache_read_tokens, reasoning_tokens }) {
+  const share = (/** @type {number} */ amount, /** @type {string} */ what) => (figure(amount) > 0 ? ` (${number(amount)} ${what})` : "");
+  return `${number(figure(input_tokens))} in${share(cache_read_tokens, "cached")} · ${number(figure(output_tokens))} out${share(reasoning_tokens, "reasoning")}`;
 }
 
 /** Each figure, or why there is none. @param {Story} story @param {Moment} moment @returns {[string, import("./dom.js").Child][]} */
@@ -21,7 +22,7 @@ export function figures(story, { model, input_tokens, output_tokens, cost_usd, c
   const absent = (key) => el("span.quiet", story.changes.some((change) => change[key]) ? "none yet" : "not reported");
   const fill = context && dotted(context.size ? `${percent(context.used, context.size)} of ${compact(context.size)}` : "", `${number(context.used)} tokens`);
   return [
-    ["Model", model ? String(model) : absent("model")],
+    ["Model", model || absent("model")],
     ["Tokens", input_tokens + output_tokens > 0 ? tokens({ input_tokens, output_tokens }) : absent("input_tokens")],
     ["Cost", cost_usd > 0 ? dollars(cost_usd) : absent("cost_usd")],
     ["Context", fill ?? absent("context")],

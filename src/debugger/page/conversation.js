@@ -9,7 +9,7 @@ import { rowOf } from "./outline.js";
 import { linkTo } from "./place.js";
 import { ROW_KEYS, derived, moment, rows, state, watchStep } from "./state.js";
 import { goTo } from "./travel.js";
-import { dollars, dotted } from "./words.js";
+import { asText, dollars, dotted } from "./words.js";
 
 /** @import { View } from "./api.js" */
 /** @import { Step, Story } from "./story.js" */
@@ -77,7 +77,7 @@ export function speech(story, step, views, onlyNew) {
   const asked = messages.map((message, nth) => {
     if (nth < from || (onlyNew && message?.role === "tool")) return null;
     const body = [prose(first.markdown.messages[nth], message?.role ? message.content : message), calls(message?.tool_calls)];
-    return step.kind === "model" ? el(".said", el("span.role", String(message?.role ?? "input")), body) : body;
+    return step.kind === "model" ? el(".said", el("span.role", asText(message?.role ?? "input")), body) : body;
   });
   const answer = [
     prose(last?.markdown.reasoning, fieldOf(last, "reasoning")),
@@ -91,5 +91,5 @@ export function speech(story, step, views, onlyNew) {
 /** @param {any} asked */
 function calls(asked) {
   if (isEmpty(asked) || !Array.isArray(asked)) return null;
-  return asked.map((call) => el("p.call", "calls ", el("code", call?.name ? `${call.name} ${JSON.stringify(call.arguments ?? {})}` : JSON.stringify(call))));
+  return asked.map((call) => el("p.call", "calls ", el("code", call?.name ? `${asText(call.name)} ${JSON.stringify(call.arguments ?? {})}` : JSON.stringify(call))));
 }

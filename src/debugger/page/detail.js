@@ -11,7 +11,7 @@ import { legend, sessionTitle } from "./header.js";
 import { lasted, stepLink } from "./label.js";
 import { linkTo } from "./place.js";
 import { plan } from "./standing.js";
-import { shareFile, under } from "./story.js";
+import { figure, shareFile, under } from "./story.js";
 import { asText, count, dollars, duration, percent, when } from "./words.js";
 
 /** @import { View } from "./api.js" */
@@ -94,7 +94,7 @@ function answer(story, wait) {
 export function commandOf([call]) {
   const command = fieldOf(call, "arguments")?.command ?? fieldOf(call, "arguments")?.cmd;
   const words = [command, fieldOf(call, "arguments")?.args].flat().filter((word) => typeof word === "string");
-  return command ? words.join(" ") : String(call.event.acp?.command ?? "");
+  return command ? words.join(" ") : asText(call.event.acp?.command ?? "");
 }
 
 /** What a call was given. @param {Story} story @param {View[]} views */
@@ -138,7 +138,7 @@ function grounds(step, view) {
 function account(story, step) {
   const [inner, unreported] = [under(story, step), () => el("span.quiet", step.outcome === "running" ? "not yet" : "not reported")];
   const billed = [step, ...inner].filter((it) => it.usage);
-  const sum = (/** @type {string} */ key) => [key, billed.reduce((total, it) => total + (Number(it.usage?.[key]) || 0), 0)];
+  const sum = (/** @type {string} */ key) => [key, billed.reduce((total, it) => total + figure(it.usage?.[key]), 0)];
   const usage = Object.fromEntries(["input_tokens", "output_tokens", "cache_read_tokens", "reasoning_tokens"].map(sum));
   const [agent, tools, you] = step.split ?? [];
   const length = (/** @type {Step} */ it) => (it.end ?? it.start) - it.start;
@@ -146,7 +146,7 @@ function account(story, step) {
   return [
     facts([
       ["Time", step.split && el("span.group", legend({ agent, tools, you }, duration))],
-      ["Model", String(step.model ?? billed.at(-1)?.model ?? "") || unreported()],
+      ["Model", (step.model ?? billed.at(-1)?.model) || unreported()],
       ["Tokens", billed.length > 0 ? tokens(usage) : unreported()],
       ["Cost", step.cost > 0 ? dollars(step.cost) : unreported()],
       ["Stop reason", step.kind === "turn" && step.acp_kind],

@@ -16,18 +16,18 @@ const SIGNS = {
 /** @param {Step} step */
 export function nameOf({ kind, name, turn, model }) {
   if (kind === "turn") return `Turn ${turn}`;
-  if (kind === "model") return String(model ?? name) || kind;
-  return kind === "error" && name === "turn" ? kind : String(name || kind);
+  if (kind === "model") return model || name || kind;
+  return kind === "error" && name === "turn" ? kind : name || kind;
 }
 
 /** The title, unless it only repeats the name. @param {Step} step */
 export function titleOf(step) {
-  if (step.kind === "end") return step.outcome === "ok" && step.acp_kind !== "end_turn" ? String(step.acp_kind ?? "") : "";
+  if (step.kind === "end") return step.outcome === "ok" && step.acp_kind !== "end_turn" ? (step.acp_kind ?? "") : "";
   if (step.kind === "note" && step.name === "connection") {
     return step.id.endsWith(".start") ? "opened" : dotted("closed", step.exit_code !== undefined && `exit ${step.exit_code}`);
   }
   const title = step.title === "{}" ? "" : step.title;
-  return `${title} `.startsWith(`${step.name} `) ? title.slice(String(step.name).length).trim() : title;
+  return `${title} `.startsWith(`${step.name} `) ? title.slice(step.name.length).trim() : title;
 }
 
 /** @param {Step} step */

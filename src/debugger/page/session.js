@@ -51,8 +51,9 @@ const load = oneAtATime(async () => {
   }
 });
 
-/** @param {Story} story @returns {Step | null} */
-export const newest = (story) => story.steps.at(-1) ?? null;
+/** What a running session is doing: stray lines do not take the cursor from it. @param {Story} story @returns {Step | null} */
+export const newest = ({ steps, session }) =>
+  (session.status === "running" ? steps.findLast((step) => step.kind !== "note") : null) ?? steps.at(-1) ?? null;
 
 /** The last failure, or else the last finding, or else the end. @param {Story} story */
 function firstOfInterest(story) {

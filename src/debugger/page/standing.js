@@ -6,7 +6,7 @@ import { byId, el, fill } from "./dom.js";
 import { lineCounts } from "./label.js";
 import { linkTo } from "./place.js";
 import { derived, moment, state, watch } from "./state.js";
-import { count, number } from "./words.js";
+import { asText, count, number } from "./words.js";
 
 /** @import { Plan } from "./moment.js" */
 /** @import { Step, Story } from "./story.js" */
@@ -51,6 +51,6 @@ export function plan(entries) {
   if (!entries?.length) return false;
   const done = entries.filter((entry) => entry.status === "completed").length;
   const mark = (/** @type {string} */ status) => (status === "completed" ? "✓" : status === "in_progress" ? "▸" : "○");
-  const lines = entries.map(({ status, content }) => el(`li.${status === "completed" ? "quiet" : ""}`, `${mark(status)} ${content}`));
+  const lines = entries.map(({ status, content }) => el(`li.${status === "completed" ? "quiet" : ""}`, `${mark(status)} ${asText(content)}`));
   return part(`Plan, ${done} of ${entries.length} done`, el("ul.options", lines));
 }

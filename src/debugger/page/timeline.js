@@ -1,12 +1,12 @@
 // One row for each step. Only the rows in sight exist.
 
-import { byId, closest, el, h, reveal } from "./dom.js";
+import { byId, el, h, reveal } from "./dom.js";
 import { bill, label, lasted, lineCounts, shareOf, sign, verdict } from "./label.js";
 import { isFolded, lastBefore, rowOf } from "./outline.js";
+import { sheetIn, treeItem, twisty } from "./sheet.js";
 import { clamp } from "./spent.js";
 import { ROW_KEYS, rows, spent, state, watchStep } from "./state.js";
 import { endOf } from "./story.js";
-import { goTo, toggleFold } from "./travel.js";
 import { count, dotted } from "./words.js";
 
 /** @import { Step, Story } from "./story.js" */
@@ -17,7 +17,7 @@ const MAX_INDENT = 12;
 /** A turn's bar shows whose time it was, unless that changes too often to see. */
 const MAX_STRETCHES = 60;
 const pane = byId("timeline");
-const sheet = pane.appendChild(h(".sheet", { role: "none" }));
+const sheet = sheetIn(pane);
 
 export function startTimeline() {
   let shown = "";
@@ -28,7 +28,7 @@ export function startTimeline() {
   };
   watchStep([...ROW_KEYS, "view", "marks", "tick"], (story, step) => {
     if (state.view !== "timeline") return void (shown = "");
-    sheet.style.height = `${rows().length * ROW_HEIGHT}px`;
+    sheet.element.style.height = `${rows().length * ROW_HEIGHT}px`;
     // News in a live session must not pull back someone who has scrolled away.
     const place = JSON.stringify([story.session.id, step.id, rowOf(rows(), step)]);
     if (place !== shown) reveal(pane, rowOf(rows(), step) * ROW_HEIGHT, ROW_HEIGHT);
@@ -37,44 +37,15 @@ export function startTimeline() {
   });
   pane.addEventListener("scroll", () => pane.scrollTop !== drawnAt && draw());
   new ResizeObserver(draw).observe(pane);
-  selectOnPress(pane);
-}
-
-/** On the press, since a live row may be drawn anew before the release. @param {HTMLElement} view */
-export function selectOnPress(view) {
-  view.addEventListener("mousedown", (event) => {
-    const step = state.story?.steps[Number(closest(event, "[data-index]")?.dataset.index)];
-    if (!step) return;
-    event.preventDefault();
-    view.focus();
-    if (closest(event, ".twisty")) toggleFold(step);
-    else goTo(step);
-  });
 }
 
 function drawRows() {
-  const { story, step: cursor } = state;
+  const { story } = state;
   if (!story) return;
   const first = Math.max(0, Math.floor(pane.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
   const inSight = rows().slice(first, first + Math.ceil(pane.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS);
-  sheet.replaceChildren(...inSight.map((step, nth) => row(story, step, first + nth)));
-  if (cursor && inSight.includes(cursor)) pane.setAttribute("aria-activedescendant", `row-${cursor.index}`);
-  else pane.removeAttribute("aria-activedescendant");
+  sheet.show(inSight.map((step, nth) => [step.id, () => row(story, step, first + nth)]));
 }
-
-/** What makes an element one of a tree's items. @param {Step} step @param {string} prefix */
-export const treeItem = (step, prefix) => ({
-  id: `${prefix}-${step.index}`,
-  role: "treeitem",
-  "data-index": step.index,
-  "data-kind": step.kind,
-  "aria-level": step.depth + 1,
-  "aria-selected": step === state.step,
-  "aria-expanded": step.last > step.index ? !isFolded(step, state.toggled) : null,
-});
-
-/** @param {Step} step */
-export const twisty = (step) => h("span.twisty", { "aria-hidden": true }, step.last > step.index && (isFolded(step, state.toggled) ? "▸" : "▾"));
 
 /** @param {Story} story @param {Step} step @param {number} place */
 function row(story, step, place) {

@@ -22,10 +22,11 @@ export function startToolbar() {
     fill(byId("position"), isFollowing ? "following" : `${number(step.index + 1)} / ${number(story.steps.length)}`);
   });
   field("filter").addEventListener("input", () => setFilter(field("filter").value));
-  field("filter").addEventListener("keydown", (event) => {
+  field("filter").addEventListener("keydown", async (event) => {
     if (event.key !== "Enter") return;
-    goTo(state.story?.steps.find((step) => state.matches?.has(step.id)));
     focusView();
+    await applyFilter();
+    goTo(state.story?.steps.find((step) => state.matches?.has(step.id)));
   });
 }
 

@@ -1,13 +1,14 @@
 // The same steps as a tree, with each decision's grounds, and the way from a failure to its likely cause.
 
 import { causesOf, pathBetween } from "./blame.js";
-import { byId, closest, el, h, reveal } from "./dom.js";
+import { byId, el, h, reveal } from "./dom.js";
 import { bill, lasted, nameOf, sign, titleOf, verdict } from "./label.js";
 import { isFolded, lastBefore, rowOf } from "./outline.js";
+import { sheetIn, treeItem, twisty } from "./sheet.js";
 import { ROW_KEYS, derived, rows, state, watchStep } from "./state.js";
-import { selectOnPress, treeItem, twisty } from "./timeline.js";
 import { count, dotted, percent } from "./words.js";
 
+/** @import { Piece } from "./sheet.js" */
 /** @import { Step, Story } from "./story.js" */
 /** @typedef {{step: Step, x: number, y: number, height: number, lastChild?: Box}} Box */
 
@@ -16,14 +17,14 @@ const [LINE, PADDING] = [17, 10];
 /** Where an edge meets a box, from its top, and how far before the box it turns. */
 const [JOINT, ELBOW] = [14, 14];
 const pane = byId("tree");
-const sheet = pane.appendChild(h(".sheet", { role: "none" }));
+const sheet = sheetIn(pane);
 
 export function startTree() {
   let shown = "";
   watchStep([...ROW_KEYS, "view", "tick"], (story, step) => {
     if (state.view !== "tree") return void (shown = "");
     const { boxes, width, height } = layout();
-    Object.assign(sheet.style, { width: `${width}px`, height: `${height}px` });
+    Object.assign(sheet.element.style, { width: `${width}px`, height: `${height}px` });
     const box = boxes[rowOf(rows(), step)];
     const place = JSON.stringify([story.session.id, step.id, box?.y]);
     if (box && place !== shown) {
@@ -35,9 +36,8 @@ export function startTree() {
   });
   pane.addEventListener("scroll", draw);
   new ResizeObserver(draw).observe(pane);
-  selectOnPress(pane);
   pane.addEventListener("pointerdown", (event) => {
-    if (event.pointerType === "mouse" && event.target === sheet && !closest(event, ".node")) pane.setPointerCapture(event.pointerId);
+    if (event.pointerType === "mouse" && event.target === sheet.element) pane.setPointerCapture(event.pointerId);
   });
   pane.addEventListener("pointermove", (event) => pane.hasPointerCapture(event.pointerId) && pane.scrollBy(-event.movementX, -event.movementY));
 }
@@ -82,7 +82,7 @@ const trail = derived(["story", "step"], () => {
 });
 
 function draw() {
-  const { story, step: cursor, view } = state;
+  const { story, view } = state;
   if (!story || view !== "tree") return;
   const { boxes, of } = layout();
   const [first, last] = [-pane.clientHeight, 1.2 * pane.clientHeight].map((offset) => lastBefore(boxes, (box) => box.y > pane.scrollTop + offset));
@@ -93,9 +93,9 @@ function draw() {
   const trunks = [...parents].flatMap((box) => (box.lastChild ? [edge(box.y, box.lastChild, "")] : []));
   const twigs = inSight.map((box) => edge(box.y, box, ""));
   const lit = [...trail().path].flatMap((step) => of.get(step) ?? []);
-  sheet.replaceChildren(...(lastRoot ? [edge(boxes[0].y, lastRoot, "")] : []), ...trunks, ...twigs, ...litEdges(lit), ...inSight.map((box) => node(story, box)));
-  if (inSight.some((box) => box.step === cursor)) pane.setAttribute("aria-activedescendant", `node-${cursor?.index}`);
-  else pane.removeAttribute("aria-activedescendant");
+  /** @type {Piece[]} */
+  const nodes = inSight.map((box) => [`${box.step.index} ${trail().path.has(box.step)} ${trail().cause === box.step}`, () => node(story, box)]);
+  sheet.show([...(lastRoot ? [edge(boxes[0].y, lastRoot, "")] : []), ...trunks, ...twigs, ...litEdges(lit), ...nodes]);
 }
 
 /** The path turns at the first of the two branches, and does not go up to what both hang from. @param {Box[]} lit */
@@ -108,11 +108,12 @@ function litEdges(lit) {
   });
 }
 
-/** Down from a height, and across to a box. @param {number} from @param {Box} box @param {string} kind */
+/** Down from a height, and across to a box. @param {number} from @param {Box} box @param {string} kind @returns {Piece} */
 function edge(from, box, kind) {
   const isFirstChild = layout().of.get(box.step.parent)?.y === box.y;
   const width = isFirstChild && from === box.y ? COLUMN - WIDTH : ELBOW;
-  return h(`.edge.${kind}`, { "--x": `${box.x - width}px`, "--y": `${from + JOINT}px`, "--width": `${width}px`, "--height": `${box.y - from}px` });
+  const shape = { "--x": `${box.x - width}px`, "--y": `${from + JOINT}px`, "--width": `${width}px`, "--height": `${box.y - from}px` };
+  return [`edge ${kind} ${from} ${box.step.index}`, () => h(`.edge.${kind}`, shape)];
 }
 
 /** @param {Story} story @param {Box} box */

@@ -26,7 +26,11 @@ pub fn diffs(event: &Fields) -> Value {
     let mut all = Vec::from_iter(field(event, "diffs").items().into_iter().map(|diff| {
         let diff = diff.object();
         let lines = match diff.get("patch").str() {
-            Some(patch) => patch.lines().take(MAX_LINES + 1).map(patch_line).collect(),
+            Some(patch) => {
+                // What comes before the first hunk only names the file again.
+                let hunks = &patch[patch.find("\n@@").filter(|_| !patch.starts_with("@@")).map_or(0, |end| end + 1)..];
+                hunks.lines().take(MAX_LINES + 1).map(patch_line).collect()
+            }
             None => compare(&text(diff.get("old")), &text(diff.get("new")), deadline),
         };
         file(diff.get("path"), diff.get("operation"), lines)
