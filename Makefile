@@ -1,12 +1,13 @@
-# `demo` and `test` need only Rust. `peers` and `lint` also need Python 3.11, and `peers` needs Node.js 20;
-# they install their packages under target/.
+# `demo` and `test` need only Rust. The other targets install their own packages, and need what
+# docs/contributing.md lists.
 
 ACPSCOPE := target/debug/acpscope
 DEMO_TAPE := fixtures/real/claude-tools.jsonl
 VENV := target/venv
 NODE_PACKAGES := target/peers
+PAGE_TOOLS := tests/page/node_modules
 
-.PHONY: build demo test peers lint proto
+.PHONY: build demo test page peers lint proto
 
 build:
 	cargo build
@@ -18,14 +19,19 @@ demo: build
 		$(ACPSCOPE) --no-export --tape-dir target/demo -- \
 		$(ACPSCOPE) replay --pace $(DEMO_TAPE)
 	$(ACPSCOPE) show target/demo/*.jsonl
+	@printf '\nTo step through this tape in your browser:\n  %s\n' \
+		'$(ACPSCOPE)-debugger --open --db target/demo/debugger.db --tape-dir target/demo'
 
 test:
 	cargo test
 
+page: build $(PAGE_TOOLS)/installed
+	node --test --test-reporter spec tests/page/*.test.js
+
 peers: build $(VENV)/installed $(NODE_PACKAGES)/installed
 	$(VENV)/bin/pytest tests/peers
 
-lint: $(VENV)/installed
+lint: $(VENV)/installed $(PAGE_TOOLS)/installed
 	cargo fmt --check
 	cargo clippy --all-targets -- -D warnings
 	cargo clippy --all-targets --no-default-features -- -D warnings
@@ -33,6 +39,8 @@ lint: $(VENV)/installed
 	cargo clippy --manifest-path tests/fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
+	$(PAGE_TOOLS)/.bin/eslint --config tests/page/eslint.config.js --max-warnings 0 .
+	$(PAGE_TOOLS)/.bin/tsc --project tests/page --checkJs
 
 # Needs cargo-fuzz and a C++ compiler. Choose with `make fuzz FUZZERS=tapes FUZZ_SECONDS=600`.
 FUZZERS := framing messages conversation tapes http2
@@ -55,8 +63,12 @@ $(FUZZ)/lines: $(wildcard fixtures/*/*.jsonl)
 	sed -n 's/.*"line": *"\(.*\)"}$$/\1/p' fixtures/*/*.jsonl | sed 's/\\\(.\)/\1/g' | split -a 4 -l 1 - $@/
 
 # docs/performance.md has the options.
-.PHONY: bench bench-proxy bench-debugger
-bench: bench-proxy bench-debugger
+.PHONY: bench bench-proxy bench-debugger bench-page
+bench: bench-proxy bench-debugger bench-page
+
+bench-page: $(PAGE_TOOLS)/installed
+	cargo build --release --bin acpscope-debugger
+	node tests/page/bench.js
 
 bench-debugger:
 	cargo build --release --bin acpscope-debugger --example bench-debugger
@@ -78,6 +90,10 @@ $(NODE_PACKAGES)/installed: tests/peers/package.json
 	mkdir -p $(NODE_PACKAGES)
 	cp $< $(NODE_PACKAGES)
 	npm install --prefix $(NODE_PACKAGES) --ignore-scripts --no-audit --no-fund
+	touch $@
+
+$(PAGE_TOOLS)/installed: tests/page/package.json
+	npm install --prefix tests/page --no-package-lock --ignore-scripts --no-audit --no-fund
 	touch $@
 
 # docs/building.md covers the rest. Choose with `make static TARGETS=aarch64-unknown-linux-musl BUILDS=smallest`.
