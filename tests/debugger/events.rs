@@ -140,3 +140,21 @@ fn the_document_describes_routes_that_exist() {
         }
     }
 }
+
+#[test]
+fn a_batch_may_bring_its_sessions_and_checkpoints() {
+    let it = Debugger::start();
+    let batch = |status: &str, session_of_event: &str| {
+        json!({
+            "sessions": [{"id": "s", "status": status}], "checkpoints": [{"id": "c", "session_id": "s", "state": {"n": 1}}],
+            "events": [{"id": "e", "session_id": session_of_event, "event_type": "decision"}],
+        })
+    };
+    assert_eq!(it.send("POST", "/api/traces", &[], batch("running", "other").to_string().as_bytes()).0, 404);
+    assert!(it.sessions().is_empty());
+    for status in ["running", "completed"] {
+        it.call("POST", "/api/traces", &batch(status, "s"));
+        assert_eq!(json!([it.sessions()[0]["status"], it.sessions()[0]["event_count"]]), json!([status, 1]));
+    }
+    assert_eq!(it.get("/api/checkpoints/c")["state"], json!({"n": 1}));
+}

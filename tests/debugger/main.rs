@@ -6,6 +6,7 @@ mod debugger;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod dialects;
 mod events;
 mod guards;
 mod page;

@@ -20,7 +20,8 @@ pub fn findings(timeline: &Timeline) -> Value {
         let opening = calls.get(&place).copied().or(parent.filter(|_| ends_parent)).unwrap_or(place);
         // A sender that has no turns is taken to have one.
         let turn = turns[place].or(event.get("acp").is_absent().then_some(0));
-        rows.extend(row(event, &events[opening]).map(|row| Row { id: StepId(opening as u64), turn, ..row }));
+        let row = row(event, &events[opening]).filter(|_| !timeline.joins.echoes.contains_key(&place));
+        rows.extend(row.map(|row| Row { id: StepId(opening as u64), turn, ..row }));
     }
     // As a conversation ends them: a turn after its steps, but before the calls that it left open.
     rows.sort_by_key(|row| {
@@ -41,7 +42,9 @@ pub fn findings(timeline: &Timeline) -> Value {
         ids.dedup();
         let causes = finding.causes.iter().map(|cause| json!({"message": cause.message, "event_id": id(&cause.evidence)}));
         let turn = finding.turn.filter(|turn| *turn > 0);
-        json!({"kind": finding.kind, "message": finding.message, "turn": turn, "event_ids": ids, "causes": Vec::from_iter(causes)})
+        let is_acp = events[finding.evidence[0].step.0 as usize].get("acp").is_object();
+        let kind = if finding.kind == "subagent_failed" && !is_acp { "step_failed" } else { finding.kind };
+        json!({"kind": kind, "message": finding.message, "turn": turn, "event_ids": ids, "causes": Vec::from_iter(causes)})
     });
     found.collect()
 }
@@ -68,7 +71,9 @@ fn row<'a>(event: &Seen<'a>, opening: &Seen<'a>) -> Option<Row> {
                 .filter(|_| event.is("error"))
                 .unwrap_or(opening.get("name"))),
         ),
-        title: text(opening.summary("title")),
+        title: Some(text(opening.summary("title")))
+            .filter(|title| !is_whole || *title != text(problem))
+            .unwrap_or_default(),
         start: moment(opening.time(), "record"),
         end: Some((moment(event.time().max(opening.time()).saturating_add(lasted), "end_record"), outcome)),
         error_code: event.acp("error_code").int(),

@@ -1,6 +1,7 @@
 //! What is worked out from a session's events. It reads only their heads, and is the same for every source.
 
 mod findings;
+mod joining;
 mod memory;
 mod replay;
 mod state;
@@ -28,6 +29,7 @@ pub struct Timeline<'a> {
     pub session: &'a Session,
     pub events: Vec<Seen<'a>>,
     places: HashMap<Cow<'a, str>, usize>,
+    joins: joining::Joins,
 }
 
 pub struct Seen<'a> {
@@ -40,9 +42,11 @@ pub struct Seen<'a> {
 impl<'a> Timeline<'a> {
     pub fn with<T>(tx: &Tx, session: &Session, then: impl FnOnce(&Timeline) -> Result<T>) -> Result<T> {
         let stored = tx.events(session, Selection::HEADS)?;
-        let events = Vec::from_iter(stored.iter().map(|stored| Seen::of(stored)));
+        let events = Vec::from_iter(stored.iter().map(Seen::of));
         let places = events.iter().enumerate().map(|(place, event)| (event.text("id"), place)).collect();
-        then(&Timeline { tx, session, events, places })
+        let mut timeline = Timeline { tx, session, events, places, joins: Default::default() };
+        timeline.joins = joining::join(&timeline);
+        then(&timeline)
     }
 
     pub fn place(&self, id: &str) -> Result<usize> {
@@ -54,7 +58,8 @@ impl<'a> Timeline<'a> {
     }
 
     fn parent(&self, place: usize) -> Option<usize> {
-        self.places.get(&self.events[place].get("parent_id").str()?).copied()
+        let stated = || self.places.get(&self.events[place].get("parent_id").str()?);
+        self.joins.parents.get(&place).or_else(stated).copied()
     }
 
     /// For each result, its call.
@@ -110,6 +115,15 @@ impl<'a> Seen<'a> {
 
     fn summary(&self, key: &str) -> Json<'a> {
         self.inner[1].get_or_init(|| self.fields.get("summary").object()).get(key)
+    }
+
+    /// It came as another program's span.
+    fn is_traced(&self) -> bool {
+        self.fields.get("otel").is_object()
+    }
+
+    fn is_repeat(&self) -> bool {
+        self.fields.at(&["otel", "repeats"]).raw() == "true"
     }
 
     fn failed(&self) -> bool {

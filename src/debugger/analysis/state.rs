@@ -1,7 +1,7 @@
 //! A session as it stood at an event, and its checkpoints.
 
 use super::{Seen, Timeline};
-use crate::debugger::model::{Checkpoint, Members, list, object};
+use crate::debugger::model::{ACP, Checkpoint, Members, list, object};
 use crate::debugger::problem::Result;
 use crate::wire::{Json, quote};
 use serde_json::{Value, json};
@@ -18,17 +18,33 @@ struct Change<'a> {
     model: Json<'a>,
     context: Option<(u64, Option<u64>)>,
     files: Json<'a>,
-    tokens: [u64; 2],
-    cost: f64,
-    calls: u64,
-    errors: u64,
+    figures: Figures,
+}
+
+/// Input and output tokens, billionths of a dollar, tool calls and failures.
+type Figures = [u64; 5];
+
+/// The running totals of events that came as other programs' spans, and of the rest.
+#[derive(Default)]
+struct Tally([Figures; 2]);
+
+impl Tally {
+    /// Returns by how much the totals rise, which in an ACP session are the larger of the two.
+    fn add(&mut self, timeline: &Timeline, event: &Seen, figures: Figures) -> Figures {
+        let [own, other] = if event.is_traced() && timeline.session.framework == ACP { [1, 0] } else { [0, 1] };
+        std::array::from_fn(|nth| {
+            let before = self.0[own][nth].max(self.0[other][nth]);
+            self.0[own][nth] = self.0[own][nth].saturating_add(figures[nth]);
+            self.0[own][nth].saturating_sub(before)
+        })
+    }
 }
 
 impl<'a> Change<'a> {
-    fn of(timeline: &Timeline, event: &Seen<'a>) -> Result<Change<'a>> {
+    fn of(timeline: &Timeline, event: &Seen<'a>, tally: &mut Tally) -> Result<Change<'a>> {
         let context = event.acp("context_used").count().map(|used| (used, event.acp("context_size").count()));
-        let (mut change, name) =
-            (Change { context, errors: event.failed().into(), ..Change::default() }, event.get("name"));
+        let (mut change, name) = (Change { context, ..Change::default() }, event.get("name"));
+        let [mut input, mut output, mut cost, mut calls] = [0; 4];
         if event.is("decision") && name.is("plan") {
             change.plan = Some(timeline.in_full(event, "plan", |plan| plan.given().map_or("null", Json::raw).into())?);
         } else if event.is("note") && name.is("mode") {
@@ -37,31 +53,32 @@ impl<'a> Change<'a> {
             change.model = event.summary("title");
         } else if event.is("llm_response") {
             let usage = event.get("usage").object();
-            change.tokens = ["input_tokens", "output_tokens"].map(|key| usage.get(key).count().unwrap_or(0));
-            change.cost = event.get("cost_usd").float().unwrap_or(0.0);
+            [input, output] = ["input_tokens", "output_tokens"].map(|key| usage.get(key).count().unwrap_or(0));
+            cost = (event.get("cost_usd").float().unwrap_or(0.0) * 1e9).round() as u64;
             change.model = event.get("model");
-            if event.acp("step").is_absent() && change.tokens[0] > 0 {
-                // One model call's tokens are its context. An ACP turn's are the sum of many calls'.
-                change.context = Some((change.tokens[0].saturating_add(change.tokens[1]), None));
+            if timeline.session.framework != ACP && input > 0 {
+                // One model call's tokens are its context. An ACP agent reports its own.
+                change.context = Some((input.saturating_add(output), None));
             }
         } else if event.is("tool_call") {
-            change.calls = u64::from(!event.acp("step").is("client_tool"));
+            calls = u64::from(!event.acp("step").is("client_tool") && !event.is_repeat());
         } else if event.is("tool_result") {
             change.files = event.get("files");
         }
+        change.figures = tally.add(timeline, event, [input, output, cost, calls, event.failed().into()]);
         Ok(change)
     }
 }
 
 /// The change that each event makes, if any, so that the page can stand at any moment without asking.
 pub fn changes(timeline: &Timeline) -> Result<String> {
-    let mut all = Vec::new();
+    let (mut all, mut tally) = (Vec::new(), Tally::default());
     for (place, event) in timeline.events.iter().enumerate() {
-        let change = Change::of(timeline, event)?;
+        let change = Change::of(timeline, event, &mut tally)?;
         if change == Change::default() {
             continue;
         }
-        let count = |count: u64| Some(count).filter(|count| *count > 0);
+        let [input, output, cost, calls, errors] = change.figures.map(|count| Some(count).filter(|count| *count > 0));
         let members = Members::default()
             .put("at", Some(place))
             .put("plan", change.plan)
@@ -69,14 +86,18 @@ pub fn changes(timeline: &Timeline) -> Result<String> {
             .text("model", change.model)
             .put("context", change.context.map(context_json))
             .json("files", change.files)
-            .put("input_tokens", count(change.tokens[0]))
-            .put("output_tokens", count(change.tokens[1]))
-            .put("cost_usd", Some(change.cost).filter(|cost| *cost > 0.0))
-            .put("tool_calls", count(change.calls))
-            .put("errors", count(change.errors));
+            .put("input_tokens", input)
+            .put("output_tokens", output)
+            .put("cost_usd", cost.map(dollars))
+            .put("tool_calls", calls)
+            .put("errors", errors);
         all.push(members);
     }
     Ok(list(all))
+}
+
+fn dollars(billionths: u64) -> Value {
+    json!(billionths as f64 / 1e9)
 }
 
 fn context_json((used, size): (u64, Option<u64>)) -> Value {
@@ -87,6 +108,7 @@ fn context_json((used, size): (u64, Option<u64>)) -> Value {
 struct State<'a> {
     /// All the changes so far as one, but for their files.
     sum: Change<'a>,
+    tally: Tally,
     /// For each path as JSON: the place of its last change, and the lines added and removed.
     files: BTreeMap<&'a str, (usize, [u64; 2])>,
     by_last_change: BTreeMap<usize, Vec<&'a str>>,
@@ -94,13 +116,11 @@ struct State<'a> {
 
 impl<'a> State<'a> {
     fn take(&mut self, timeline: &Timeline, place: usize, event: &Seen<'a>) -> Result<()> {
-        let (change, sum) = (Change::of(timeline, event)?, &mut self.sum);
+        let (change, sum) = (Change::of(timeline, event, &mut self.tally)?, &mut self.sum);
         sum.plan = change.plan.or(sum.plan.take());
         (sum.mode, sum.model) = (change.mode.or(sum.mode), change.model.or(sum.model));
         sum.context = change.context.or(sum.context);
-        sum.tokens = [0, 1].map(|nth| sum.tokens[nth].saturating_add(change.tokens[nth]));
-        (sum.cost, sum.calls, sum.errors) =
-            (sum.cost + change.cost, sum.calls + change.calls, sum.errors + change.errors);
+        sum.figures = std::array::from_fn(|nth| sum.figures[nth].saturating_add(change.figures[nth]));
         change.files.items().into_iter().for_each(|file| self.changed(place, file));
         Ok(())
     }
@@ -130,7 +150,7 @@ impl<'a> State<'a> {
                 ("event_id", &quote(&timeline.events[place].text("id"))),
             ])
         });
-        let sum = &self.sum;
+        let (sum, [input, output, cost, calls, errors]) = (&self.sum, self.sum.figures);
         object(&[
             ("plan", &sum.plan.as_deref().unwrap_or("null")),
             ("mode", &raw(sum.mode)),
@@ -138,12 +158,12 @@ impl<'a> State<'a> {
             ("context", &sum.context.map(context_json).unwrap_or_default()),
             ("files", &list(files)),
             ("file_count", &self.files.len()),
-            ("input_tokens", &sum.tokens[0]),
-            ("output_tokens", &sum.tokens[1]),
-            ("total_tokens", &sum.tokens[0].saturating_add(sum.tokens[1])),
-            ("cost_usd", &json!((sum.cost * 1e9).round() / 1e9)),
-            ("tool_calls", &sum.calls),
-            ("errors", &sum.errors),
+            ("input_tokens", &input),
+            ("output_tokens", &output),
+            ("total_tokens", &input.saturating_add(output)),
+            ("cost_usd", &dollars(cost)),
+            ("tool_calls", &calls),
+            ("errors", &errors),
         ])
     }
 }

@@ -3,7 +3,7 @@
 use super::state::events_before;
 use super::tree::nest;
 use super::{Seen, Timeline};
-use crate::debugger::model::{Members, Time, list};
+use crate::debugger::model::{ACP, Members, Time, list};
 use crate::debugger::problem::Result;
 use crate::story::words::one_line;
 use crate::wire::{Json, quote};
@@ -37,11 +37,15 @@ fn fold(timeline: &Timeline) -> (Vec<Step>, Vec<usize>) {
         let is_pair = |(closing, _): &(usize, usize)| matches!(&*events[*closing].acp_step(), "" | "subagent");
         openings.extend(timeline.pairs(opening, closing).into_iter().filter(is_pair));
     }
+    openings.retain(|closing, _| !events[*closing].is_traced() || events[*closing].text("id").ends_with(".end"));
+    let echoes = &timeline.joins.echoes;
     let (mut steps, mut homes) = (Vec::<Step>::new(), vec![0; events.len()]);
     let part_of = |place: usize| {
         let (event, step) = (&events[place], events[place].acp_step());
-        let is_bare_bill = step == "reply" && event.summary("title").is("") && event.get("usage").given().is_some();
-        openings.get(&place).copied().or_else(|| timeline.parent(place).filter(|_| step == "edit" || is_bare_bill))
+        let is_bare_bill = step == "reply" && event.summary("title").is("") && event.get("usage").given().is_some()
+            || event.is_traced() && event.text("id").ends_with(".bill");
+        let within = || timeline.parent(place).filter(|_| step == "edit" || is_bare_bill);
+        echoes.get(&place).copied().or_else(within).or_else(|| openings.get(&place).copied())
     };
     // An event that is part of another's step is never the first of one.
     let firsts = Vec::from_iter((0..events.len()).map(|place| part_of(place).filter(|it| part_of(*it).is_none())));
@@ -52,6 +56,9 @@ fn fold(timeline: &Timeline) -> (Vec<Step>, Vec<usize>) {
     for (place, first) in firsts.into_iter().enumerate() {
         if let Some(first) = first {
             homes[place] = homes[first];
+            if echoes.contains_key(&place) {
+                continue;
+            }
             steps[homes[first]].events.push(place);
             steps[homes[first]].closing = openings.get(&place).map(|_| place).or(steps[homes[first]].closing);
         } else if let Some(turn) = timeline.parent(place).filter(|_| steps[homes[place]].kind == "end") {
@@ -110,23 +117,27 @@ impl Step {
         let outcome = match (last.acp("outcome").given(), end) {
             (Some(outcome), _) => outcome.raw(),
             _ if failure.is_some() => r#""error""#,
+            _ if last.get("outcome").is("error") || last.get("outcome").is("cancelled") => last.get("outcome").raw(),
+            _ if last.is("agent_end") && last.get("status").is("error") => r#""error""#,
             (None, Some(_)) => r#""ok""#,
             (None, None) if timeline.session.status == "running" => r#""running""#,
             (None, None) => r#""unfinished""#,
         };
         let said = |event: &Seen| !event.summary("title").is("");
-        let titled = if matches!(self.kind, "model" | "agent") && said(last) { last } else { first };
+        let titled =
+            if said(last) && (self.kind == "model" || self.kind == "agent" && !said(first)) { last } else { first };
         let importance = events().filter_map(|event| event.get("importance").float()).fold(0.0, f64::max);
         let sources = ["upstream_event_ids", "evidence_event_ids"].map(|key| either(key).items()).concat();
         let millis = |time: Time| (time - timeline.session.started_at) as f64 / 1e3;
         // What holds other steps is looked at as it begins, and any other step once it is done.
         let at = if matches!(self.kind, "turn" | "agent") { self.events.first() } else { self.events.iter().max() };
         let split = ["agent_ms", "tools_ms", "user_ms"].map(|key| last.acp(key).count());
+        let own_name = if self.kind == "agent" { "agent_name" } else { "tool_name" };
         let members = Members::default()
             .put("events", Some(list(events().map(|event| event.get("id").raw()))))
             .put("depth", Some(depth))
             .put("kind", Some(quote(self.kind)))
-            .text("name", Some(either("tool_name")).filter(|name| name.str().is_some()).unwrap_or(first.get("name")))
+            .text("name", Some(either(own_name)).filter(|name| name.str().is_some()).unwrap_or(first.get("name")))
             .json("title", titled.summary("title"))
             .put("at", at)
             .put("start", Some(millis(start)))
@@ -145,6 +156,7 @@ impl Step {
             .text("model", either("model"))
             .json("usage", bill.map(|bill| bill.get("usage")).unwrap_or_default())
             .json("cost_usd", bill.map(|bill| bill.get("cost_usd")).unwrap_or_default())
+            .put("traced", Some(true).filter(|_| first.is_traced() && timeline.session.framework == ACP))
             .put("sources", (!sources.is_empty()).then(|| list(sources.iter().map(|id| id.raw()))))
             .put("checkpoint", self.checkpoint.as_deref().map(quote));
         let decision = matches!(self.kind, "decision" | "wait").then(|| decision(timeline, first)).transpose()?;

@@ -2,41 +2,12 @@
 
 use super::Call;
 use crate::debugger::http::Response;
-use crate::debugger::model::{self, Event, Fields, checked, object};
+use crate::debugger::model::{self, Fields, checked, object};
 use crate::debugger::problem::Result;
-use crate::debugger::store::{Repeat, Search, Selection};
+use crate::debugger::store::{Search, Selection};
 use crate::debugger::{analysis, render};
 use crate::wire::quote;
 use serde_json::json;
-
-/// One event, a list, or `{"events": [...]}`. All are stored, or none.
-pub fn post<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    let read = |fields: Fields| Ok((fields.required("session_id", Fields::id)?, Event::read(&fields)?));
-    let (mut events, is_batch) = call.body(|body| {
-        if body.is_array() {
-            return Ok((Fields::each(body, "events", read)?, true));
-        }
-        let fields = Fields::of(body, "")?;
-        match fields.get("events").given().filter(|_| fields.get("event_type").is_absent()) {
-            Some(events) => Ok((Fields::each(events, "events", read)?, true)),
-            None => Ok((vec![read(fields)?], false)),
-        }
-    })?;
-    let reply = if is_batch {
-        json!({"event_ids": Vec::from_iter(events.iter().map(|(_, event)| &event.id)), "status": "queued"})
-    } else {
-        json!({"event_id": events[0].1.id, "status": "queued"})
-    };
-    events.sort_by(|(a, _), (b, _)| a.cmp(b));
-    call.store.write(|tx| {
-        events.chunk_by(|(a, _), (b, _)| a == b).try_for_each(|events| {
-            let mut session = tx.session(&events[0].0)?;
-            events.iter().try_for_each(|(_, event)| tx.put_event(&mut session, event, "", Repeat::Ignore))?;
-            tx.save_session(&mut session)
-        })
-    })?;
-    Ok(Response::json(202, reply))
-}
 
 pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let ((limit, offset), kind, whole) =

@@ -1,6 +1,7 @@
 //! The routes. `openapi.json` describes them.
 
 mod access;
+mod batch;
 mod call;
 mod checkpoints;
 mod events;
@@ -51,7 +52,7 @@ const ROUTES: &[(&str, &str, Handler)] = &[
     ("GET", "/api/sessions/*/findings", sessions::findings),
     ("GET", "/api/sessions/*/steps", sessions::steps),
     ("GET", "/api/sessions/*/stream", stream::open),
-    ("POST", "/api/traces", events::post),
+    ("POST", "/api/traces", batch::post),
     ("GET", "/api/traces/search", events::search),
     ("GET", "/api/sessions/*/traces", events::list),
     ("GET", "/api/sessions/*/tree", events::tree),

@@ -4,7 +4,7 @@ use super::Call;
 use crate::debugger::analysis;
 use crate::debugger::http::Response;
 use crate::debugger::model::{
-    self, Checkpoint, Event, Fields, STATUSES, Session, Source, Time, new_id, now, object, parse_time,
+    self, Checkpoint, Event, Fields, STATUSES, Session, Source, Time, now, object, parse_time,
 };
 use crate::debugger::problem::Result;
 use crate::debugger::store::{ORDERS, Repeat, Selection, SessionFilter};
@@ -39,18 +39,11 @@ pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
 
 /// A repeated id changes nothing, since a sender that missed our answer sends the same again.
 pub fn create<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    let mut session = call.body(|body| read(&Fields::of(body, "")?))?;
+    let mut session = call.body(|body| Session::read(&Fields::of(body, "")?))?;
     call.store.write(|tx| match tx.find_session(&session.id)? {
         Some(known) => Ok(Response::json(200, known.json())),
         None => tx.save_session(&mut session).map(|()| Response::json(201, session.json())),
     })
-}
-
-fn read(fields: &Fields) -> Result<Session> {
-    let mut session = Session::new(fields.id("id")?.unwrap_or_else(new_id), Source::Api, now());
-    session.update(fields)?;
-    session.updated_at = session.started_at;
-    Ok(session)
 }
 
 pub fn get<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
@@ -128,7 +121,7 @@ pub fn import<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
             return Err(export.invalid("export_version", "this debugger reads version 1; upgrade it"));
         }
         let fields = Fields::of(export.required("session", Fields::object)?, "session")?;
-        let mut session = read(&fields)?;
+        let mut session = Session::read(&fields)?;
         session.source = serde_json::from_str(fields.get("source").raw()).unwrap_or_default();
         let events = Fields::each(export.get("events"), "events", |event| Event::read(&event))?;
         Ok((session, events, Fields::each(export.get("checkpoints"), "checkpoints", |it| Checkpoint::read(&it))?))

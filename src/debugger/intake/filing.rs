@@ -1,23 +1,31 @@
 //! Puts what one connection or trace sent into its sessions.
 
 use crate::acp::to_hex;
-use crate::debugger::model::{Event, Session, Source, Time, format_time};
+use crate::debugger::model::{ACP, Event, Session, Source, Time, format_time};
 use crate::debugger::problem::Result;
-use crate::debugger::store::{Repeat, Tx};
+use crate::debugger::store::{Connection, Repeat, Tx};
 use crate::privacy::Scrubber;
 use crate::telemetry::ConnectionId;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
-#[derive(Clone)]
 pub struct Origin {
     /// The id of the connection or the trace.
     pub id: String,
     pub source: Source,
-    pub is_acp: bool,
-    /// Empty while unknown, as is `host`.
+    pub framework: &'static str,
+    /// Empty while unknown, as are the rest.
     pub agent: String,
+    /// Names a session until its agent is known.
+    pub service: String,
     pub host: String,
+}
+
+impl Origin {
+    pub fn of(connection: &Connection, source: Source, host: Option<String>) -> Origin {
+        let (id, agent) = (connection.id.clone(), connection.agent.clone());
+        Origin { id, source, framework: ACP, agent, service: String::new(), host: host.unwrap_or_default() }
+    }
 }
 
 pub struct Filing<'a> {
@@ -62,6 +70,16 @@ impl<'a> Filing<'a> {
         keys.into_iter().try_for_each(|key| self.put_in(key, &event))
     }
 
+    pub fn put_all(&mut self, mut events: Vec<(Option<String>, Value)>, scrubber: &mut Scrubber) -> Result<()> {
+        events.sort_by(|(_, a), (_, b)| a["timestamp"].as_str().cmp(&b["timestamp"].as_str()));
+        events.iter().try_for_each(|(session, event)| self.put(session.as_deref(), event, Some(scrubber)))
+    }
+
+    /// The sessions that have been given something.
+    pub fn touched(&mut self) -> impl Iterator<Item = &mut Session> {
+        self.sessions.values_mut().flatten()
+    }
+
     pub fn finish(self) -> Result<()> {
         self.sessions.into_values().flatten().try_for_each(|mut session| self.tx.save_session(&mut session))
     }
@@ -76,18 +94,24 @@ impl<'a> Filing<'a> {
         session.map_or(Ok(()), |session| self.tx.put_event(session, event, &self.origin.id, Repeat::Replace))
     }
 
-    /// Tells a session who its ACP agent is, and gives it the start of the connection if it lacks that.
+    /// Tells a session who its agent is, and gives it the start of an ACP connection if it lacks that.
     fn introduce(&self, session: &mut Session, time: Time) -> Result<()> {
-        let Origin { id, source, is_acp, agent, host } = self.origin;
-        if !is_acp {
+        let Origin { id, source, framework, agent, host, .. } = self.origin;
+        if *framework != ACP && !session.is_only_traced() {
             return Ok(());
         }
-        session.framework = "acp".into();
-        session.source = if session.source == Source::Tape { Source::Tape } else { *source };
         if !agent.is_empty() {
             session.agent_name = agent.clone();
         }
         session.config.extend((!host.is_empty()).then(|| ("host".into(), json!(host))));
+        if *framework != ACP {
+            return Ok(());
+        }
+        if session.is_only_traced() {
+            // The agent's own spans came first, and their end is not the connection's.
+            (session.framework, session.status, session.ended_at) = (ACP.into(), "running".into(), None);
+        }
+        session.source = if session.source == Source::Tape { Source::Tape } else { *source };
         let start = json!({
             "id": format!("{id}.start"), "event_type": "agent_start", "name": "connection", "timestamp": format_time(time),
             "acp": {"step": "connection", "connection": id},
@@ -120,13 +144,13 @@ impl<'a> Filing<'a> {
 
     /// The session of that id, unless another agent or host has it.
     fn claim(&self, name: &str, time: Time) -> Result<i64> {
-        let Origin { source, is_acp, agent, host, .. } = self.origin;
+        let Origin { source, framework, agent, service, host, .. } = self.origin;
         let differ = |ours: &str, theirs: &str| !ours.is_empty() && !theirs.is_empty() && ours != theirs;
         let is_anothers = |session: &Session| {
             let their_host = session.config.get("host").and_then(Value::as_str).unwrap_or_default();
-            *is_acp
+            *framework == ACP
                 && (session.source == Source::Api
-                    || session.framework == "acp" && (differ(agent, &session.agent_name) || differ(host, their_host)))
+                    || session.framework == ACP && (differ(agent, &session.agent_name) || differ(host, their_host)))
         };
         let mut id = crate::log::printable(crate::acp::first_chars(name, 200));
         let mut found = self.tx.find_session(&id)?;
@@ -138,7 +162,7 @@ impl<'a> Filing<'a> {
             return Ok(session.key);
         }
         let mut session = Session::new(id, *source, time);
-        (session.agent_name, session.framework) = (agent.clone(), "otel".into());
+        (session.agent_name, session.framework) = (service.clone(), (*framework).into());
         self.tx.save_session(&mut session)?;
         Ok(session.key)
     }

@@ -2,10 +2,11 @@
 
 mod filing;
 mod follow;
-mod foreign_spans;
+mod foreign;
 mod otlp;
 mod own_spans;
 mod reading;
+mod span;
 mod steps;
 mod tape;
 mod upload;

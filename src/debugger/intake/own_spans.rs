@@ -1,6 +1,6 @@
 //! acpscope's spans, read back into the steps that they were made from. `docs/telemetry.md` has the attributes.
 
-use super::otlp::Span;
+use super::span::Span;
 use super::steps::Step;
 use crate::acp::{Answer, Basis, Cost, Tokens, Usage};
 use crate::conversation::{Context, Ending, Failure, Moment, Outcome, Role, TimeSplit};

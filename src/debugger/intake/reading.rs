@@ -110,14 +110,7 @@ impl Reading {
                 self.connection.bytes_read = self.reader.position as i64;
                 self.connection.last_bytes = last_bytes(path, self.connection.bytes_read);
             }
-            let host = self.reader.header.host.clone().unwrap_or_default();
-            let origin = Origin {
-                id: self.connection.id.clone(),
-                source: Source::Tape,
-                is_acp: true,
-                agent: drafts.agent.clone(),
-                host,
-            };
+            let origin = Origin::of(&self.connection, Source::Tape, self.reader.header.host.clone());
             store.write(|tx| {
                 let mut filing = Filing::new(tx, &origin)?;
                 if std::mem::take(&mut self.replaces) {

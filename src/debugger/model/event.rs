@@ -31,6 +31,8 @@ pub struct Event {
     pub title: String,
     pub importance: f64,
     pub counters: Counters,
+    /// It came as another program's span.
+    pub is_traced: bool,
     /// Set for a failure.
     pub signature: Option<i64>,
     /// What lists show.
@@ -73,6 +75,7 @@ impl Event {
         let head = (whole.len() > LARGE).then(|| without_large_fields(&start, members, whole.len()));
         Ok(Event {
             counters: count(&kind, fields, summary.failed),
+            is_traced: fields.get("otel").is_object(),
             signature: summary.signature(fields),
             whole: head.as_ref().map(|_| whole.clone()),
             head: head.unwrap_or(whole),
@@ -106,7 +109,9 @@ fn join(start: &str, members: &[(&str, &str)]) -> String {
 fn without_large_fields(start: &str, mut members: Vec<(&str, &str)>, mut size: usize) -> String {
     members.sort_by_key(|(_, json)| Reverse(json.len()));
     let mut omitted = Vec::new();
-    for (key, json) in members.iter_mut().filter(|(key, json)| json.len() > SMALL && !matches!(*key, "acp" | "files")) {
+    for (key, json) in
+        members.iter_mut().filter(|(key, json)| json.len() > SMALL && !matches!(*key, "acp" | "files" | "usage"))
+    {
         if size > LARGE {
             size -= json.len();
             omitted.push(quote(key));
@@ -122,14 +127,15 @@ fn without_large_fields(start: &str, mut members: Vec<(&str, &str)>, mut size: u
 }
 
 fn count(kind: &str, event: &Fields, failed: bool) -> Counters {
+    let is_repeat = event.get("otel").get("repeats").raw() == "true";
     let billed = |key| if kind == "llm_response" { field(event, key) } else { Json::default() };
     let tokens = |key| billed("usage").get(key).count().unwrap_or(0).min(1 << 40) as i64;
     Counters {
         total_tokens: tokens("input_tokens") + tokens("output_tokens"),
         total_cost_usd: billed("cost_usd").float().unwrap_or(0.0).clamp(0.0, 1e15),
         // What an ACP agent has its client do is part of a call that it also reports.
-        tool_calls: (kind == "tool_call" && !event.get("acp").get("step").is("client_tool")).into(),
-        llm_calls: (kind == "llm_request").into(),
+        tool_calls: (kind == "tool_call" && !is_repeat && !event.get("acp").get("step").is("client_tool")).into(),
+        llm_calls: (kind == "llm_request" && !is_repeat).into(),
         errors: failed.into(),
     }
 }

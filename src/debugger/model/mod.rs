@@ -12,7 +12,7 @@ pub use checkpoint::Checkpoint;
 pub use event::{Event, Stored};
 pub use fields::{Fields, checked};
 pub use json::{Members, list, object};
-pub use session::{Counters, STATUSES, Session, Source};
+pub use session::{ACP, Counters, STATUSES, Session, Source};
 pub use summary::{digest, field};
 
 use crate::{acp, platform};

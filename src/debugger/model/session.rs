@@ -7,6 +7,8 @@ use crate::wire::Json;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+/// The framework of a session that the proxy saw.
+pub const ACP: &str = "acp";
 pub const STATUSES: [&str; 3] = ["running", "completed", "error"];
 /// A session is rewritten with each of its events, so it has to stay small.
 const MAX_FIELD: usize = 64 << 10;
@@ -32,7 +34,9 @@ pub struct Session {
     pub fix_note: Option<String>,
     /// The first prompt, and its time.
     pub title: Option<(Time, String)>,
-    pub counted: Counters,
+    counted: Counters,
+    /// Of the events that came as other programs' spans, which `counted` leaves out.
+    traced: Counters,
     /// What the sender says, which may include events that it did not send.
     pub stated: Counters,
     pub events: i64,
@@ -76,11 +80,37 @@ impl Counters {
         self.llm_calls += sign * other.llm_calls;
         self.errors += sign * other.errors;
     }
+
+    /// An ACP agent's own spans tell again what the wire told, in part or with more, so the larger figure stands.
+    pub fn with_traced(mut self, traced: Counters, framework: &str) -> Counters {
+        if framework == ACP {
+            return self.max(traced);
+        }
+        self.add(traced, 1);
+        self
+    }
+
+    fn max(self, other: Counters) -> Counters {
+        Counters {
+            total_tokens: self.total_tokens.max(other.total_tokens).min(MAX_NUMBER as i64),
+            total_cost_usd: self.total_cost_usd.max(other.total_cost_usd).min(MAX_NUMBER),
+            tool_calls: self.tool_calls.max(other.tool_calls),
+            llm_calls: self.llm_calls.max(other.llm_calls),
+            errors: self.errors.max(other.errors),
+        }
+    }
 }
 
 impl Session {
     pub fn new(id: String, source: Source, started_at: Time) -> Session {
         Session { id, source, status: "running".into(), started_at, updated_at: started_at, ..Session::default() }
+    }
+
+    pub fn read(fields: &Fields) -> Result<Session> {
+        let mut session = Session::new(fields.id("id")?.unwrap_or_else(super::new_id), Source::Api, super::now());
+        session.update(fields)?;
+        session.updated_at = session.started_at;
+        Ok(session)
     }
 
     /// Takes the fields that are given, and leaves the rest.
@@ -117,11 +147,17 @@ impl Session {
         Ok(())
     }
 
+    /// `sign` is 1 or -1.
+    pub fn count(&mut self, event: &Event, sign: i64) {
+        self.events += sign;
+        if event.is_traced { &mut self.traced } else { &mut self.counted }.add(event.counters, sign);
+    }
+
     /// Notes an event that was stored. They may come in any order.
     pub fn take(&mut self, event: &Event) {
-        self.counted.add(event.counters, 1);
+        self.count(event, 1);
         self.top_importance = self.top_importance.max(event.importance);
-        if event.kind == "llm_request"
+        if (event.kind == "llm_request" || event.kind == "agent_start" && self.framework != ACP)
             && !event.title.is_empty()
             && self.title.as_ref().is_none_or(|(time, _)| event.time < *time)
         {
@@ -131,7 +167,9 @@ impl Session {
             self.started_at = self.started_at.min(event.time);
         }
         self.updated_at = self.updated_at.max(event.time);
-        if matches!(&*event.kind, "agent_start" | "checkpoint" | "agent_end") {
+        if matches!(&*event.kind, "agent_start" | "checkpoint" | "agent_end")
+            && (!event.is_traced || self.is_only_traced())
+        {
             self.take_milestone(event);
         }
     }
@@ -149,6 +187,8 @@ impl Session {
         } else if event.kind == "agent_end"
             && (status.is("completed") || status.is("error"))
             && event.time >= self.last_start
+            // Of nested agents, the outermost ends last.
+            && (!event.is_traced || Some(event.time) >= self.ended_at)
         {
             (self.ended_at, self.crashed) = (self.ended_at.max(Some(event.time)), status.is("error"));
         } else {
@@ -159,14 +199,12 @@ impl Session {
     }
 
     pub fn counters(&self) -> Counters {
-        let (counted, stated) = (self.counted, self.stated);
-        Counters {
-            total_tokens: counted.total_tokens.max(stated.total_tokens).min(MAX_NUMBER as i64),
-            total_cost_usd: counted.total_cost_usd.max(stated.total_cost_usd).min(MAX_NUMBER),
-            tool_calls: counted.tool_calls.max(stated.tool_calls),
-            llm_calls: counted.llm_calls.max(stated.llm_calls),
-            errors: counted.errors.max(stated.errors),
-        }
+        self.counted.with_traced(self.traced, &self.framework).max(self.stated)
+    }
+
+    /// Nothing but other programs' spans tells of it.
+    pub fn is_only_traced(&self) -> bool {
+        self.source != Source::Api && self.framework != ACP
     }
 
     pub fn json(&self) -> Value {

@@ -37,10 +37,18 @@ impl Summary {
         let failed = kind == "error" || error.is_some();
         let arguments = field(event, "arguments");
         let prompt = || field(event, "messages").items().pop()?.get("content").str().map(|it| one_line(&it));
+        let calls = || {
+            let names = field(event, "tool_calls").items().into_iter().filter_map(|call| call.get("name").str());
+            Some(Vec::from_iter(names).join(", "))
+                .filter(|it| !it.is_empty())
+                .map(|it| one_line(&format!("calls {it}")))
+        };
         let title = match kind {
             _ if event.get("title").given().is_some() => first(&["title"]),
             "llm_request" => prompt(),
             "tool_call" => arguments.given().map(|arguments| one_line(&canonical(arguments))),
+            "llm_response" => first(&["error", "content"]).or_else(calls),
+            "agent_start" => first(&["input"]),
             "decision" => first(&["chosen_action", "reasoning"]),
             _ => first(&["error_message", "error", "content", "result"]),
         };

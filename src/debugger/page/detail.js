@@ -11,7 +11,7 @@ import { legend, sessionTitle } from "./header.js";
 import { lasted, stepLink } from "./label.js";
 import { linkTo } from "./place.js";
 import { plan } from "./standing.js";
-import { figure, shareFile, under } from "./story.js";
+import { figure, shareFile, tokensOf, under } from "./story.js";
 import { asText, count, dollars, duration, percent, when } from "./words.js";
 
 /** @import { View } from "./api.js" */
@@ -21,7 +21,7 @@ import { asText, count, dollars, duration, percent, when } from "./words.js";
 
 const LISTED = 5;
 /** The fields that every event has, and that the heading shows. */
-const COMMON = new Set("id session_id sequence parent_id event_type timestamp name title importance summary acp data metadata duration_ms error".split(" "));
+const COMMON = new Set("id session_id sequence parent_id event_type timestamp name title importance summary acp otel data metadata duration_ms error".split(" "));
 
 /** @param {Story} story @param {Step} step @returns {Promise<Child>} */
 export async function detail(story, step) {
@@ -137,7 +137,9 @@ function grounds(step, view) {
 /** What a turn, an agent or a model call took. @param {Story} story @param {Step} step */
 function account(story, step) {
   const [inner, unreported] = [under(story, step), () => el("span.quiet", step.outcome === "running" ? "not yet" : "not reported")];
-  const billed = [step, ...inner].filter((it) => it.usage);
+  const bills = [step, ...inner].filter((it) => it.usage);
+  const wire = bills.filter((it) => !it.traced);
+  const billed = wire.reduce((total, it) => total + tokensOf(it), 0) === step.tokens ? wire : bills.filter((it) => it.traced);
   const sum = (/** @type {string} */ key) => [key, billed.reduce((total, it) => total + figure(it.usage?.[key]), 0)];
   const usage = Object.fromEntries(["input_tokens", "output_tokens", "cache_read_tokens", "reasoning_tokens"].map(sum));
   const [agent, tools, you] = step.split ?? [];

@@ -40,6 +40,7 @@
  * @property {string} [model]
  * @property {Usage} [usage]
  * @property {number} [cost_usd]
+ * @property {boolean} [traced] An ACP agent's own span, whose figures the wire may have too.
  * @property {string[]} [sources]
  * @property {string} [checkpoint] The id of one that was sent; empty for one that is worked out.
  * @property {Decision} [decision]
@@ -90,20 +91,31 @@ export function link(story) {
     step.root = above[0];
     step.run = 0;
     step.turn = step.kind === "turn" ? ++turns : 0;
-    step.tokens = figure(step.usage?.input_tokens) + figure(step.usage?.output_tokens);
-    step.cost = figure(step.cost_usd);
     if (step.files) step.files = filesOf(step.files);
     for (const id of step.events) story.byEvent.set(id, step);
     story.latest = Math.max(story.latest, step.end ?? step.start);
   }
-  for (const step of steps.toReversed()) {
-    if (!step.parent) continue;
-    step.parent.last = Math.max(step.parent.last, step.last);
-    step.parent.tokens += step.tokens;
-    step.parent.cost += step.cost;
-  }
+  for (const step of steps.toReversed()) if (step.parent) step.parent.last = Math.max(step.parent.last, step.last);
+  sumUp(steps, "tokens", tokensOf);
+  sumUp(steps, "cost", (step) => figure(step.cost_usd));
   findRuns(steps);
   return story;
+}
+
+/** @param {Step} step */
+export const tokensOf = ({ usage }) => figure(usage?.input_tokens) + figure(usage?.output_tokens);
+
+/**
+ * The wire and an agent's own spans tell of the same calls, so the larger of their sums stands.
+ * @param {Step[]} steps @param {"tokens" | "cost"} key @param {(step: Step) => number} own
+ */
+function sumUp(steps, key, own) {
+  const sums = [new Float64Array(steps.length), new Float64Array(steps.length)];
+  for (const step of steps.toReversed()) {
+    sums[step.traced ? 1 : 0][step.index] += own(step);
+    step[key] = Math.max(sums[0][step.index], sums[1][step.index]);
+    if (step.parent) for (const sum of sums) sum[step.parent.index] += sum[step.index];
+  }
 }
 
 /** Senders put what they like in these fields. @param {unknown} value */

@@ -66,7 +66,6 @@ impl Tx<'_> {
                 Cell::or_null(body.as_deref().map(Blob)),
             ],
         )?;
-        session.events += 1;
         session.take(event);
         self.0.index(key, &search::terms_of(session, event))
     }
@@ -80,8 +79,7 @@ impl Tx<'_> {
     }
 
     fn remove(&self, session: &mut Session, key: i64, event: &Stored) -> Result<()> {
-        session.counted.add(Event::of_text(&event.text)?.counters, -1);
-        session.events -= 1;
+        session.count(&Event::of_text(&event.text)?, -1);
         self.0.index(key, "")?;
         self.0.run("DELETE FROM events WHERE key = ?1", &[Int(key)])
     }
@@ -103,6 +101,18 @@ impl Tx<'_> {
     pub fn event(&self, session: &Session, id: &str) -> Result<Stored> {
         let select = "SELECT sequence, head, body FROM events WHERE session = ?1 AND id = ?2";
         self.0.one(select, &[Int(session.key), Text(id)], read)?.ok_or_else(|| Problem::missing("event", id))
+    }
+
+    pub fn find_head(&self, session: &Session, id: &str) -> Result<Option<Stored>> {
+        let select = "SELECT sequence, head, NULL FROM events WHERE session = ?1 AND id = ?2";
+        self.0.one(select, &[Int(session.key), Text(id)], read)
+    }
+
+    /// The heads of what came from one origin, between two times.
+    pub fn events_during(&self, session: &Session, origin: &str, (from, to): (Time, Time)) -> Result<Vec<Stored>> {
+        let select = "SELECT sequence, head, NULL FROM events \
+                      WHERE session = ?1 AND time BETWEEN ?2 AND ?3 AND origin = ?4 ORDER BY time, sequence";
+        self.0.all(select, &[Int(session.key), Int(from), Int(to), Text(origin)], read)
     }
 
     /// The revision at which an event was first stored.

@@ -1,0 +1,82 @@
+//! `POST /api/traces`
+
+use super::Call;
+use crate::debugger::http::Response;
+use crate::debugger::model::{Checkpoint, Event, Fields, Session};
+use crate::debugger::problem::Result;
+use crate::debugger::store::{Repeat, Tx};
+use crate::wire::Json;
+use serde_json::json;
+use std::collections::btree_map::{BTreeMap, Entry};
+
+#[derive(Default)]
+struct Batch<'a> {
+    /// Each is made if it is missing, and takes the fields that are given.
+    sessions: Vec<(Session, Fields<'a>)>,
+    /// Each with its session's id, as is each checkpoint.
+    events: Vec<(String, Event)>,
+    checkpoints: Vec<(String, Checkpoint)>,
+    is_one_event: bool,
+}
+
+/// One event, a list, or `{"events", "sessions", "checkpoints"}`. All is stored, or nothing.
+pub fn post<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    call.body(|body| {
+        let batch = Batch::read(body)?;
+        call.store.write(|tx| batch.store(tx))?;
+        let ids = Vec::from_iter(batch.events.iter().map(|(_, event)| &event.id));
+        let (key, ids) = if batch.is_one_event { ("event_id", json!(ids[0])) } else { ("event_ids", json!(ids)) };
+        Ok(Response::json(202, json!({key: ids, "status": "queued"})))
+    })
+}
+
+impl<'a> Batch<'a> {
+    fn read(body: Json<'a>) -> Result<Batch<'a>> {
+        let session_id = |fields: &Fields| fields.required("session_id", Fields::id);
+        let event = |fields: Fields| Ok((session_id(&fields)?, Event::read(&fields)?));
+        if body.is_array() {
+            return Ok(Batch { events: Fields::each(body, "events", event)?, ..Batch::default() });
+        }
+        let fields = Fields::of(body, "")?;
+        if fields.get("events").given().is_none() || !fields.get("event_type").is_absent() {
+            return Ok(Batch { events: vec![event(fields)?], is_one_event: true, ..Batch::default() });
+        }
+        let checkpoint = |it: Fields| Ok((session_id(&it)?, Checkpoint { derived: false, ..Checkpoint::read(&it)? }));
+        Ok(Batch {
+            sessions: Fields::each(fields.get("sessions"), "sessions", |it| Ok((Session::read(&it)?, it)))?,
+            events: Fields::each(fields.get("events"), "events", event)?,
+            checkpoints: Fields::each(fields.get("checkpoints"), "checkpoints", checkpoint)?,
+            is_one_event: false,
+        })
+    }
+
+    fn store(&self, tx: &Tx) -> Result<()> {
+        let mut sessions = BTreeMap::new();
+        for (new, _) in &self.sessions {
+            if let Entry::Vacant(place) = sessions.entry(&*new.id) {
+                tx.save_session(place.insert(tx.find_session(&new.id)?.unwrap_or_else(|| new.clone())))?;
+            }
+        }
+        for (id, event) in &self.events {
+            tx.put_event(loaded(tx, &mut sessions, id)?, event, "", Repeat::Ignore)?;
+        }
+        for (id, checkpoint) in &self.checkpoints {
+            tx.put_checkpoint(loaded(tx, &mut sessions, id)?, checkpoint)?;
+        }
+        for (Session { id, .. }, fields) in &self.sessions {
+            let session = loaded(tx, &mut sessions, id)?;
+            // One that is taken up again keeps its start.
+            let started_at = session.started_at;
+            session.update(fields)?;
+            session.started_at = session.started_at.min(started_at);
+        }
+        sessions.values_mut().try_for_each(|session| tx.save_session(session))
+    }
+}
+
+fn loaded<'a, 'id>(tx: &Tx, known: &'a mut BTreeMap<&'id str, Session>, id: &'id str) -> Result<&'a mut Session> {
+    Ok(match known.entry(id) {
+        Entry::Occupied(place) => place.into_mut(),
+        Entry::Vacant(place) => place.insert(tx.session(id)?),
+    })
+}
