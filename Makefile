@@ -5,9 +5,10 @@ ACPSCOPE := target/debug/acpscope
 DEMO_TAPE := fixtures/real/claude-tools.jsonl
 VENV := target/venv
 NODE_PACKAGES := target/peers
+FRAMEWORKS := target/frameworks
 PAGE_TOOLS := tests/page/node_modules
 
-.PHONY: build demo test page peers lint proto
+.PHONY: build demo test page peers python lint proto
 
 build:
 	cargo build
@@ -31,7 +32,10 @@ page: build $(PAGE_TOOLS)/installed
 peers: build $(VENV)/installed $(NODE_PACKAGES)/installed
 	$(VENV)/bin/pytest tests/peers
 
-lint: $(VENV)/installed $(PAGE_TOOLS)/installed
+python: build $(FRAMEWORKS)/wheel
+	$(FRAMEWORKS)/bin/pytest python/tests
+
+lint: $(VENV)/installed $(FRAMEWORKS)/installed $(PAGE_TOOLS)/installed
 	cargo fmt --check
 	cargo clippy --all-targets -- -D warnings
 	cargo clippy --all-targets --no-default-features -- -D warnings
@@ -39,6 +43,7 @@ lint: $(VENV)/installed $(PAGE_TOOLS)/installed
 	cargo clippy --manifest-path tests/fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
+	cd python && ../$(FRAMEWORKS)/bin/mypy
 	$(PAGE_TOOLS)/.bin/eslint --config tests/page/eslint.config.js --max-warnings 0 .
 	$(PAGE_TOOLS)/.bin/tsc --project tests/page --checkJs
 
@@ -63,12 +68,16 @@ $(FUZZ)/lines: $(wildcard fixtures/*/*.jsonl)
 	sed -n 's/.*"line": *"\(.*\)"}$$/\1/p' fixtures/*/*.jsonl | sed 's/\\\(.\)/\1/g' | split -a 4 -l 1 - $@/
 
 # docs/performance.md has the options.
-.PHONY: bench bench-proxy bench-debugger bench-page
-bench: bench-proxy bench-debugger bench-page
+.PHONY: bench bench-proxy bench-debugger bench-page bench-python
+bench: bench-proxy bench-debugger bench-page bench-python
 
 bench-page: $(PAGE_TOOLS)/installed
 	cargo build --release --bin acpscope-debugger
 	node tests/page/bench.js
+
+bench-python: $(FRAMEWORKS)/wheel
+	cargo build --release --bin acpscope-debugger
+	$(FRAMEWORKS)/bin/python python/tests/bench.py
 
 bench-debugger:
 	cargo build --release --bin acpscope-debugger --example bench-debugger
@@ -81,10 +90,18 @@ bench-proxy:
 proto:
 	cargo run --manifest-path proto/generate/Cargo.toml
 
+# AutoGen needs an older protobuf than the peers do, so each set has an environment.
 $(VENV)/installed: tests/peers/requirements.txt
-	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+$(FRAMEWORKS)/installed: python/tests/requirements.txt
+$(VENV)/installed $(FRAMEWORKS)/installed:
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --no-deps --requirement $<
 	touch $@
+
+$(FRAMEWORKS)/wheel: $(FRAMEWORKS)/installed python/pyproject.toml $(shell find python/src -name '*.py')
+	rm -rf $@
+	$(FRAMEWORKS)/bin/python -m build --no-isolation --wheel --outdir $@ python
+	$(FRAMEWORKS)/bin/pip install --quiet --disable-pip-version-check --force-reinstall --no-index $@/*.whl
 
 $(NODE_PACKAGES)/installed: tests/peers/package.json
 	mkdir -p $(NODE_PACKAGES)

@@ -1,0 +1,118 @@
+"""`@trace_agent`, `@trace_tool` and `@trace_llm`."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar, overload
+
+from ._client import client
+from ._log import harmless
+from ._nesting import current
+from ._replies import Reply
+from ._step import Fields, Kind, Step, begin
+from ._values import label
+from ._wrapping import wrap
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+#: Of what a generator yields.
+MAX_ITEMS = 10_000
+
+
+class _Call:
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self._items: list[Any] = []
+
+    def yielded(self, item: Any) -> None:
+        if len(self._items) < MAX_ITEMS:
+            self._items.append(item)
+
+    def ended(self, result: Any, error: BaseException | None) -> None:
+        items = self._items if result is None else None
+        whole = "".join(items) if items and all(type(item) is str for item in items) else items or result
+        self.step.end({"result": whole}, error)
+
+
+class _ModelCall:
+    def __init__(self, step: Step, model: object) -> None:
+        self.step, self._model, self._reply = step, model, Reply()
+
+    def yielded(self, item: Any) -> None:
+        _add(self._reply, item)
+
+    def ended(self, result: Any, error: BaseException | None) -> None:
+        _add(self._reply, result)
+        self.step.end({"model": self._model, **(_fields(self._reply) or {})}, error)
+
+
+_add, _fields = harmless(Reply.add), harmless(Reply.fields)
+
+
+def _parameters(function: Callable[..., Any]) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return [it.name for it in parameters if it.kind in (it.POSITIONAL_ONLY, it.POSITIONAL_OR_KEYWORD)]
+
+
+def _given(kind: Kind, arguments: dict[str, Any], model: str | None) -> Fields:
+    if kind == "tool":
+        return {"arguments": arguments}
+    if kind == "agent":
+        return {"input": next(iter(arguments.values())) if len(arguments) == 1 else arguments or None}
+    model = arguments.pop("model", model)
+    key = next((key for key in ("messages", "prompt", "input") if key in arguments), next(iter(arguments), ""))
+    prompt = arguments.pop(key, None)
+    messages = prompt if prompt is None or isinstance(prompt, list) else [{"role": "user", "content": prompt}]
+    return {"model": model, "messages": messages, "settings": arguments or None}
+
+
+def _trace(function: F, kind: Kind, name: str | None, framework: str, model: str | None) -> F:
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(_trace(function.__func__, kind, name, framework, model))
+    name, parameters = label(name or getattr(function, "__name__", type(function).__name__)), _parameters(function)
+
+    @harmless
+    def begin_call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call | _ModelCall | None:
+        parent = current()
+        if client().sender is None or (parent and parent.is_adapters and (parent.kind, parent.name) == (kind, name)):
+            return None
+        arguments = dict(zip(parameters, args, strict=False), **kwargs)
+        if parameters[:1] in (["self"], ["cls"]):
+            arguments.pop(parameters[0], None)
+        if len(args) > len(parameters):
+            arguments["args"] = args[len(parameters) :]
+        given = _given(kind, arguments, model)
+        step = begin(parent, kind, name, given, framework)
+        return _ModelCall(step, given["model"]) if kind == "model" else _Call(step)
+
+    return wrap(function, begin_call)
+
+
+class Decorator(Protocol):
+    """It may stand bare, or take options. `framework` names a session that the call begins."""
+
+    @overload
+    def __call__(self, function: F, /) -> F: ...
+    @overload
+    def __call__(
+        self, name: str | None = None, framework: str = "python", model: str | None = None
+    ) -> Callable[[F], F]: ...
+
+
+def _decorator(kind: Kind) -> Any:
+    def decorate(name: Any = None, framework: str = "python", model: str | None = None) -> Any:
+        if name is None or isinstance(name, str):
+            return lambda function: _trace(function, kind, name, framework, model)
+        return _trace(name, kind, None, framework, model)
+
+    return decorate
+
+
+#: A run of an agent, with its input and result. Outside any session, each call is one.
+trace_agent: Decorator = _decorator("agent")
+#: A call of a tool, with its arguments and result.
+trace_tool: Decorator = _decorator("tool")
+#: A call of a model, with its messages, reply and tokens.
+trace_llm: Decorator = _decorator("model")
