@@ -108,9 +108,9 @@ function given(story, views) {
 function result(story, step, views) {
   const ending = views.find(({ event }) => event.event_type === "tool_result");
   const shown = value(fieldOf(ending, "result")) ?? (views[0].diffs.length === 0 && !fieldOf(ending, "error") && notRecorded(story.session, "output"));
-  const error = fieldOf(ending, "error");
+  const [error, trace] = [fieldOf(ending, "error"), value(fieldOf(ending, "stack_trace"))];
   const title = commandOf(views) ? `Output, exit code ${step.exit_code ?? "not reported"}` : "Result";
-  return ending && [part(title, shown), error !== step.problem && part("Error", value(error)), part("Stack trace", value(fieldOf(ending, "stack_trace")))];
+  return ending && [part(title, shown), error !== step.problem && part("Error", value(error)), part("Stack trace", trace && h(".unwrapped", { tabindex: 0 }, trace))];
 }
 
 /** @param {View} view */
