@@ -71,10 +71,10 @@ def autogen_agent(tool=get_weather):
     return AssistantAgent("forecaster", model, tools=[tool], reflect_on_tool_use=True)
 
 
-def autogen_team():
+def autogen_team(tool=get_weather):
     from autogen_agentchat.teams import RoundRobinGroupChat
 
-    return RoundRobinGroupChat([autogen_agent()], max_turns=1)
+    return RoundRobinGroupChat([autogen_agent(tool)], max_turns=1)
 
 
 def run_with_opentelemetry(framework, *instrumentors):

@@ -21,7 +21,9 @@ def ask(messages):
 
 
 def spin():
-    sum(range(SPINS))
+    until = time.thread_time() + 0.01
+    while time.thread_time() < until:
+        sum(range(1000))
 
 
 def seconds(function, times):
@@ -33,22 +35,23 @@ def seconds(function, times):
     return elapsed / times
 
 
-def overhead(work):
+def overhead(work, clock):
+    """Against the work's own time in the same run, since a machine's speed drifts more than tracing costs."""
+    worked = []
+
+    @acpscope.trace_tool
     def step(query, limit):
+        began = clock()
         work()
+        worked.append(clock() - began)
         return search(query, limit)
 
-    traced = acpscope.trace_tool(step)
-    ratios = (
-        seconds(lambda: traced("tests", 8), 100) / seconds(lambda: step("tests", 8), 100) for _ in range(2 * ROUNDS + 1)
-    )
-    return 100 * (statistics.median(ratios) - 1)
+    shares = (seconds(lambda: step("tests", 8), 200) / statistics.mean(worked[-200:]) for _ in range(ROUNDS))
+    return 100 * (statistics.median(shares) - 1)
 
 
-SPINS = 100_000
 with tempfile.TemporaryDirectory() as folder, Debugger(folder, "release") as debugger:
     acpscope.init(debugger.url)
-    SPINS = round(SPINS * 0.01 / seconds(spin, 100))
     tool, model = acpscope.trace_tool(search), acpscope.trace_llm(ask)
     print("| Figure | Measured |\n|---|--:|")
     with acpscope.TraceContext() as trace:
@@ -64,5 +67,6 @@ with tempfile.TemporaryDirectory() as folder, Debugger(folder, "release") as deb
         for name, events, call in calls:
             each = statistics.median(seconds(call, 2000) for _ in range(ROUNDS)) / events
             print(f"| An event of {name} | {each * 1e6:.0f} µs |")
-        print(f"| Steps that wait for 10 ms | {overhead(lambda: time.sleep(0.01)):.1f}% |")
-        print(f"| Steps that compute for 10 ms | {overhead(spin):.1f}% |")
+        print(f"| Steps that wait for 10 ms | {overhead(lambda: time.sleep(0.01), time.perf_counter):.1f}% |")
+        print(f"| Steps that compute for 10 ms | {overhead(spin, time.thread_time):.1f}% |")
+    acpscope.flush()

@@ -97,7 +97,7 @@ def test_a_graph_that_pauses_has_not_failed_and_goes_on_in_its_session(debugger)
 
 
 def test_an_autogen_team(debugger):
-    result = asyncio.run(AutoGenAdapter(agents.autogen_team()).instrument().arun(QUESTION))
+    result = asyncio.run(AutoGenAdapter(agents.autogen_team(get_weather)).instrument().arun(QUESTION))
     assert result.messages[-1].content == "It is sunny."
     debugger.check("""
         RoundRobinGroupChat (autogen) completed: 258 tokens, 2 model, 1 tool, 0 failed
@@ -105,6 +105,7 @@ def test_an_autogen_team(debugger):
             agent forecaster Weather in Paris?
               model model calls get_weather
               tool get_weather {"city":"Paris"}
+                decision decision ask the local station
               model model It is sunny.
     """)
 

@@ -45,6 +45,11 @@ class _ModelCall:
         self.step.end({"model": self._model, **(_fields(self._reply) or {})}, error)
 
 
+class _AdaptersCall(_Call):
+    def ended(self, result: Any, error: BaseException | None) -> None:
+        """The adapter ends it."""
+
+
 _add, _fields = harmless(Reply.add), harmless(Reply.fields)
 
 
@@ -78,6 +83,9 @@ def _trace(function: F, kind: Kind, name: str | None, framework: str, model: str
         parent = current()
         if client().sender is None or (parent and parent.is_adapters and (parent.kind, parent.name) == (kind, name)):
             return None
+        if parent and (known := next((it for it in parent.awaited if (it.kind, it.name) == (kind, name)), None)):
+            parent.awaited.remove(known)
+            return _AdaptersCall(known)
         arguments = dict(zip(parameters, args, strict=False), **kwargs)
         if parameters[:1] in (["self"], ["cls"]):
             arguments.pop(parameters[0], None)

@@ -29,10 +29,14 @@ def first(value: Any, *paths: str) -> Any:
     for path in paths:
         found = value
         for part in path.split("."):
-            if isinstance(found, list | tuple):
+            if isinstance(found, dict):
+                found = found.get(part)
+            elif isinstance(found, (list, tuple)):
                 found = found[0] if found and part == "0" else None
             else:
                 found = found.get(part) if isinstance(found, Mapping) else getattr(found, part, None)
+            if found is None:
+                break
         if found is not None and not (callable(found) and not isinstance(found, str)):
             return found
     return None

@@ -46,6 +46,8 @@ class Step:
         self.id, self.number = step_id or new_id(), next(_numbers)
         #: An adapter made it, so a decorator on the same tool need not.
         self.is_adapters = False
+        #: The calls inside it that an adapter has begun, but cannot be around while they run.
+        self.awaited: list[Step] = []
         self._started, self._clock = time.time(), time.perf_counter()
         self._held: Item | None = None
         self._errors: collections.deque[BaseException] = collections.deque(maxlen=RECENT_ERRORS)

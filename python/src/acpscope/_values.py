@@ -116,7 +116,7 @@ def label(value: object) -> str:
 
 def number(value: Any, most: float = 1e15) -> float | None:
     try:
-        return None if math.isnan(value) else min(max(float(value), 0.0), most)
+        return None if value is None or math.isnan(value) else min(max(float(value), 0.0), most)
     except Exception:
         return None
 

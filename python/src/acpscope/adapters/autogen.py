@@ -68,7 +68,9 @@ class _Run:
             self._tools = {
                 it.id: begin(self.step, "tool", it.name, {"arguments": _parsed(it.arguments)}) for it in message.content
             }
+            self.step.awaited = list(self._tools.values())
         elif kind == "ToolCallExecutionEvent":
+            self.step.awaited = []
             for result in message.content:
                 self._tools.pop(result.call_id).end({"error" if result.is_error else "result": result.content})
             self._prompt = [{"role": "tool", "content": result.content} for result in message.content]
