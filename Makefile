@@ -8,7 +8,7 @@ NODE_PACKAGES := target/peers
 FRAMEWORKS := target/frameworks
 PAGE_TOOLS := tests/page/node_modules
 
-.PHONY: build demo test page peers python lint proto
+.PHONY: build demo test postgres page peers python lint proto
 
 build:
 	cargo build
@@ -26,6 +26,9 @@ demo: build
 test:
 	cargo test
 
+postgres:
+	cargo test --features postgres --test postgres
+
 page: build $(PAGE_TOOLS)/installed
 	node --test --test-reporter spec tests/page/*.test.js
 
@@ -38,6 +41,7 @@ python: build $(FRAMEWORKS)/wheel
 lint: $(VENV)/installed $(FRAMEWORKS)/installed $(PAGE_TOOLS)/installed
 	cargo fmt --check
 	cargo clippy --all-targets -- -D warnings
+	cargo clippy --all-targets --features postgres -- -D warnings
 	cargo clippy --all-targets --no-default-features -- -D warnings
 	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
 	cargo clippy --manifest-path tests/fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings

@@ -5,6 +5,8 @@ mod commands;
 #[cfg(feature = "debugger")]
 pub mod debugger;
 mod options;
+#[cfg(feature = "commands")]
+mod quantity;
 mod wrap;
 
 use crate::log;

@@ -7,10 +7,14 @@ mod intake;
 mod model;
 mod problem;
 mod render;
+mod retention;
 mod store;
 
 pub use api::Access;
 pub use problem::Problem;
+pub use retention::Retention;
+#[cfg(feature = "postgres")]
+pub use store::Address;
 pub use store::Store;
 
 use std::net::TcpListener;
@@ -18,9 +22,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 /// Follows the tapes in `tape_folder` and answers requests, for as long as the process lives.
-pub fn serve(listener: TcpListener, store: Store, access: Access, tape_folder: PathBuf) -> std::io::Result<()> {
+pub fn serve(
+    listener: TcpListener,
+    store: Store,
+    access: Access,
+    retention: Retention,
+    tape_folder: PathBuf,
+) -> std::io::Result<()> {
     let store = Arc::new(store);
     let (folder, for_tapes) = (tape_folder.clone(), store.clone());
     std::thread::Builder::new().name("tapes".into()).spawn(move || intake::follow(&folder, &for_tapes))?;
+    if retention != Retention::default() {
+        let store = store.clone();
+        std::thread::Builder::new().name("retention".into()).spawn(move || retention.enforce(&store))?;
+    }
     http::serve(listener, Arc::new(api::Api { store, access, tape_folder }))
 }

@@ -21,3 +21,11 @@ impl Problem {
         Problem::new(404, format!("there is no {what} '{}'", crate::acp::clip(id)))
     }
 }
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Problem {}

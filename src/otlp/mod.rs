@@ -27,6 +27,8 @@ pub use exporter::{Exporter, probe};
 pub use http2::Connection;
 pub use lane::{Patience, Tally};
 pub use settings::{Flags, Settings};
+#[cfg(feature = "postgres")]
+pub use tls::trusting as tls_trusting;
 
 use crate::telemetry::{Attributes, Series, Span};
 

@@ -63,6 +63,13 @@ pub fn for_grpc(collector: &Collector) -> Result<Arc<rustls::ClientConfig>, Trou
     Ok(Arc::new(config))
 }
 
+/// For a connection that is not OTLP's: the authorities in a file, or else the built-in ones.
+#[cfg(feature = "postgres")]
+pub fn trusting(roots: Option<&str>) -> Result<rustls::ClientConfig, String> {
+    let roots = roots.map(certificates).transpose();
+    roots.and_then(|roots| client_config(Credentials { roots, identity: None })).map_err(|trouble| trouble.message)
+}
+
 fn client_config(credentials: Credentials) -> Result<rustls::ClientConfig, Trouble> {
     let mut roots = rustls::RootCertStore::empty();
     match credentials.roots {

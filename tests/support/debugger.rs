@@ -1,7 +1,11 @@
 //! A debugger on a free loopback port, with a database and a tape folder of its own.
 
-use crate::support::{Running, bare, wait_for};
+use crate::Database;
+use crate::support::{DEADLINE, Running, bare, wait_for};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
@@ -12,6 +16,7 @@ pub struct Debugger {
     pub url: String,
     pub process: Option<Running>,
     pub folder: TempDir,
+    pub database: Database,
     client: ureq::Agent,
 }
 
@@ -21,8 +26,17 @@ impl Debugger {
     }
 
     pub fn start_with(command: &mut Command) -> Debugger {
+        Debugger::new(command, Database::new())
+    }
+
+    pub fn start_on(database: Database) -> Debugger {
+        Debugger::new(&mut bare(DEBUGGER), database)
+    }
+
+    fn new(command: &mut Command, database: Database) -> Debugger {
         let client = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
-        let mut debugger = Debugger { url: String::new(), process: None, folder: TempDir::new().unwrap(), client };
+        let mut debugger =
+            Debugger { url: String::new(), process: None, folder: TempDir::new().unwrap(), database, client };
         std::fs::create_dir(debugger.tapes()).unwrap();
         debugger.run(command);
         debugger
@@ -30,12 +44,18 @@ impl Debugger {
 
     /// Kills it with SIGKILL, and starts another on the same files.
     pub fn restart(&mut self) {
+        self.restart_with(&[]);
+    }
+
+    pub fn restart_with(&mut self, options: &[&str]) {
         self.process = None;
-        self.run(&mut bare(DEBUGGER));
+        self.run(bare(DEBUGGER).args(options));
     }
 
     fn run(&mut self, command: &mut Command) {
-        command.args(["--listen", "0", "--db", "data/db", "--tape-dir", "tapes"]).current_dir(&self.folder);
+        command
+            .args(["--listen", "0", "--db", &self.database.location, "--tape-dir", "tapes"])
+            .current_dir(&self.folder);
         let mut process = Running::start(command);
         self.url = process.line().strip_prefix("Listening on ").unwrap().into();
         self.process = Some(process);
@@ -80,10 +100,62 @@ impl Debugger {
         self.get("/api/sessions?limit=1000")["sessions"].as_array().unwrap().clone()
     }
 
+    /// Without the time that it was made.
+    pub fn export(&self, session: &Value) -> Value {
+        let id = utf8_percent_encode(session["id"].as_str().unwrap(), NON_ALPHANUMERIC);
+        let mut export = self.get(&format!("/api/sessions/{id}/export"));
+        export["exported_at"] = Value::Null;
+        export
+    }
+
     #[track_caller]
     pub fn wait_for_session(&self, wanted: impl Fn(&Value) -> bool) -> Value {
         wait_for("the session", || self.sessions().into_iter().find(&wanted))
     }
+}
+
+/// A reader of a session's stream.
+pub struct Listener(BufReader<TcpStream>);
+
+impl Listener {
+    pub fn open(it: &Debugger, session: &str, headers: &str) -> Listener {
+        let mut stream = TcpStream::connect(&it.url["http://".len()..]).unwrap();
+        stream.set_read_timeout(Some(DEADLINE)).unwrap();
+        write!(stream, "GET /api/sessions/{session}/stream HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n").unwrap();
+        let mut reader = BufReader::new(stream);
+        assert!((&mut reader).lines().any(|line| line.unwrap() == ": open"));
+        Listener(reader)
+    }
+
+    /// The next message's id, name and data.
+    pub fn next(&mut self) -> (String, String, Value) {
+        let (mut id, mut name) = (String::new(), String::new());
+        for line in (&mut self.0).lines() {
+            match line.unwrap().split_once(": ") {
+                Some(("id", value)) => id = value.into(),
+                Some(("event", value)) => name = value.into(),
+                Some(("data", value)) => return (id, name, serde_json::from_str(value).unwrap()),
+                _ => {}
+            }
+        }
+        panic!("the stream ended")
+    }
+}
+
+/// Each database in `fixtures/formats` has a session from a tape, and one from the API with a large event and a checkpoint.
+pub fn assert_holds_the_fixture(it: &Debugger) {
+    assert_eq!(each(&json!(it.sessions()), "source"), "api tape");
+    assert_eq!(it.get("/api/sessions/posted/traces/large")["result"], "word ".repeat(1000));
+    assert_eq!(it.get("/api/checkpoints/kept")["state"], json!({"step": 1}));
+    assert_eq!(each(&it.get("/api/traces/search?query=word")["results"], "id"), "large");
+    let elsewhere = Debugger::start();
+    for session in it.sessions() {
+        let export = it.export(&session);
+        assert_eq!(export["events"].as_array().unwrap().len(), session["event_count"]);
+        (0..2).for_each(|_| _ = elsewhere.call("POST", "/api/import", &export));
+        assert_eq!(elsewhere.export(&session), export);
+    }
+    it.session("later", json!([{"event_type": "x"}]));
 }
 
 /// One field of each item, with spaces between.

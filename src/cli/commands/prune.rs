@@ -1,6 +1,7 @@
 //! `acpscope prune`
 
 use super::tapes::trouble;
+use crate::cli::quantity::{BYTES, SECONDS, quantity};
 use crate::cli::{Stop, options};
 use crate::log;
 use crate::tape::{self, Reader, Shelved};
@@ -19,17 +20,6 @@ Usage: acpscope prune [--older-than DURATION] [--max-size SIZE] [--dry-run] [--t
 
 At least one of --older-than and --max-size is needed. With both, a tape goes if either says so.
 ";
-
-const SECONDS: &[(&str, u64)] = &[("s", 1), ("m", 60), ("h", 3600), ("d", 86_400), ("w", 7 * 86_400)];
-const BYTES: &[(&str, u64)] = &[
-    ("B", 1),
-    ("KB", 1000),
-    ("MB", 1_000_000),
-    ("GB", 1_000_000_000),
-    ("KiB", 1 << 10),
-    ("MiB", 1 << 20),
-    ("GiB", 1 << 30),
-];
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let (mut max_age, mut max_size, mut dry_run, mut folder) = (None, None, false, tape::default_folder());
@@ -72,17 +62,4 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
 fn is_ours(file: &Shelved) -> bool {
     !file.path.is_symlink()
         && Reader::open(&file.path).is_ok_and(|reader| reader.has_header && reader.damaged.is_empty())
-}
-
-/// The unit is required: a bare `30` that was meant as days must not delete as seconds.
-fn quantity(arguments: &mut Parser, flag: &str, units: &[(&str, u64)]) -> Result<u64, Stop> {
-    options::parsed(arguments, flag, &|text| {
-        let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let number = text[..text.len() - unit.len()].parse::<f64>().ok();
-        let scale = units.iter().find(|(name, _)| *name == unit.trim());
-        number.zip(scale).map(|(number, (_, scale))| (number * *scale as f64).round() as u64).ok_or_else(|| {
-            let names = Vec::from_iter(units.iter().map(|(name, _)| *name)).join(", ");
-            format!("'{text}' is not a number followed by one of {names}")
-        })
-    })
 }

@@ -3,16 +3,26 @@
 use crate::debugger::http::Request;
 use crate::debugger::problem::{Problem, Result};
 use std::net::IpAddr;
-use subtle::ConstantTimeEq;
+use subtle::{Choice, ConstantTimeEq};
 
 pub struct Access {
-    pub key: Option<String>,
+    /// With none, everyone may do everything.
+    pub full_keys: Vec<String>,
+    pub ingest_keys: Vec<String>,
     /// We listen on loopback alone.
     pub loopback: bool,
 }
 
+/// Each may do all that those before it may.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Right {
+    Public,
+    Ingest,
+    Full,
+}
+
 impl Access {
-    pub(super) fn check(&self, request: &Request) -> Result<()> {
+    pub(super) fn check(&self, request: &Request, needed: Right) -> Result<()> {
         let host = request.header("host").unwrap_or_default();
         if self.loopback && !is_loopback(host) {
             // A name that a web page has pointed at 127.0.0.1.
@@ -22,22 +32,34 @@ impl Access {
         if !request.header("origin").is_none_or(is_own) {
             return Err(Problem::new(403, "Origin: other sites may not use this server"));
         }
-        // The page's files hold nothing recorded, and it is the page that asks for the key.
-        let is_public =
-            matches!(request.path(), "/health" | "/api/health" | "/") || request.path().starts_with("/page/");
-        let Some(key) = self.key.as_ref().filter(|_| !is_public) else {
-            return Ok(());
-        };
+        match self.right(request) {
+            right if right >= needed => Ok(()),
+            Right::Ingest => Err(Problem::new(403, "Authorization: this key can only send; that needs a full key")),
+            _ => Err(Problem::new(401, "Authorization: it must be Bearer and this server's API key")),
+        }
+    }
+
+    pub(super) fn right(&self, request: &Request) -> Right {
         let bearer = request
             .header("authorization")
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let given = bearer.map_or("", |(_, given)| given.trim());
-        let matches: bool = given.as_bytes().ct_eq(key.as_bytes()).into();
-        matches
-            .then_some(())
-            .ok_or_else(|| Problem::new(401, "Authorization: it must be Bearer and this server's API key"))
+        match [&self.full_keys, &self.ingest_keys].map(|keys| is_among(given, keys)) {
+            [is_full, _] if is_full || self.full_keys.is_empty() => Right::Full,
+            [_, true] => Right::Ingest,
+            _ => Right::Public,
+        }
     }
+}
+
+/// The time it takes depends on the length of `given` and the number of keys, and on nothing in a key.
+fn is_among(given: &str, keys: &[String]) -> bool {
+    let matches = |key: &String| {
+        let pairs = given.bytes().zip(key.bytes().cycle());
+        pairs.fold(given.len().ct_eq(&key.len()), |same, (ours, theirs)| same & ours.ct_eq(&theirs))
+    };
+    keys.iter().fold(Choice::from(0), |found, key| found | matches(key)).into()
 }
 
 fn is_loopback(host: &str) -> bool {

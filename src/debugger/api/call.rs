@@ -8,6 +8,7 @@ use crate::debugger::store::{Store, Tx};
 use crate::privacy::Scrubber;
 use crate::wire::{self, Json};
 use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -17,6 +18,8 @@ pub struct Call<'a, 'r> {
     pub request: &'r Request,
     /// The ids in the path, of which the first is most often a session's.
     pub ids: &'r [String],
+    /// False for an ingest key.
+    pub may_read: bool,
 }
 
 impl<'a> Call<'a, '_> {
@@ -28,6 +31,11 @@ impl<'a> Call<'a, '_> {
             std::borrow::Cow::Borrowed(_) => read(sent),
             scrubbed => read(checked(&scrubbed)?),
         }
+    }
+
+    /// A stored session, in the answer to one who sent something for it.
+    pub fn receipt(&self, session: &Session) -> Value {
+        if self.may_read { session.json() } else { json!({"id": session.id}) }
     }
 
     /// Answers with the JSON that `read` makes of the path's session.

@@ -16,6 +16,7 @@ pub use access::Access;
 use super::http::{Request, Response, Service};
 use super::problem::{Problem, Result};
 use super::store::Store;
+use access::Right::{self, Full, Ingest, Public};
 use call::Call;
 use percent_encoding::percent_decode_str;
 use serde_json::json;
@@ -30,69 +31,73 @@ pub struct Api {
 
 type Handler = for<'a> fn(&Call<'a, '_>) -> Result<Response<'a>>;
 
-/// `*` stands for an id. The first that fits is taken.
-const ROUTES: &[(&str, &str, Handler)] = &[
-    ("GET", "/", page::file),
-    ("GET", "/page/*", page::file),
-    ("GET", "/health", health),
-    ("GET", "/api/health", health),
-    ("GET", "/openapi.json", |_| Ok(Response::json(200, include_str!("openapi.json")))),
-    ("POST", "/v1/traces", otlp::traces),
-    ("POST", "/v1/metrics", otlp::discard),
-    ("POST", "/v1/logs", otlp::discard),
-    ("GET", "/api/sessions", sessions::list),
-    ("POST", "/api/sessions", sessions::create),
-    ("POST", "/api/import", sessions::import),
-    ("POST", "/api/tapes", tapes::upload),
-    ("GET", "/api/sessions/*", sessions::get),
-    ("PUT", "/api/sessions/*", sessions::update),
-    ("DELETE", "/api/sessions/*", sessions::delete),
-    ("GET", "/api/sessions/*/export", sessions::export),
-    ("GET", "/api/sessions/*/trace", sessions::whole),
-    ("GET", "/api/sessions/*/findings", sessions::findings),
-    ("GET", "/api/sessions/*/steps", sessions::steps),
-    ("GET", "/api/sessions/*/stream", stream::open),
-    ("POST", "/api/traces", batch::post),
-    ("GET", "/api/traces/search", events::search),
-    ("GET", "/api/sessions/*/traces", events::list),
-    ("GET", "/api/sessions/*/tree", events::tree),
-    ("GET", "/api/sessions/*/traces/*", events::get),
-    ("GET", "/api/sessions/*/traces/*/state", events::state),
-    ("GET", "/api/sessions/*/traces/*/similar", events::similar),
-    ("GET", "/api/sessions/*/traces/*/view", events::view),
-    ("GET", "/api/sessions/*/traces/*/wire", tapes::wire),
-    ("POST", "/api/checkpoints", checkpoints::post),
-    ("GET", "/api/checkpoints/*", checkpoints::get),
-    ("GET", "/api/sessions/*/checkpoints", checkpoints::list),
-    ("GET", "/api/sessions/*/replay", checkpoints::replay),
-    ("POST", "/api/sessions/*/replay", checkpoints::replay),
+type Route = (&'static str, &'static str, Right, Handler);
+
+/// `*` stands for an id. The first that fits is taken. The page's files hold nothing recorded, and ask for the key.
+const ROUTES: &[Route] = &[
+    ("GET", "/", Public, page::file),
+    ("GET", "/page/*", Public, page::file),
+    ("GET", "/health", Public, health),
+    ("GET", "/api/health", Public, health),
+    ("GET", "/openapi.json", Full, |_| Ok(Response::json(200, include_str!("openapi.json")))),
+    ("POST", "/v1/traces", Ingest, otlp::traces),
+    ("POST", "/v1/metrics", Ingest, otlp::discard),
+    ("POST", "/v1/logs", Ingest, otlp::discard),
+    ("GET", "/api/sessions", Full, sessions::list),
+    ("POST", "/api/sessions", Ingest, sessions::create),
+    ("POST", "/api/import", Full, sessions::import),
+    ("POST", "/api/tapes", Ingest, tapes::upload),
+    ("GET", "/api/sessions/*", Full, sessions::get),
+    ("PUT", "/api/sessions/*", Ingest, sessions::update),
+    ("DELETE", "/api/sessions/*", Full, sessions::delete),
+    ("GET", "/api/sessions/*/export", Full, sessions::export),
+    ("GET", "/api/sessions/*/trace", Full, sessions::whole),
+    ("GET", "/api/sessions/*/findings", Full, sessions::findings),
+    ("GET", "/api/sessions/*/steps", Full, sessions::steps),
+    ("GET", "/api/sessions/*/stream", Full, stream::open),
+    ("POST", "/api/traces", Ingest, batch::post),
+    ("GET", "/api/traces/search", Full, events::search),
+    ("GET", "/api/sessions/*/traces", Full, events::list),
+    ("GET", "/api/sessions/*/tree", Full, events::tree),
+    ("GET", "/api/sessions/*/traces/*", Full, events::get),
+    ("GET", "/api/sessions/*/traces/*/state", Full, events::state),
+    ("GET", "/api/sessions/*/traces/*/similar", Full, events::similar),
+    ("GET", "/api/sessions/*/traces/*/view", Full, events::view),
+    ("GET", "/api/sessions/*/traces/*/wire", Full, tapes::wire),
+    ("POST", "/api/checkpoints", Ingest, checkpoints::post),
+    ("GET", "/api/checkpoints/*", Full, checkpoints::get),
+    ("GET", "/api/sessions/*/checkpoints", Full, checkpoints::list),
+    ("GET", "/api/sessions/*/replay", Full, checkpoints::replay),
+    ("POST", "/api/sessions/*/replay", Full, checkpoints::replay),
 ];
 
 impl Service for Api {
     fn admit(&self, request: &Request) -> Result<()> {
-        self.access.check(request)
+        self.access.check(request, route(request).map_or(Ingest, |((_, _, right, _), _)| *right))
     }
 
     fn answer<'a>(&'a self, request: &Request) -> Response<'a> {
-        let path = request.path();
-        let routes = Vec::from_iter(
-            ROUTES.iter().filter_map(|(method, pattern, handler)| Some((*method, handler, ids(pattern, path)?))),
-        );
-        let method = if request.method == "HEAD" { "GET" } else { &request.method };
-        match routes.iter().find(|(own, ..)| *own == method) {
-            Some((_, handler, ids)) => {
-                handler(&Call { store: &self.store, tape_folder: &self.tape_folder, request, ids })
-                    .unwrap_or_else(|problem| problem.into())
-            }
-            None if routes.is_empty() => Problem::missing("route", path).into(),
-            None => {
-                let allowed = Vec::from_iter(routes.iter().map(|(method, ..)| *method)).join(", ");
-                Response {
-                    headers: format!("Allow: {allowed}\r\n"),
-                    ..Problem::new(405, format!("this route takes {allowed}")).into()
-                }
-            }
-        }
+        let Some(((.., handler), ids)) = route(request) else { return no_route(request.path()) };
+        let may_read = self.access.right(request) == Full;
+        handler(&Call { store: &self.store, tape_folder: &self.tape_folder, request, ids: &ids, may_read })
+            .unwrap_or_else(|problem| problem.into())
+    }
+}
+
+fn route(request: &Request) -> Option<(&'static Route, Vec<String>)> {
+    let method = if request.method == "HEAD" { "GET" } else { &request.method };
+    ROUTES.iter().filter(|(own, ..)| *own == method).find_map(|route| Some((route, ids(route.1, request.path())?)))
+}
+
+fn no_route(path: &str) -> Response<'static> {
+    let fitting = ROUTES.iter().filter(|(_, pattern, ..)| ids(pattern, path).is_some());
+    let allowed = Vec::from_iter(fitting.map(|(method, ..)| *method)).join(", ");
+    if allowed.is_empty() {
+        return Problem::missing("route", path).into();
+    }
+    Response {
+        headers: format!("Allow: {allowed}\r\n"),
+        ..Problem::new(405, format!("this route takes {allowed}")).into()
     }
 }
 
@@ -110,9 +115,10 @@ fn ids(pattern: &str, path: &str) -> Option<Vec<String>> {
 }
 
 fn health<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    call.store.read(|tx| tx.find_session(""))?;
-    Ok(Response::json(
-        200,
-        json!({"status": "ok", "mode": "local", "database": "connected", "version": env!("CARGO_PKG_VERSION")}),
-    ))
+    let unwell = |problem| if call.may_read { problem } else { Problem::new(503, "the database cannot be used") };
+    call.store.read(|tx| tx.find_session("")).map_err(unwell)?;
+    let (engine, version) = (call.store.engine(), env!("CARGO_PKG_VERSION"));
+    let health =
+        json!({"status": "ok", "mode": "local", "database": "connected", "engine": engine, "version": version});
+    Ok(Response::json(200, health))
 }

@@ -41,7 +41,7 @@ pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
 pub fn create<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let mut session = call.body(|body| Session::read(&Fields::of(body, "")?))?;
     call.store.write(|tx| match tx.find_session(&session.id)? {
-        Some(known) => Ok(Response::json(200, known.json())),
+        Some(known) => Ok(Response::json(200, call.receipt(&known))),
         None => tx.save_session(&mut session).map(|()| Response::json(201, session.json())),
     })
 }
@@ -56,7 +56,7 @@ pub fn update<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
             let mut session = tx.session(&call.ids[0])?;
             session.update(&Fields::of(body, "")?)?;
             tx.save_session(&mut session)?;
-            Ok(Response::json(200, json!({"session": session.json()})))
+            Ok(Response::json(200, json!({"session": call.receipt(&session)})))
         })
     })
 }

@@ -33,10 +33,9 @@ pub fn open<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
 
 fn pour(store: &Store, key: i64, mut seen: i64, mut stream: &TcpStream) -> io::Result<()> {
     stream.write_all(b": open\n\n")?;
-    let (mut writes, mut quiet_until) = (store.wait_for_write(0, Instant::now()), Instant::now() + KEEP_ALIVE);
+    let (mut writes, mut quiet_until) = (0, Instant::now() + KEEP_ALIVE);
     loop {
-        let (mut text, session) =
-            store.read(|tx| news(tx, key, &mut seen)).map_err(|problem| io::Error::other(problem.detail))?;
+        let (mut text, session) = store.read(|tx| news(tx, key, &mut seen)).map_err(io::Error::other)?;
         let behind = session.as_ref().is_some_and(|session| seen < session.revision);
         let over = !behind && session.as_ref().is_none_or(|session| session.status != "running");
         if over {
@@ -55,7 +54,7 @@ fn pour(store: &Store, key: i64, mut seen: i64, mut stream: &TcpStream) -> io::R
             return Ok(());
         } else if !behind {
             std::thread::sleep(REST);
-            writes = store.wait_for_write(writes, quiet_until);
+            writes = store.wait_for_write(writes);
         }
     }
 }

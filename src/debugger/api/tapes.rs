@@ -4,7 +4,6 @@ use super::Call;
 use crate::acp::first_chars;
 use crate::debugger::http::Response;
 use crate::debugger::intake::shelve;
-use crate::debugger::model::Session;
 use crate::debugger::problem::{Problem, Result};
 use crate::tape::Reader;
 use crate::wire::Record;
@@ -15,7 +14,7 @@ const MAX_LINE_CHARS: usize = 64 << 10;
 
 pub fn upload<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let sessions = shelve(call.store, call.tape_folder, call.request.body())?;
-    Ok(Response::json(201, json!({"sessions": Vec::from_iter(sessions.iter().map(Session::json))})))
+    Ok(Response::json(201, json!({"sessions": Vec::from_iter(sessions.iter().map(|session| call.receipt(session)))})))
 }
 
 /// The records from `first` to `last` of the tape that the event came from; by default, those of its step.

@@ -120,6 +120,7 @@ impl<'a> Filing<'a> {
     }
 
     fn key_of(&mut self, name: &str, time: Time) -> Result<i64> {
+        let name = &crate::log::printable(crate::acp::first_chars(name, 200));
         if let Some((_, key)) = self.links.iter().find(|(known, _)| known == name) {
             return Ok(*key);
         }
@@ -152,7 +153,7 @@ impl<'a> Filing<'a> {
                 && (session.source == Source::Api
                     || session.framework == ACP && (differ(agent, &session.agent_name) || differ(host, their_host)))
         };
-        let mut id = crate::log::printable(crate::acp::first_chars(name, 200));
+        let mut id = name.to_owned();
         let mut found = self.tx.find_session(&id)?;
         if found.as_ref().is_some_and(is_anothers) {
             id += &format!("~{}", to_hex(&ConnectionId::of_bytes(format!("{agent}\n{host}").as_bytes()).0[..4]));

@@ -13,7 +13,7 @@ const POLL: Duration = Duration::from_millis(100);
 
 pub fn follow(folder: &Path, store: &Store) {
     let mut shelf = Shelf { store, reading: HashMap::new(), done: HashMap::new() };
-    let _ = close_vanished(store).inspect_err(|problem| complain(folder, &problem.detail));
+    let _ = close_vanished(folder, store).inspect_err(|problem| complain(folder, &problem.detail));
     loop {
         let began = Instant::now();
         let tapes = tape::shelved(folder).inspect_err(|error| complain(folder, error)).unwrap_or_default();
@@ -79,10 +79,11 @@ impl Shelf<'_> {
     }
 }
 
-/// Ends the sessions of tapes that were removed, half read, while we were not running.
-fn close_vanished(store: &Store) -> Result<()> {
+/// Ends the sessions of tapes that were removed, half read, while we were not running. Other folders are other servers'.
+fn close_vanished(folder: &Path, store: &Store) -> Result<()> {
+    let has_vanished = |tape: &Path| tape.starts_with(folder) && !tape.exists();
     store.write(|tx| {
-        for connection in tx.unclosed_tapes()?.into_iter().filter(|it| !Path::new(&it.tape).exists()) {
+        for connection in tx.unclosed_tapes()?.into_iter().filter(|it| has_vanished(Path::new(&it.tape))) {
             for mut session in tx.sessions_of(&connection.id)?.into_iter().filter(|it| it.ended_at.is_none()) {
                 (session.status, session.ended_at) = ("completed".into(), Some(session.updated_at));
                 tx.save_session(&mut session)?;

@@ -41,7 +41,7 @@ pub fn shelve(store: &Store, folder: &Path, bytes: &[u8]) -> Result<Vec<Session>
     let (deadline, mut writes) = (Instant::now() + PATIENCE, 0);
     let is_read = |tx: &Tx| Ok(tx.connection(&id)?.is_some_and(|it| it.closed && Path::new(&it.tape) == path));
     while !store.read(is_read)? && Instant::now() < deadline {
-        writes = store.wait_for_write(writes, deadline);
+        writes = store.wait_for_write(writes);
     }
     store.read(|tx| tx.sessions_of(&id))
 }

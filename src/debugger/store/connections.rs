@@ -53,7 +53,8 @@ impl Tx<'_> {
                 Text(&it.tape),
                 Int(it.started),
                 Int(it.bytes_read),
-                Int(it.closed.into()), Int(it.last_bytes),
+                Int(it.closed.into()),
+                Int(it.last_bytes),
             ],
         )
     }

@@ -34,18 +34,21 @@ pub struct Change {
 impl Tx<'_> {
     /// `origin` is the connection or trace that it comes from, if any.
     pub fn put_event(&self, session: &mut Session, event: &Event, origin: &str, repeat: Repeat) -> Result<()> {
-        let known = "SELECT sequence, head, body, key, born FROM events WHERE session = ?1 AND id = ?2";
-        let known = self
-            .0
-            .one(known, &[Int(session.key), Text(&event.id)], |row| Ok((read(row)?, row[3].int(), row[4].int())))?;
-        if known.as_ref().is_some_and(|(old, ..)| repeat == Repeat::Ignore || old.text == event.text()) {
+        let known = "SELECT sequence, head, body, key, born, origin FROM events WHERE session = ?1 AND id = ?2";
+        let known = self.0.one(known, &[Int(session.key), Text(&event.id)], |row| {
+            let old = read(row)?;
+            // One that was imported has no origin, and gains its tape's when that is read.
+            let is_same = old.text == event.text() && row[5].text() == origin;
+            Ok((old, row[3].int(), row[4].int(), is_same))
+        })?;
+        if known.as_ref().is_some_and(|(.., is_same)| repeat == Repeat::Ignore || *is_same) {
             return Ok(());
         }
         session.revision += 1;
         session.last_sequence += i64::from(known.is_none());
         let (sequence, born) =
-            known.as_ref().map_or((session.last_sequence, session.revision), |(old, _, born)| (old.sequence, *born));
-        if let Some((old, key, _)) = &known {
+            known.as_ref().map_or((session.last_sequence, session.revision), |(old, _, born, _)| (old.sequence, *born));
+        if let Some((old, key, ..)) = &known {
             self.remove(session, *key, old)?;
         }
         let body = event.whole.as_deref().map(deflate);

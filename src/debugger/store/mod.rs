@@ -3,6 +3,9 @@
 mod checkpoints;
 mod connections;
 mod events;
+mod expiry;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod search;
 mod sessions;
 mod sql;
@@ -10,16 +13,22 @@ mod sqlite;
 
 pub use connections::Connection;
 pub use events::{Repeat, Selection};
+#[cfg(feature = "postgres")]
+pub use postgres::Address;
 pub use search::Search;
 pub use sessions::{ORDERS, SessionFilter};
 
-use super::problem::Result;
+use super::problem::{Problem, Result};
 use crate::spool::Monitor;
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use sql::{Engine, Sql};
+use std::fmt::Display;
 use std::io::{Read, Write};
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// Another server's writes wake nobody here, so a waiter looks this often.
+const POLL: Duration = Duration::from_millis(200);
 
 pub struct Store {
     engine: Box<dyn Engine>,
@@ -30,8 +39,17 @@ pub struct Store {
 pub struct Tx<'a>(&'a dyn Sql);
 
 impl Store {
-    pub fn open(path: &Path) -> Result<Store> {
+    pub fn sqlite(path: &Path) -> Result<Store> {
         Ok(Store { engine: Box::new(sqlite::Sqlite::open(path)?), writes: Monitor::default() })
+    }
+
+    #[cfg(feature = "postgres")]
+    pub fn postgres(address: &Address) -> Result<Store> {
+        Ok(Store { engine: Box::new(postgres::Postgres::open(address)?), writes: Monitor::default() })
+    }
+
+    pub fn engine(&self) -> &'static str {
+        self.engine.name()
     }
 
     /// The job sees the store as it was at one moment, and holds up no writer.
@@ -47,9 +65,9 @@ impl Store {
         Ok(done)
     }
 
-    /// Waits until the count of writes is other than `seen`, or the deadline. Returns the count.
-    pub fn wait_for_write(&self, seen: u64, deadline: Instant) -> u64 {
-        *self.writes.wait(self.writes.lock(), Some(deadline), &|writes| *writes != seen)
+    /// Waits until something may have been written since the count of writes was `seen`. Returns the count.
+    pub fn wait_for_write(&self, seen: u64) -> u64 {
+        *self.writes.wait(self.writes.lock(), Some(Instant::now() + POLL), &|writes| *writes != seen)
     }
 
     fn transaction<T>(&self, writes: bool, job: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
@@ -70,6 +88,14 @@ fn inflate(bytes: &[u8]) -> Result<String> {
     Ok(text)
 }
 
-fn damaged(error: impl std::fmt::Display) -> super::Problem {
-    super::Problem::new(500, format!("the database is damaged: {error}"))
+fn damaged(error: impl Display) -> Problem {
+    Problem::new(500, format!("the database is damaged: {error}"))
+}
+
+fn unusable(cause: impl Display) -> Problem {
+    Problem::new(503, format!("the database cannot be used: {cause}"))
+}
+
+fn disk_full() -> Problem {
+    Problem::new(507, "the database's disk is full, so nothing of this was stored")
 }

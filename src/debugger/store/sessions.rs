@@ -86,7 +86,9 @@ impl Tx<'_> {
         }
         let total = self.0.int(&format!("SELECT count(*) {from}"), &cells)?.unwrap_or(0);
         let (SessionFilter { order, limit, offset, .. }, way) = (filter, if filter.ascending { "ASC" } else { "DESC" });
-        let page = format!("SELECT key, doc {from} ORDER BY {order} {way}, key {way} LIMIT {limit} OFFSET {offset}");
+        cells.extend([Int(*limit), Int(*offset)]);
+        let range = format!("LIMIT ?{} OFFSET ?{}", cells.len() - 1, cells.len());
+        let page = format!("SELECT key, doc {from} ORDER BY {order} {way}, key {way} {range}");
         Ok((self.0.all(&page, &cells, read)?, total))
     }
 

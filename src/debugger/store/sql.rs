@@ -1,15 +1,28 @@
 //! What the store needs of a database. Statements are in the SQL that engines share, with `?1` for a parameter.
 
-use crate::debugger::problem::Result;
+use crate::debugger::problem::{Problem, Result};
 
 pub type Job<'a> = Box<dyn FnOnce(&dyn Sql) -> Result<()> + 'a>;
 
 pub trait Engine: Send + Sync {
+    fn name(&self) -> &'static str;
+
     /// Commits if the job succeeds. Transactions that write take turns.
     fn transaction(&self, writes: bool, job: Job) -> Result<()>;
 }
 
+/// Refuses a schema that has had more migrations than we know.
+pub fn check_version(found: usize, known: usize) -> Result<usize> {
+    if found > known {
+        let detail =
+            format!("the database is of a newer version ({found}), and this debugger reads up to {known}: upgrade it");
+        return Err(Problem::new(503, detail));
+    }
+    Ok(found)
+}
+
 pub trait Sql {
+    /// An engine may keep each distinct statement, so values go in as parameters. `each` asks for nothing itself.
     fn query(&self, statement: &str, parameters: &[Cell], each: &mut dyn FnMut(&[Cell]) -> Result<()>) -> Result<()>;
 
     /// Runs an `INSERT` of one row, and returns its new `key`.
@@ -48,7 +61,7 @@ impl dyn Sql + '_ {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Cell<'a> {
     Null,
     Int(i64),

@@ -110,23 +110,12 @@ fn secrets_are_replaced_on_the_way_in() {
 }
 
 #[test]
-fn a_key_is_required_when_set_and_beyond_loopback() {
-    let it = Debugger::start_with(bare(DEBUGGER).env("ACPSCOPE_API_KEY", "sesame"));
-    let status = |path, key| it.send("GET", path, &[("authorization", key)], b"").0;
-    let tries =
-        [("/api/sessions", ""), ("/api/sessions", "Bearer sesam"), ("/api/sessions", "Bearer sesame"), ("/health", "")];
-    assert_eq!(tries.map(|(path, key)| status(path, key)), [401, 401, 200, 200]);
-
-    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    for (address, cause) in
-        [("0.0.0.0:0".into(), "needs an API key"), (taken.local_addr().unwrap().to_string(), "in use")]
-    {
-        let done = run(
-            bare(DEBUGGER).args(["--listen", &address, "--db", "other", "--tape-dir", "."]).current_dir(&it.folder),
-            b"",
-        );
-        assert!(done.code == Some(2) && done.stderr.contains(cause), "{done:?}");
-    }
+fn a_port_that_was_named_and_is_taken_is_an_error() {
+    let (taken, folder) = (TcpListener::bind("127.0.0.1:0").unwrap(), tempfile::tempdir().unwrap());
+    let address = taken.local_addr().unwrap().to_string();
+    let done =
+        run(bare(DEBUGGER).args(["--listen", &address, "--db", "db", "--tape-dir", "."]).current_dir(&folder), b"");
+    assert!(done.code == Some(2) && done.stderr.contains("in use"), "{done:?}");
 }
 
 #[test]

@@ -1,37 +1,8 @@
 //! The live stream.
 
-use crate::debugger::Debugger;
-use crate::support::{DEADLINE, Running, wrap};
-use serde_json::{Value, json};
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpStream;
-
-struct Listener(BufReader<TcpStream>);
-
-impl Listener {
-    fn open(it: &Debugger, session: &str, headers: &str) -> Listener {
-        let mut stream = TcpStream::connect(&it.url["http://".len()..]).unwrap();
-        stream.set_read_timeout(Some(DEADLINE)).unwrap();
-        write!(stream, "GET /api/sessions/{session}/stream HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n").unwrap();
-        let mut reader = BufReader::new(stream);
-        assert!((&mut reader).lines().any(|line| line.unwrap() == ": open"));
-        Listener(reader)
-    }
-
-    /// The next message's id, name and data.
-    fn next(&mut self) -> (String, String, Value) {
-        let (mut id, mut name) = (String::new(), String::new());
-        for line in (&mut self.0).lines() {
-            match line.unwrap().split_once(": ") {
-                Some(("id", value)) => id = value.into(),
-                Some(("event", value)) => name = value.into(),
-                Some(("data", value)) => return (id, name, serde_json::from_str(value).unwrap()),
-                _ => {}
-            }
-        }
-        panic!("the stream ended")
-    }
-}
+use crate::debugger::{Debugger, Listener};
+use crate::support::{Running, wrap};
+use serde_json::json;
 
 #[test]
 fn it_sends_what_is_new_and_resumes_after_an_id() {

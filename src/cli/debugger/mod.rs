@@ -1,7 +1,11 @@
 //! `acpscope-debugger`
 
+mod database;
+mod keys;
+
+use super::quantity::{BYTES, SECONDS, quantity};
 use super::{Stop, options};
-use crate::debugger::{self, Access, Store};
+use crate::debugger::{self, Retention};
 use crate::{log, platform, tape};
 use lexopt::{Arg, Parser};
 use std::io::{ErrorKind, Write};
@@ -15,11 +19,15 @@ Collects agents' sessions from tapes, OTLP and its own API, and shows them on a 
 Usage: acpscope-debugger [OPTIONS]
 
 Options:
-      --listen ADDR         HOST:PORT, or a port on loopback [127.0.0.1:4318, or a free port if that is taken]
-      --db PATH             the SQLite database [$XDG_DATA_HOME/acpscope/debugger.db]
-      --tape-dir DIR        the tapes to follow [$XDG_STATE_HOME/acpscope/tapes]
-      --api-key-file PATH   require the key that this file holds [$ACPSCOPE_API_KEY, or none]
-      --open                open the page in the browser
+      --listen ADDR            HOST:PORT, or a port on loopback [127.0.0.1:4318, or a free port if that is taken]
+      --db PATH|URL            an SQLite file, or postgres://... in a build with the `postgres` feature
+                               [$ACPSCOPE_DB, or $XDG_DATA_HOME/acpscope/debugger.db]
+      --tape-dir DIR           the tapes to follow [$XDG_STATE_HOME/acpscope/tapes]
+      --api-key-file PATH      require one of this file's keys, one to a line [$ACPSCOPE_API_KEY, or none]
+      --ingest-key-file PATH   keys that can send and cannot read [$ACPSCOPE_INGEST_KEY, or none]
+      --max-age DURATION       delete sessions that have been quiet for this long, such as 30d [keep them]
+      --max-size SIZE          delete the quietest sessions until the rest fit in this, such as 10GB [keep them]
+      --open                   open the page in the browser
   -h, --help
   -V, --version
 
@@ -36,14 +44,20 @@ pub fn main() -> i32 {
 }
 
 fn run(mut arguments: Parser) -> Result<(), Stop> {
-    let (mut address, mut tapes, mut key_file, mut open) = (None, tape::default_folder(), None, false);
-    let mut database = platform::user_folder("XDG_DATA_HOME", ".local/share").join("debugger.db");
+    let (mut address, mut tapes, mut open) = (None, tape::default_folder(), false);
+    let (mut full_keys, mut ingest_keys, mut retention) = (None, None, Retention::default());
+    let mut database = std::env::var_os("ACPSCOPE_DB")
+        .filter(|it| !it.is_empty())
+        .map_or_else(|| platform::user_folder("XDG_DATA_HOME", ".local/share").join("debugger.db"), PathBuf::from);
     while let Some(argument) = arguments.next()? {
         match argument {
             Arg::Long("listen") => address = Some(options::parsed(&mut arguments, "--listen", &resolve)?),
             Arg::Long("db") => database = options::path(&mut arguments, "--db")?,
             Arg::Long("tape-dir") => tapes = options::path(&mut arguments, "--tape-dir")?,
-            Arg::Long("api-key-file") => key_file = Some(options::path(&mut arguments, "--api-key-file")?),
+            Arg::Long("api-key-file") => full_keys = Some(options::path(&mut arguments, "--api-key-file")?),
+            Arg::Long("ingest-key-file") => ingest_keys = Some(options::path(&mut arguments, "--ingest-key-file")?),
+            Arg::Long("max-age") => retention.max_seconds = Some(quantity(&mut arguments, "--max-age", SECONDS)?),
+            Arg::Long("max-size") => retention.max_bytes = Some(quantity(&mut arguments, "--max-size", BYTES)?),
             Arg::Long("open") => open = true,
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
             Arg::Short('V') | Arg::Long("version") => {
@@ -52,26 +66,18 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
             unknown => return Err(unknown.unexpected().into()),
         }
     }
-    if database.to_string_lossy().contains("://") {
-        return Err(Stop::Usage("--db: this build has only SQLite, so give a file's path and not a URL".into()));
-    }
-    let access =
-        Access { key: read_key(key_file)?, loopback: address.is_none_or(|address| address.ip().is_loopback()) };
-    if !access.loopback && access.key.is_none() {
-        return Err(Stop::Usage(
-            "listening beyond loopback needs an API key: set ACPSCOPE_API_KEY or --api-key-file".into(),
-        ));
-    }
+    let access = keys::access(full_keys, ingest_keys, address.is_none_or(|address| address.ip().is_loopback()))?;
     let listener = listen(address)?;
     platform::survive_file_size_limit();
     platform::return_freed_memory();
-    let store = Store::open(&database)
-        .map_err(|problem| Stop::Trouble(format!("{}: {}", database.display(), problem.detail)))?;
+    let (store, database) = database::open(&database)?;
     let trouble = |error: std::io::Error| Stop::Trouble(error.to_string());
     let address = listener.local_addr().map_err(trouble)?;
+    // The database keeps the tapes' paths.
+    let tapes = std::path::absolute(tapes).map_err(trouble)?;
     let flag =
         if address.port() == DEFAULT_PORT { String::new() } else { format!("--otlp-endpoint http://{address} ") };
-    let [database, folder] = [&database, &tapes].map(|path| log::printable(&path.display().to_string()));
+    let [database, folder] = [database, tapes.display().to_string()].map(|name| log::printable(&name));
     let _ = writeln!(
         std::io::stdout(),
         "Listening on http://{address}\n  database  {database}\n  tapes     {folder}\nWrap an agent with: acpscope {flag}--tape -- AGENT"
@@ -79,7 +85,7 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
     if open {
         std::thread::spawn(move || open_page(address));
     }
-    debugger::serve(listener, store, access, tapes).map_err(trouble)
+    debugger::serve(listener, store, access, retention, tapes).map_err(trouble)
 }
 
 fn open_page(mut address: SocketAddr) {
@@ -108,13 +114,4 @@ fn listen(named: Option<SocketAddr>) -> Result<TcpListener, Stop> {
     };
     listener
         .map_err(|error| Stop::Trouble(format!("cannot listen on {address}: {error}; choose another with --listen")))
-}
-
-fn read_key(file: Option<PathBuf>) -> Result<Option<String>, Stop> {
-    let Some(file) = file else { return Ok(std::env::var("ACPSCOPE_API_KEY").ok().filter(|key| !key.is_empty())) };
-    let text = std::fs::read_to_string(&file).map_err(|error| Stop::Trouble(format!("{}: {error}", file.display())))?;
-    match Vec::from_iter(text.trim_start_matches('\u{feff}').split_whitespace())[..] {
-        [key] => Ok(Some(key.into())),
-        _ => Err(Stop::Trouble(format!("{}: it must hold one key and nothing else", file.display()))),
-    }
 }

@@ -1,6 +1,6 @@
 //! SQLite in WAL mode: one connection writes, and others read beside it.
 
-use super::sql::{Cell, Engine, Job, Sql};
+use super::sql::{Cell, Engine, Job, Sql, check_version};
 use crate::debugger::problem::{Problem, Result};
 use crate::platform;
 use crate::spool::Monitor;
@@ -9,7 +9,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, Transaction, Transaction
 use std::path::{Path, PathBuf};
 
 /// The schema's version is how many of these have run. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("sqlite-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
 /// "ACPS"
 const APPLICATION: i32 = 0x4143_5053;
 const MAX_COMPLETIONS: usize = 64;
@@ -62,17 +62,14 @@ fn version(connection: &Connection) -> Result<usize> {
     if number("PRAGMA application_id")? != APPLICATION && number("SELECT count(*) FROM sqlite_schema")? > 0 {
         return Err(Problem::new(500, "it is another program's database"));
     }
-    if version > MIGRATIONS.len() {
-        let known = MIGRATIONS.len();
-        return Err(Problem::new(
-            500,
-            format!("it is of a newer version ({version}), and this debugger reads up to {known}: upgrade it"),
-        ));
-    }
-    Ok(version)
+    check_version(version, MIGRATIONS.len())
 }
 
 impl Engine for Sqlite {
+    fn name(&self) -> &'static str {
+        "sqlite"
+    }
+
     fn transaction(&self, writes: bool, job: Job) -> Result<()> {
         let run = |connection: &mut Connection, behaviour| {
             let transaction = connection.transaction_with_behavior(behaviour)?;
@@ -170,10 +167,8 @@ impl ToSql for Cell<'_> {
 impl From<rusqlite::Error> for Problem {
     fn from(error: rusqlite::Error) -> Problem {
         match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => {
-                Problem::new(507, "the database's disk is full, so nothing of this was stored")
-            }
-            _ => Problem::new(503, format!("the database cannot be used: {error}")),
+            Some(ErrorCode::DiskFull) => super::disk_full(),
+            _ => super::unusable(error),
         }
     }
 }

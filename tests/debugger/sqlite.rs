@@ -1,8 +1,9 @@
-//! Nothing is lost.
+//! Nothing in the file is lost.
 
-use crate::debugger::{DEBUGGER, Debugger, each};
+use crate::Database;
+use crate::debugger::{DEBUGGER, Debugger, assert_holds_the_fixture};
 use crate::support::{bare, run};
-use serde_json::{Value, json};
+use serde_json::json;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
@@ -38,28 +39,19 @@ fn a_database_that_is_not_ours_to_change_is_refused_untouched() {
     }
 }
 
-/// The fixture has a session from a tape, and one from the API with a large event and a checkpoint.
 #[test]
-fn a_version_1_database_opens_whole_and_its_exports_import_the_same() {
-    let (mut it, elsewhere) = (Debugger::start(), Debugger::start());
-    it.process = None;
-    fs::remove_dir_all(it.folder.path().join("data")).unwrap();
-    fs::create_dir(it.folder.path().join("data")).unwrap();
-    fs::copy("fixtures/formats/debugger-v1.db", it.folder.path().join("data/db")).unwrap();
-    it.restart();
-    assert_eq!(each(&json!(it.sessions()), "source"), "api tape");
-    assert_eq!(it.get("/api/sessions/posted/traces/large")["result"], "word ".repeat(1000));
-    assert_eq!(it.get("/api/checkpoints/kept")["state"], json!({"step": 1}));
-    assert_eq!(each(&it.get("/api/traces/search?query=word")["results"], "id"), "large");
-    for session in it.sessions() {
-        let path = format!("/api/sessions/{}", session["id"].as_str().unwrap());
-        let export = |it: &Debugger| {
-            let mut export = it.get(&format!("{path}/export"));
-            export["exported_at"] = Value::Null;
-            export
-        };
-        assert_eq!(export(&it)["events"].as_array().unwrap().len(), session["event_count"]);
-        (0..2).for_each(|_| _ = elsewhere.call("POST", "/api/import", &export(&it)));
-        assert_eq!(export(&elsewhere), export(&it));
+fn a_database_of_each_version_opens_whole() {
+    for version in 1..=2 {
+        let folder = tempfile::tempdir().unwrap();
+        let copy = folder.path().join("db");
+        fs::copy(format!("fixtures/formats/debugger-v{version}.db"), &copy).unwrap();
+        assert_holds_the_fixture(&Debugger::start_on(Database { location: copy.display().to_string() }));
     }
+}
+
+#[test]
+#[cfg(not(feature = "postgres"))]
+fn a_url_names_the_feature_that_it_needs() {
+    let done = run(bare(DEBUGGER).args(["--listen", "0", "--db", "postgres://me:sesame@/db?host=/nowhere"]), b"");
+    assert!(done.code == Some(2) && done.stderr.contains("--features postgres") && !done.stderr.contains("sesame"));
 }

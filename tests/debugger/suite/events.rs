@@ -82,8 +82,7 @@ fn a_large_body_is_left_out_of_lists_and_fetched_whole() {
     assert_eq!(it.get("/api/sessions/s/traces/a%2Fb%20c")["result"], result);
     assert_eq!(it.get("/api/sessions/s/traces?full=true")["traces"][0]["result"], result);
     assert_eq!(it.get("/api/traces/search?query=needle")["total"], 1);
-    let stored: u64 =
-        it.folder.path().join("data").read_dir().unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum();
+    let stored = it.database.event_bytes(it.folder.path());
     assert!(stored < result.len() as u64 / 2, "{stored}");
 }
 
@@ -157,4 +156,25 @@ fn a_batch_may_bring_its_sessions_and_checkpoints() {
         assert_eq!(json!([it.sessions()[0]["status"], it.sessions()[0]["event_count"]]), json!([status, 1]));
     }
     assert_eq!(it.get("/api/checkpoints/c")["state"], json!({"n": 1}));
+}
+
+#[test]
+fn text_that_a_database_might_choke_on_is_kept_and_found() {
+    let (it, odd) = (Debugger::start(), "a\0b 'q' \\ $1 ?1");
+    let words = String::from_iter((0..200_000).map(|nth| format!("w{nth}x ")));
+    it.call("POST", "/api/sessions", &json!({"id": "s", "tags": [odd]}));
+    it.add(
+        "s",
+        json!([{"id": "odd", "event_type": "x", "content": odd}, {"id": "many", "event_type": "x", "content": words}]),
+    );
+    assert_eq!(it.get("/api/sessions/s/traces/odd")["content"], odd);
+    let found = |query: &str| each(&it.get(&format!("/api/traces/search?{query}"))["results"], "id");
+    let long_type = format!("event_type={}", "x".repeat(5000));
+    assert_eq!(
+        ["query=a%00b+%27q", "query=w100000x", "event_type=%00", &long_type].map(found),
+        ["odd", "many", "", ""]
+    );
+    let listed = |query| it.get(&format!("/api/sessions?{query}"))["total"].take();
+    assert_eq!(["tag=a%00b+%27q%27+%5C+$1+?1", "agent_name=%00"].map(listed), [1, 0]);
+    assert_eq!(it.send("GET", "/api/sessions/%00", &[], b"").0, 404);
 }

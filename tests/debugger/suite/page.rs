@@ -116,7 +116,7 @@ fn each_of_the_pages_files_is_served_without_a_key() {
     }
     assert_eq!(
         ["/", "/page/../api/sessions", "/openapi.json"].map(|path| it.send("GET", path, &[], b"").0),
-        [200, 404, 401]
+        [200, 401, 401]
     );
 }
 

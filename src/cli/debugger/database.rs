@@ -1,0 +1,31 @@
+//! `--db`: a file for SQLite, or a URL for PostgreSQL.
+
+use crate::cli::Stop;
+use crate::debugger::{Problem, Store};
+use std::path::Path;
+
+/// Returns the store, and what to call it. That is never the URL, which may hold a password.
+pub fn open(database: &Path) -> Result<(Store, String), Stop> {
+    let text = database.to_string_lossy();
+    match text.split_once("://") {
+        None => named(Store::sqlite(database), text.into()),
+        Some(("postgres" | "postgresql", _)) => postgres(&text),
+        Some(_) => Err(Stop::Usage("--db: it must be a file's path, or a URL that begins with postgres://".into())),
+    }
+}
+
+#[cfg(feature = "postgres")]
+fn postgres(url: &str) -> Result<(Store, String), Stop> {
+    let address = crate::debugger::Address::parse(url, std::env::var("PGPASSWORD").ok())
+        .map_err(|problem| Stop::Usage(format!("--db: {problem}")))?;
+    named(Store::postgres(&address), address.to_string())
+}
+
+#[cfg(not(feature = "postgres"))]
+fn postgres(_: &str) -> Result<(Store, String), Stop> {
+    Err(Stop::Trouble("--db: this build has no PostgreSQL; build it with `--features postgres`".into()))
+}
+
+fn named(store: Result<Store, Problem>, name: String) -> Result<(Store, String), Stop> {
+    Ok((store.map_err(|problem| Stop::Trouble(format!("{name}: {problem}")))?, name))
+}

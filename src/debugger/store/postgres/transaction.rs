@@ -1,0 +1,133 @@
+//! The store's statements and its search, in PostgreSQL's terms.
+
+use super::pool::Connection;
+use crate::debugger::problem::Result;
+use crate::debugger::store::sql::{Cell, Sql};
+use postgres::fallible_iterator::FallibleIterator;
+use postgres::types::private::BytesMut;
+use postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+/// A `tsvector` holds terms of up to 2 KiB, and 1 MiB of them.
+const MAX_TERM: usize = 2000;
+const MAX_TERMS: usize = 1_000_000;
+
+pub struct Transaction<'a> {
+    connection: RefCell<&'a mut Connection>,
+    /// Changes to the search index wait for the commit, which saves a round trip for each event.
+    indexed: RefCell<(Vec<i64>, Vec<String>)>,
+    unindexed: RefCell<Vec<i64>>,
+}
+
+impl Transaction<'_> {
+    pub fn new(connection: &mut Connection) -> Transaction<'_> {
+        Transaction { connection: RefCell::new(connection), indexed: RefCell::default(), unindexed: RefCell::default() }
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let (client, (events, lists)) = (&mut self.connection.into_inner().client, self.indexed.into_inner());
+        if !events.is_empty() {
+            let insert = "INSERT INTO terms SELECT event, array_to_tsvector(string_to_array(list, ' ')) \
+                          FROM unnest($1, $2) AS new (event, list)";
+            client.execute_typed(insert, &[(&events, Type::INT8_ARRAY), (&lists, Type::TEXT_ARRAY)])?;
+        }
+        // No key is used twice, so these can come last.
+        let events = self.unindexed.into_inner();
+        if !events.is_empty() {
+            client.execute_typed("DELETE FROM terms WHERE event = ANY ($1)", &[(&events, Type::INT8_ARRAY)])?;
+        }
+        Ok(client.batch_execute("COMMIT")?)
+    }
+}
+
+impl Sql for Transaction<'_> {
+    fn query(&self, statement: &str, parameters: &[Cell], each: &mut dyn FnMut(&[Cell]) -> Result<()>) -> Result<()> {
+        let Connection { client, prepared } = &mut **self.connection.borrow_mut();
+        if !prepared.contains_key(statement) {
+            prepared.insert(statement.into(), client.prepare(&statement.replace('?', "$"))?);
+        }
+        let mut rows = client.query_raw(&prepared[statement], parameters)?;
+        while let Some(row) = rows.next()? {
+            each(&(0..row.len()).map(|nth| Ok(row.try_get(nth)?)).collect::<Result<Vec<Cell>>>()?)?;
+        }
+        Ok(())
+    }
+
+    fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<i64> {
+        let key = (self as &dyn Sql).int(&format!("{statement} RETURNING key"), parameters)?;
+        Ok(key.expect("one row was inserted"))
+    }
+
+    fn index(&self, event: i64, terms: &str) -> Result<()> {
+        if terms.is_empty() {
+            self.unindexed.borrow_mut().push(event);
+            return Ok(());
+        }
+        let (mut seen, mut bytes) = (HashSet::new(), 0);
+        let distinct = terms.split(' ').filter(|term| seen.insert(*term)).take_while(|term| {
+            bytes += term.len();
+            bytes <= MAX_TERMS
+        });
+        self.indexed.borrow_mut().extend([(event, Vec::from_iter(distinct).join(" "))]);
+        Ok(())
+    }
+
+    fn find(&self, terms: &[String], prefix: Option<&str>, limit: usize) -> Result<Vec<i64>> {
+        if terms.iter().any(|term| term.len() > MAX_TERM) {
+            return Ok(Vec::new());
+        }
+        // A term has no ASCII but letters and digits, so no quote.
+        let all = terms.iter().map(|term| format!("'{term}'")).chain(prefix.map(|prefix| format!("'{prefix}':*")));
+        let query = Vec::from_iter(all).join(" & ");
+        // It is planned each time, since a rare term and a common one need different plans.
+        let rows = self.connection.borrow_mut().client.query_typed(
+            "SELECT event FROM terms WHERE list @@ $1 ORDER BY event DESC LIMIT $2",
+            &[(&Cell::Text(&query), Type::TSQUERY), (&(limit as i64), Type::INT8)],
+        )?;
+        Ok(rows.iter().map(|row| row.get(0)).collect())
+    }
+}
+
+type Conversion<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+impl ToSql for Cell<'_> {
+    fn to_sql(&self, wanted: &Type, out: &mut BytesMut) -> Conversion<IsNull> {
+        match *self {
+            Cell::Null => Ok(IsNull::Yes),
+            Cell::Int(number) => number.to_sql_checked(wanted, out),
+            Cell::Real(number) => number.to_sql_checked(wanted, out),
+            // No text can hold a NUL. Only a column to filter by can be given one; the rest is JSON.
+            Cell::Text(text) => text.replace('\0', "\u{fffd}").to_sql(&Type::TEXT, out),
+            Cell::Blob(bytes) => bytes.to_sql_checked(wanted, out),
+        }
+    }
+
+    fn encode_format(&self, _: &Type) -> Format {
+        if let Cell::Text(_) = self { Format::Text } else { Format::Binary }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}
+
+impl<'a> FromSql<'a> for Cell<'a> {
+    fn from_sql(found: &Type, raw: &'a [u8]) -> Conversion<Cell<'a>> {
+        match *found {
+            Type::INT8 => i64::from_sql(found, raw).map(Cell::Int),
+            Type::BYTEA => Ok(Cell::Blob(raw)),
+            _ => <&str>::from_sql(found, raw).map(Cell::Text),
+        }
+    }
+
+    fn from_sql_null(_: &Type) -> Conversion<Cell<'a>> {
+        Ok(Cell::Null)
+    }
+
+    fn accepts(found: &Type) -> bool {
+        [Type::INT8, Type::BYTEA, Type::TEXT].contains(found)
+    }
+}
