@@ -83,9 +83,11 @@ bench-python: $(FRAMEWORKS)/wheel
 	cargo build --release --bin acpscope-debugger
 	$(FRAMEWORKS)/bin/python python/tests/bench.py
 
+EVENTS := 1000000
+ENGINES := sqlite postgres
 bench-debugger:
-	cargo build --release --bin acpscope-debugger --example bench-debugger
-	target/release/examples/bench-debugger $(EVENTS)
+	cargo build --release --features postgres --bins --example bench-debugger
+	target/release/examples/bench-debugger $(EVENTS) $(ENGINES)
 
 bench-proxy:
 	cargo build --release --bin acpscope --example bench-proxy

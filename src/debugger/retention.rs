@@ -50,8 +50,6 @@ impl Retention {
                     unchanged.map_or(Ok(0), |session| tx.expire(&session).map(|()| 1))
                 })?;
                 total -= bytes;
-                // The lock is not fair, and those who wait for it come first.
-                std::thread::sleep(Duration::from_millis(1));
             }
         }
         Ok(deleted)

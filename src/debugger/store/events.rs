@@ -34,33 +34,45 @@ pub struct Change {
 impl Tx<'_> {
     /// `origin` is the connection or trace that it comes from, if any.
     pub fn put_event(&self, session: &mut Session, event: &Event, origin: &str, repeat: Repeat) -> Result<()> {
-        let known = "SELECT sequence, head, body, key, born, origin FROM events WHERE session = ?1 AND id = ?2";
-        let known = self.0.one(known, &[Int(session.key), Text(&event.id)], |row| {
-            let old = read(row)?;
-            // One that was imported has no origin, and gains its tape's when that is read.
-            let is_same = old.text == event.text() && row[5].text() == origin;
-            Ok((old, row[3].int(), row[4].int(), is_same))
-        })?;
-        if known.as_ref().is_some_and(|(.., is_same)| repeat == Repeat::Ignore || *is_same) {
+        // Most are new, and for those this is the only statement.
+        if self.insert_event(session, event, origin, (session.last_sequence + 1, session.revision + 1))? {
+            session.last_sequence += 1;
+            return Ok(());
+        } else if repeat == Repeat::Ignore {
             return Ok(());
         }
-        session.revision += 1;
-        session.last_sequence += i64::from(known.is_none());
-        let (sequence, born) =
-            known.as_ref().map_or((session.last_sequence, session.revision), |(old, _, born, _)| (old.sequence, *born));
-        if let Some((old, key, ..)) = &known {
-            self.remove(session, *key, old)?;
+        let known = "SELECT sequence, head, body, key, born, origin FROM events WHERE session = ?1 AND id = ?2";
+        let known = self.0.one(known, &[Int(session.key), Text(&event.id)], |row| {
+            Ok((read(row)?, row[3].int(), row[4].int(), row[5].text() == origin))
+        })?;
+        // One that was imported has no origin, and gains its tape's when that is read.
+        if let Some((old, key, born, _)) =
+            known.filter(|(old, .., same_origin)| !same_origin || old.text != event.text())
+        {
+            self.remove(session, key, &old)?;
+            self.insert_event(session, event, origin, (old.sequence, born))?;
         }
+        Ok(())
+    }
+
+    /// Returns false, with nothing changed, if its id is taken.
+    fn insert_event(
+        &self,
+        session: &mut Session,
+        event: &Event,
+        origin: &str,
+        (sequence, born): (i64, i64),
+    ) -> Result<bool> {
         let body = event.whole.as_deref().map(deflate);
         let key = self.0.insert(
             "INSERT INTO events (session, id, sequence, born, revision, time, type, origin, signature, head, body) \
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (session, id) DO NOTHING",
             &[
                 Int(session.key),
                 Text(&event.id),
                 Int(sequence),
                 Int(born),
-                Int(session.revision),
+                Int(session.revision + 1),
                 Int(event.time),
                 Text(&event.kind),
                 Text(origin),
@@ -69,8 +81,10 @@ impl Tx<'_> {
                 Cell::or_null(body.as_deref().map(Blob)),
             ],
         )?;
+        let Some(key) = key else { return Ok(false) };
+        session.revision += 1;
         session.take(event);
-        self.0.index(key, &search::terms_of(session, event))
+        self.0.index(key, &search::terms_of(session, event)).map(|()| true)
     }
 
     /// Removes and returns what came from one origin.

@@ -21,6 +21,7 @@ pub use sessions::{ORDERS, SessionFilter};
 use super::problem::{Problem, Result};
 use crate::spool::Monitor;
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
+use parking_lot::FairMutex;
 use sql::{Engine, Sql};
 use std::fmt::Display;
 use std::io::{Read, Write};
@@ -29,9 +30,13 @@ use std::time::{Duration, Instant};
 
 /// Another server's writes wake nobody here, so a waiter looks this often.
 const POLL: Duration = Duration::from_millis(200);
+/// For a turn to write, or for a connection.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Store {
     engine: Box<dyn Engine>,
+    /// Writers are served as they come. A proxy that is about to exit cannot wait while later ones go first.
+    turn: FairMutex<()>,
     writes: Monitor<u64>,
 }
 
@@ -40,12 +45,16 @@ pub struct Tx<'a>(&'a dyn Sql);
 
 impl Store {
     pub fn sqlite(path: &Path) -> Result<Store> {
-        Ok(Store { engine: Box::new(sqlite::Sqlite::open(path)?), writes: Monitor::default() })
+        sqlite::Sqlite::open(path).map(Store::on)
     }
 
     #[cfg(feature = "postgres")]
     pub fn postgres(address: &Address) -> Result<Store> {
-        Ok(Store { engine: Box::new(postgres::Postgres::open(address)?), writes: Monitor::default() })
+        postgres::Postgres::open(address).map(Store::on)
+    }
+
+    fn on(engine: impl Engine + 'static) -> Store {
+        Store { engine: Box::new(engine), turn: FairMutex::default(), writes: Monitor::default() }
     }
 
     pub fn engine(&self) -> &'static str {
@@ -59,6 +68,7 @@ impl Store {
 
     /// All of the job is stored, or none of it.
     pub fn write<T>(&self, job: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        let _turn = self.turn.try_lock_for(PATIENCE).ok_or_else(busy)?;
         let done = self.transaction(true, job)?;
         *self.writes.lock() += 1;
         self.writes.notify();
@@ -94,6 +104,10 @@ fn damaged(error: impl Display) -> Problem {
 
 fn unusable(cause: impl Display) -> Problem {
     Problem::new(503, format!("the database cannot be used: {cause}"))
+}
+
+fn busy() -> Problem {
+    unusable("it has been busy for 30 seconds")
 }
 
 fn disk_full() -> Problem {

@@ -60,7 +60,8 @@ impl Tx<'_> {
         if session.key != 0 {
             return self.0.run(&format!("UPDATE sessions SET ({COLUMNS}) = ({VALUES}) WHERE id = ?1"), &cells);
         }
-        session.key = self.0.insert(&format!("INSERT INTO sessions (id, {COLUMNS}) VALUES (?1, {VALUES})"), &cells)?;
+        let key = self.0.insert(&format!("INSERT INTO sessions (id, {COLUMNS}) VALUES (?1, {VALUES})"), &cells)?;
+        session.key = key.expect("a conflict here is an error");
         Ok(())
     }
 

@@ -25,8 +25,8 @@ pub trait Sql {
     /// An engine may keep each distinct statement, so values go in as parameters. `each` asks for nothing itself.
     fn query(&self, statement: &str, parameters: &[Cell], each: &mut dyn FnMut(&[Cell]) -> Result<()>) -> Result<()>;
 
-    /// Runs an `INSERT` of one row, and returns its new `key`.
-    fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<i64>;
+    /// Runs an `INSERT` of one row, and returns its new `key`, or nothing if it was left out for a conflict.
+    fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<Option<i64>>;
 
     /// Makes an event findable by `terms`, or by nothing if there are none.
     fn index(&self, event: i64, terms: &str) -> Result<()>;

@@ -2,21 +2,19 @@
 
 use super::Address;
 use crate::debugger::problem::{Problem, Result};
-use crate::debugger::store::unusable;
+use crate::debugger::store::{PATIENCE, busy};
 use crate::spool::Monitor;
 use postgres::{Client, Statement};
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// For a connection that others are using, and for the writers' lock.
-const PATIENCE: Duration = Duration::from_secs(10);
 /// Between looks at whether the database is away, in which case waiting is of no use.
 const GLANCE: Duration = Duration::from_millis(250);
 
 /// A server that hangs or vanishes with the writers' lock loses it after a minute. A plan is kept, so one that was
 /// made for an empty table must not scan it. A commit that does not wait for the log could lose what we acknowledge.
-const SETTINGS: &str = "SET search_path = acpscope; SET lock_timeout = '10s'; \
+const SETTINGS: &str = "SET search_path = acpscope; SET lock_timeout = '30s'; \
     SET idle_in_transaction_session_timeout = '60s'; SET enable_seqscan = off; SET jit = off; \
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
@@ -36,7 +34,7 @@ type Outage = Arc<Monitor<Option<String>>>;
 impl Pool {
     pub fn new(address: &Address, size: u32) -> Pool {
         let outage = Outage::default();
-        // Attempts to connect come at most half of this timeout apart.
+        // It goes on trying to connect by itself, with at most half of this timeout between attempts.
         let builder = r2d2::Pool::builder().max_size(size).min_idle(Some(1)).connection_timeout(Duration::from_secs(1));
         Pool {
             connections: builder.build_unchecked(Connector { address: address.clone(), outage: outage.clone() }),
@@ -47,15 +45,15 @@ impl Pool {
     pub fn take(&self) -> Result<r2d2::PooledConnection<Connector>> {
         let deadline = Instant::now() + PATIENCE;
         while Instant::now() < deadline {
-            if let Ok(connection) = self.connections.get_timeout(GLANCE) {
-                return Ok(connection);
-            }
             // Some connections still work when the database has only no room for more.
             if let Some(detail) = self.outage.lock().clone().filter(|_| self.connections.state().connections == 0) {
                 return Err(Problem::new(503, detail));
             }
+            if let Ok(connection) = self.connections.get_timeout(GLANCE) {
+                return Ok(connection);
+            }
         }
-        Err(unusable("it has been busy for 10 seconds"))
+        Err(busy())
     }
 }
 

@@ -54,9 +54,8 @@ impl Sql for Transaction<'_> {
         Ok(())
     }
 
-    fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<i64> {
-        let key = (self as &dyn Sql).int(&format!("{statement} RETURNING key"), parameters)?;
-        Ok(key.expect("one row was inserted"))
+    fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<Option<i64>> {
+        (self as &dyn Sql).int(&format!("{statement} RETURNING key"), parameters)
     }
 
     fn index(&self, event: i64, terms: &str) -> Result<()> {

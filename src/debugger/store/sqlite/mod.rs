@@ -108,8 +108,9 @@ impl Sql for Transaction<'_> {
     }
 
     /// `RETURNING` would open a savepoint, and at each of those the search index writes out all that it holds.
-    fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<i64> {
-        Ok(self.prepare_cached(statement)?.insert(rusqlite::params_from_iter(parameters))?)
+    fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<Option<i64>> {
+        let inserted = self.prepare_cached(statement)?.execute(rusqlite::params_from_iter(parameters))?;
+        Ok((inserted == 1).then(|| self.last_insert_rowid()))
     }
 
     fn index(&self, event: i64, terms: &str) -> Result<()> {
