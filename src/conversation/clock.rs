@@ -18,10 +18,13 @@ pub struct TimeSplit {
 }
 
 impl TimeSplit {
+    pub fn whole(self) -> Micros {
+        self.user + self.tools + self.agent
+    }
+
     /// User, tools and agent in whole milliseconds, rounded so that they still add up.
     pub fn millis(self) -> [u64; 3] {
-        let [user, waits, all] =
-            [self.user, self.user + self.tools, self.user + self.tools + self.agent].map(|t| (t + 500) / 1000);
+        let [user, waits, all] = [self.user, self.user + self.tools, self.whole()].map(|t| (t + 500) / 1000);
         [user, waits - user, all - waits]
     }
 }

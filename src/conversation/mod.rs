@@ -28,12 +28,21 @@ use session::Session;
 use table::{Recent, Table};
 use terminal::Terminal;
 
+/// The most bytes kept of a piece of content, and so in an attribute that holds it.
+pub const CONTENT_LIMIT: usize = 256 << 10;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// The most bytes kept of any one piece of content. With 0, content is not even parsed.
     pub content_limit: usize,
     /// Overrides the agent's row in the quirks table.
     pub basis: Option<Basis>,
+}
+
+impl Options {
+    pub fn new(with_content: bool, basis: Option<Basis>) -> Options {
+        Options { content_limit: if with_content { CONTENT_LIMIT } else { 0 }, basis }
+    }
 }
 
 pub struct Conversation<L> {

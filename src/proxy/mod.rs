@@ -8,6 +8,7 @@ mod supervise;
 mod tracer;
 
 pub use observer::{Cue, Needs, Observer};
+pub use supervise::{KILL_AFTER, TERMINATE_AFTER};
 pub use tracer::{Tracer, Tracing};
 
 use crate::log;

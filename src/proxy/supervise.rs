@@ -12,8 +12,9 @@ use std::time::{Duration, Instant};
 
 /// Clients kill us 1 to 2 s after they close stdin or signal us, so telemetry cannot wait for the agent.
 const LINGER: Duration = Duration::from_millis(500);
-const TERMINATE_AFTER: Duration = Duration::from_secs(5);
-const KILL_AFTER: Duration = Duration::from_secs(2);
+/// After the end of input, and then after SIGTERM.
+pub const TERMINATE_AFTER: Duration = Duration::from_secs(5);
+pub const KILL_AFTER: Duration = Duration::from_secs(2);
 /// Time for a pipe to close by itself once the agent has gone.
 const CUT_OFF_AFTER: Duration = Duration::from_millis(200);
 /// An exit this soon after a client's signal is taken for its result: that client wants us gone, and may not be reading.

@@ -6,7 +6,7 @@ use crate::log;
 use crate::otlp::{self, Exporter, Patience, Settings};
 use crate::privacy::{Level, Scrubber};
 use crate::tape::{Header, Recorder};
-use crate::telemetry::{CONTENT_LIMIT, Telemetry};
+use crate::telemetry::Telemetry;
 use crate::wire::{Entry, Micros, Record, Side};
 use std::path::PathBuf;
 use std::time::Instant;
@@ -37,8 +37,7 @@ impl Tracer {
         let settings = Settings::from_environment(&export);
         settings.warnings.iter().for_each(|warning| log::say(warning));
         let exporter = Exporter::new(settings, &header.identity, header.host.as_deref(), Patience::Live);
-        let options =
-            conversation::Options { content_limit: if level.content { CONTENT_LIMIT } else { 0 }, basis: header.basis };
+        let options = conversation::Options::new(level.content, header.basis);
         Tracer {
             scrubber,
             tape: tape_folder.map(|folder| Recorder::start(&folder, &header)),

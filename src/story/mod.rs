@@ -6,6 +6,7 @@ mod compare;
 mod findings;
 mod fingerprint;
 mod row;
+mod totals;
 pub mod words;
 
 pub use changes::FileChange;
@@ -13,12 +14,10 @@ pub use chapter::Chapter;
 pub use compare::{Difference, first_difference};
 pub use findings::{Cause, Evidence, Finding, Findings};
 pub use row::{About, Call, Row, TurnFacts};
+pub use totals::Totals;
 
-use crate::conversation::{Detail, Event, Listener, Note, Options, Peers, Phase, StepId};
+use crate::conversation::{Detail, Event, Listener, Note, Peers, Phase, StepId};
 use std::collections::{BTreeMap, HashMap};
-
-/// How a story's conversation is read.
-pub const READING: Options = Options { content_limit: 256 << 10, basis: None };
 
 /// Beyond this, a turn's further steps are counted and not listed.
 pub const ROWS_IN_A_TURN: usize = 10_000;

@@ -1,11 +1,11 @@
 //! A step in a line: what it was, when, and how it ended. Its content stays on the tape.
 
-use super::words::{count, last_words, one_line, relative};
+use super::words::{count, last_words, one_line, relative, unwrapped};
 use super::{FileChange, fingerprint};
 use crate::acp::{self, Answer, Block, Blocks, Cost, Usage};
 use crate::conversation::{
-    Context, Detail, Ending, Event, Failure, Fault, Moment, Note, Outcome, Phase, Request, Role, Silence, StepId,
-    TimeSplit, Tool, Turn, TurnLink,
+    Context, Detail, Ending, Event, Fault, Moment, Note, Outcome, Phase, Request, Role, Silence, StepId, TimeSplit,
+    Tool, Turn, TurnLink,
 };
 use crate::wire::{Json, Loss, Micros, Side};
 
@@ -105,7 +105,7 @@ impl Row {
         };
         let problem = match event.detail {
             Detail::Tool(tool) if ended && step.outcome != Outcome::Ok => last_words(&tool.result_text()),
-            _ => step.failure.as_ref().map(Failure::text).unwrap_or_default(),
+            _ => step.failure.as_ref().map(|failure| unwrapped(&failure.text())).unwrap_or_default(),
         };
         Some(Row {
             id: step.id,

@@ -1,7 +1,7 @@
 //! Figures and recorded text as a person reads them.
 
 use crate::acp::{Cost, first_chars};
-use crate::wire::Micros;
+use crate::wire::{Json, Micros};
 
 const LINE_CHARS: usize = 200;
 
@@ -76,6 +76,13 @@ pub fn last_words(output: &str) -> String {
     };
     let lines = || output.lines().rev().map(str::trim).filter(|line| !is_wrapping(line));
     lines().take(200).find(|line| is_alarming(line)).or_else(|| lines().next()).unwrap_or_default().into()
+}
+
+/// Some agents pass on their model's error as the JSON that it came in.
+pub fn unwrapped(error: &str) -> String {
+    Json::parse(error)
+        .and_then(|json| json.get("error").get("message").str())
+        .map_or_else(|| error.into(), String::from)
 }
 
 pub fn is_alarming(line: &str) -> bool {

@@ -13,14 +13,12 @@ pub use ids::{ConnectionId, Identity, TracePer};
 pub use metrics::{Data, Instrument, Metrics, Series};
 pub use span::{Attributes, Kind, Link, Span, SpanEvent, Value};
 
+pub use crate::conversation::CONTENT_LIMIT;
 use crate::conversation::{Detail, Ending, Event, Fault, Listener, Outcome, Phase, StepId};
 use crate::privacy::Level;
 use crate::wire::Loss;
 use messages::Transcript;
 use std::collections::BTreeMap;
-
-/// The most bytes in an attribute that holds content.
-pub const CONTENT_LIMIT: usize = 256 << 10;
 
 pub trait SpanSink {
     fn span(&mut self, span: &Span);

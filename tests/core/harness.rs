@@ -3,7 +3,7 @@
 use acpscope::conversation::{Conversation, Options};
 use acpscope::privacy::Level;
 use acpscope::tape::{Header, Reader};
-use acpscope::telemetry::{self, Attributes, CONTENT_LIMIT, SpanSink, Telemetry, Value};
+use acpscope::telemetry::{self, Attributes, SpanSink, Telemetry, Value};
 use acpscope::wire::Loss;
 use expect_test::Expect;
 use serde_json::json;
@@ -92,8 +92,7 @@ impl Tape {
     /// A core with this tape's settings that has been fed nothing.
     pub fn core(&self) -> Conversation<Telemetry<Trace>> {
         let header = &self.reader.header;
-        let options =
-            Options { content_limit: if self.level.content { CONTENT_LIMIT } else { 0 }, basis: header.basis };
+        let options = Options::new(self.level.content, header.basis);
         Conversation::new(options, Telemetry::new(header.identity.clone(), self.level, Trace::default()))
     }
 }

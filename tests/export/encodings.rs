@@ -11,7 +11,7 @@ use acpscope::otlp::proto::trace::v1::Span;
 use acpscope::otlp::{Exporter, Flags, Patience, Settings};
 use acpscope::privacy::Level;
 use acpscope::tape::Reader;
-use acpscope::telemetry::{CONTENT_LIMIT, Telemetry};
+use acpscope::telemetry::Telemetry;
 use prost::Message;
 use serde_json::{Value, json};
 
@@ -49,7 +49,7 @@ fn export(tape: &str, protocol: &str, attribute_limit: &str) -> Sink {
     let mut reader = Reader::new(Box::new(std::io::Cursor::new(bytes)), 0).unwrap();
     let identity = reader.header.identity.clone();
     let (exporter, end) = (Exporter::new(settings, &identity, None, Patience::Tape), identity.nanos(60_000_000));
-    let options = Options { content_limit: CONTENT_LIMIT, basis: reader.header.basis };
+    let options = Options::new(true, reader.header.basis);
     let mut core =
         Conversation::new(options, Telemetry::new(identity, Level { content: true, titles: true }, exporter));
     while reader.next(|record, text| core.feed(record, text)).unwrap().is_some() {}

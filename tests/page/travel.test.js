@@ -50,6 +50,10 @@ check("files and totals are as of the cursor", "claude-tools",
   ["", /^$/, "#glance"],
   ["w", /agent → client .*"sessionUpdate":"tool_call"/, "#inspected"],
 );
+check("a healthy session opens on its slowest and costliest turns", "claude-subagent",
+  ["", /SLOWEST TURNS SO FAR .*Turn 1 .*9\.7 s .*Turn 2 .*1\.8 s COSTLIEST TURNS SO FAR .*Turn 1 .*\$0\.0596 .*Turn 2/, "#inspected"],
+  [(page) => page.click("#inspected a:has-text('Turn 1')"), /265 out · input is 3\.0× the context/, "#inspected"],
+);
 check("the plan is as of the cursor", "claude-v2-tools",
   ["", /1 OF 1 DONE/, "#glance"],
   [type("/", "kind:plan\n"), /0 OF 1 DONE ○ Read the code/, "#glance"],

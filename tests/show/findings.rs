@@ -204,3 +204,11 @@ fn a_login_that_was_asked_for_and_given_is_healthy() {
     let script = Script::empty().client(new()).agent(json!({"id": 1, "error": {"code": -32000}}));
     check(script.client(new()).agent(json!({"id": 1, "result": {"sessionId": "s"}})), expect![[""]]);
 }
+
+#[test]
+fn an_error_that_is_json_is_quoted_by_its_message() {
+    for tape in ["fixtures/real/codex-error.jsonl", "fixtures/real/codex-v2-tools.jsonl"] {
+        let message = &findings(tape)[0]["message"];
+        assert!(message.as_str().unwrap().ends_with("saying “mock failure 400”."), "{message}");
+    }
+}

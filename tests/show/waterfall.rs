@@ -26,23 +26,47 @@ fn a_real_turn() {
     check(
         "fixtures/real/claude-tools.jsonl",
         expect![[r#"
-        Turn 1 · ok · 10.4 s
-          > Fix the typo in greet.py and run it.
-           #11 reply Let me look at the file.   ·······▒············    37 ms
-           #13 Read greet.py                    ········███·········    1.9 s
-           #19 Edit greet.py                    ············███·····    1.3 s
-           #23   permission                     ·············░······   501 ms allowed
-           #28 Bash python3 greet.py && touch … ···············████·    1.6 s
-           #31   permission                     ·················░··   502 ms allowed
-           #36 reply Fixed the typo and ran it. ···················▒    11 ms
-          time    agent 5.6 s (54%) · tools 3.8 s (36%) · you 1.0 s (10%) · first words
-                  after 3.9 s
-          tokens  15,000 in (1,500 cached) · 265 out
-          cost    $0.0596
-          model   claude-opus-5-5 · context 1% full (5,055 of 1,000,000)
-          files   greet.py +1 -1
-    "#]],
+            Turn 1 · ok · 10.4 s
+              > Fix the typo in greet.py and run it.
+               #11 reply Let me look at the file.   ·······▒············    37 ms
+               #13 Read greet.py                    ········███·········    1.9 s
+               #19 Edit greet.py                    ············███·····    1.3 s
+               #23   permission                     ·············░······   501 ms allowed
+               #28 Bash python3 greet.py && touch … ···············████·    1.6 s
+               #31   permission                     ·················░··   502 ms allowed
+               #36 reply Fixed the typo and ran it. ···················▒    11 ms
+              time    agent 5.6 s (54%) · tools 3.8 s (36%) · you 1.0 s (10%) · first words
+                      after 3.9 s
+              tokens  15,000 in (1,500 cached) · 265 out · input is 3.0× the context
+              cost    $0.0596
+              model   claude-opus-5-5 · context 1% full (5,055 of 1,000,000)
+              files   greet.py +1 -1
+        "#]],
     );
+}
+
+#[test]
+fn the_totals_name_the_turn_that_took_most_and_own_up_to_gaps() {
+    let done = call(&["show", "fixtures/real/claude-v2-tools.jsonl"]);
+    expect![[r#"
+        Turn 3 · error · 1.6 s
+          > Trigger a model error.
+           #80 reply API Error: 400 mock failu… ···················▒
+          error   Internal error: API Error: 400 mock failure 400
+          time    agent 1.6 s (100%) · first words after 1.6 s
+          tokens  not reported
+          context 1% full (9,059 of 1,000,000)
+
+        All 3 turns · 15.5 s
+          time    agent 10.8 s (69%) · tools 3.8 s (24%) · you 1.0 s (6%) · most in turn
+                  1: 9.2 s
+          tokens  45,000 in (4,500 cached) · 495 out · reported for 2 turns · most in
+                  turn 2: 30,230
+          cost    $0.1728 · reported for 2 turns · most in turn 2: $0.1132
+    "#]]
+    .assert_eq(&done.text()[done.text().find("Turn 3").unwrap()..done.text().find("\nFindings").unwrap()]);
+    let markdown = call(&["show", "--markdown", "fixtures/real/claude-v2-tools.jsonl"]);
+    assert!(markdown.text().contains("## All 3 turns · 15.5 s\n\n- **time:** agent 10.8 s"), "{}", markdown.text());
 }
 
 #[test]
@@ -66,18 +90,21 @@ fn overlapping_turns_are_shown_in_the_order_they_began() {
     check(
         "fixtures/cases/overlapping-prompts.jsonl",
         expect![[r#"
-        Turn 1 · ok · 2.0 s
-          > Check the build
-            #6 execute Run checks               ··█████████████·····    1.3 s
-           #10 reply Done.                      ··················▒·
-          time    agent 700 ms (35%) · tools 1.3 s (65%) · first words after 1.8 s
-          tokens  not reported
+            Turn 1 · ok · 2.0 s
+              > Check the build
+                #6 execute Run checks               ··█████████████·····    1.3 s
+               #10 reply Done.                      ··················▒·
+              time    agent 700 ms (35%) · tools 1.3 s (65%) · first words after 1.8 s
+              tokens  not reported
 
-        Turn 2 · ok (refusal) · 100 ms
-          > Also the docs
-          time    agent 100 ms (100%)
-          tokens  not reported
-    "#]],
+            Turn 2 · ok (refusal) · 100 ms
+              > Also the docs
+              time    agent 100 ms (100%)
+              tokens  not reported
+
+            All 2 turns · 2.1 s
+              time    agent 800 ms (38%) · tools 1.3 s (62%) · most in turn 1: 2.0 s
+        "#]],
     );
 }
 
@@ -87,17 +114,20 @@ fn a_call_that_outlives_its_turn_stays_in_it() {
     check(
         script.prompt("stop").patch(json!({"status": "completed"})).end().save().path(),
         expect![[r#"
-        Turn 1 · ok · 200 ms
-          > serve
-            #6 other server                     ··········██████████   300 ms
-          time    agent 100 ms (50%) · tools 100 ms (50%)
-          tokens  not reported
+            Turn 1 · ok · 200 ms
+              > serve
+                #6 other server                     ··········██████████   300 ms
+              time    agent 100 ms (50%) · tools 100 ms (50%)
+              tokens  not reported
 
-        Turn 2 · ok · 200 ms
-          > stop
-          time    agent 200 ms (100%)
-          tokens  not reported
-    "#]],
+            Turn 2 · ok · 200 ms
+              > stop
+              time    agent 200 ms (100%)
+              tokens  not reported
+
+            All 2 turns · 400 ms
+              time    agent 300 ms (75%) · tools 100 ms (25%) · most in turn 1: 200 ms
+        "#]],
     );
 }
 

@@ -2,11 +2,10 @@
 
 use super::telling::Telling;
 use super::terminal::{Ink, Terminal, print};
-use crate::acp::Cost;
 use crate::cli::Stop;
 use crate::log::printable;
 use crate::story::words::{count, duration, money, number};
-use crate::story::{Chapter, Difference, first_difference};
+use crate::story::{Chapter, Difference, Totals, first_difference};
 use lexopt::{Arg, Parser};
 use std::path::PathBuf;
 
@@ -90,46 +89,19 @@ fn outside_turns(runs: &mut [Telling; 2]) -> Option<Difference> {
     (before != after).then(|| Difference { what: "the connection".into(), sides })
 }
 
-#[derive(Default)]
-struct Totals {
-    turns: u64,
-    calls: u64,
-    /// Of the agent, its tools and the user.
-    time: [u64; 3],
-    tokens: [Option<u64>; 2],
-    cost: Option<Cost>,
-}
-
-impl Totals {
-    fn add(&mut self, chapter: &Chapter) {
-        let Some(facts) = chapter.facts() else { return };
-        self.turns += 1;
-        self.calls += chapter.tools().count() as u64;
-        let split = [facts.split.agent, facts.split.tools, facts.split.user];
-        self.time.iter_mut().zip(split).for_each(|(total, more)| *total += more);
-        let tokens = facts.usage.iter().flat_map(|usage| [usage.tokens.input, usage.tokens.output]);
-        for (total, more) in self.tokens.iter_mut().zip(tokens) {
-            *total = more.map(|more| more.saturating_add(total.unwrap_or(0))).or(*total);
-        }
-        if let Some(cost) = &facts.cost {
-            self.cost.get_or_insert(Cost { amount: 0.0, ..cost.clone() }).amount += cost.amount;
-        }
-    }
-
-    /// Each figure's name, its size and how it reads.
-    fn figures(&self) -> [(&'static str, Option<(f64, String)>); 8] {
-        let shown = |value: u64, show: fn(u64) -> String| (value as f64, show(value));
-        [
-            ("calls", Some(shown(self.calls, number))),
-            ("time", Some(shown(self.time.iter().sum(), duration))),
-            ("  agent", Some(shown(self.time[0], duration))),
-            ("  tools", Some(shown(self.time[1], duration))),
-            ("  you", Some(shown(self.time[2], duration))),
-            ("tokens in", self.tokens[0].map(|tokens| shown(tokens, number))),
-            ("tokens out", self.tokens[1].map(|tokens| shown(tokens, number))),
-            ("cost", self.cost.as_ref().map(|cost| (cost.amount, printable(&money(cost))))),
-        ]
-    }
+/// Each figure's name, its size and how it reads.
+fn figures(totals: &Totals) -> [(&'static str, Option<(f64, String)>); 8] {
+    let shown = |value: u64, show: fn(u64) -> String| (value as f64, show(value));
+    [
+        ("calls", Some(shown(totals.calls, number))),
+        ("time", Some(shown(totals.split.whole(), duration))),
+        ("  agent", Some(shown(totals.split.agent, duration))),
+        ("  tools", Some(shown(totals.split.tools, duration))),
+        ("  you", Some(shown(totals.split.user, duration))),
+        ("tokens in", totals.tokens.input.map(|tokens| shown(tokens, number))),
+        ("tokens out", totals.tokens.output.map(|tokens| shown(tokens, number))),
+        ("cost", totals.cost.as_ref().map(|cost| (cost.amount, printable(&money(cost))))),
+    ]
 }
 
 fn table([before, after]: &[Totals; 2]) -> String {
@@ -137,7 +109,7 @@ fn table([before, after]: &[Totals; 2]) -> String {
         format!("{name:10} {:>13} {:>13} {:>7}", cells[0], cells[1], cells[2]).trim_end().to_owned() + "\n"
     };
     let mut table = line("", ["before", "after", "change"]);
-    for ((name, before), (_, after)) in before.figures().into_iter().zip(after.figures()) {
+    for ((name, before), (_, after)) in figures(before).into_iter().zip(figures(after)) {
         let both = before.as_ref().zip(after.as_ref()).filter(|(before, after)| before.0 > 0.0 && before.1 != after.1);
         let change = both.map(|(before, after)| format!("{:+.0}%", 100.0 * (after.0 / before.0 - 1.0)));
         let [before, after] = [before, after].map(|figure| figure.map_or("not reported".into(), |(_, text)| text));

@@ -6,7 +6,7 @@ use crate::cli::options::Options;
 use crate::conversation::{self, Conversation};
 use crate::log;
 use crate::otlp::{Exporter, Patience, Settings, Tally};
-use crate::telemetry::{CONTENT_LIMIT, Telemetry};
+use crate::telemetry::Telemetry;
 use lexopt::Parser;
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -75,10 +75,7 @@ fn send(path: &Path, options: &Options, settings: Settings, place: (usize, usize
     let (mut identity, level) = (reader.header.identity.clone(), options.level);
     identity.trace_per = options.trace_per.unwrap_or(identity.trace_per);
     let exporter = Exporter::new(settings, &identity, reader.header.host.as_deref(), Patience::Tape);
-    let reading = conversation::Options {
-        content_limit: if level.content { CONTENT_LIMIT } else { 0 },
-        basis: options.basis.or(reader.header.basis),
-    };
+    let reading = conversation::Options::new(level.content, options.basis.or(reader.header.basis));
     let mut conversation = Conversation::new(reading, Telemetry::new(identity.clone(), level, exporter));
     let mut progress = Progress::start(path, place);
     while reader.next(|record, text| conversation.feed(record, text)).map_err(|error| trouble(path, error))?.is_some() {

@@ -17,8 +17,6 @@ use std::time::{Duration, Instant};
 const POLL: Duration = Duration::from_millis(20);
 /// Time for the last output of an agent that has exited.
 const LAST_WORDS: Micros = 500_000;
-/// What follows the end of input, as behind the proxy, each after so long.
-const ENDINGS: [(Micros, i32); 2] = [(5_000_000, platform::TERMINATE), (2_000_000, platform::KILL)];
 const TAPE_FLUSH: Duration = Duration::from_secs(10);
 
 enum Said {
@@ -107,8 +105,8 @@ impl LiveAgent {
             self.record(Entry::Eof(Side::Client));
         }
         self.input = None;
-        for (wait, signal) in ENDINGS {
-            let due = self.clock.now() + wait;
+        for (wait, signal) in [(proxy::TERMINATE_AFTER, platform::TERMINATE), (proxy::KILL_AFTER, platform::KILL)] {
+            let due = self.clock.now() + wait.as_micros() as Micros;
             while self.exit.is_none() && self.clock.now() < due {
                 self.listen(Some(due));
             }

@@ -4,7 +4,7 @@ use super::tapes::{open_tape, trouble, warn_of_damage};
 use crate::cli::Stop;
 use crate::conversation::{Conversation, Options};
 use crate::platform;
-use crate::story::{Chapter, READING, Story};
+use crate::story::{Chapter, Story};
 use crate::tape::{self, Reader};
 use crate::wire::Micros;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ impl Telling {
     }
 
     pub fn new(path: &Path, reader: Reader) -> Telling {
-        let conversation = Conversation::new(Options { basis: reader.header.basis, ..READING }, Story::default());
+        let conversation = Conversation::new(Options::new(true, reader.header.basis), Story::default());
         Telling { path: path.into(), reader, live: false, conversation, read_out: false }
     }
 

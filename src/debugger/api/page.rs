@@ -10,7 +10,7 @@ macro_rules! embed {
 
 const FILES: &[(&str, &str)] = &embed!(
     "index.html" "icon.svg" "theme.css" "layout.css" "steps.css" "content.css"
-    "main.js" "api.js" "blame.js" "clipboard.js" "content.js" "context.js" "conversation.js" "detail.js" "dialogs.js"
+    "main.js" "account.js" "api.js" "blame.js" "clipboard.js" "content.js" "context.js" "conversation.js" "detail.js" "dialogs.js"
     "dom.js" "filter.js" "findings.js" "header.js" "inspector.js" "keys.js" "label.js" "moment.js" "outline.js"
     "place.js" "session.js" "sessions.js" "sheet.js" "spent.js" "standing.js" "state.js" "story.js" "strip.js"
     "timeline.js" "toolbar.js" "travel.js" "tree.js" "wire.js" "words.js"

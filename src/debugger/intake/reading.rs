@@ -8,7 +8,6 @@ use crate::conversation::{Conversation, Options};
 use crate::debugger::model::{Source, digest};
 use crate::debugger::problem::{Problem, Result};
 use crate::debugger::store::{Connection, Store};
-use crate::story::READING;
 use crate::tape::{self, Reader, Shelved, TapeError};
 use crate::telemetry::ConnectionId;
 use std::fs::File;
@@ -75,10 +74,8 @@ impl Reading {
             started: identity.started as i64,
             ..Connection::default()
         };
-        let conversation = Conversation::new(
-            Options { basis: reader.header.basis, ..READING },
-            Drafts::new(reader.header.identity.clone()),
-        );
+        let conversation =
+            Conversation::new(Options::new(true, reader.header.basis), Drafts::new(reader.header.identity.clone()));
         let replaces = known.is_some_and(|known| known.tape.is_empty() || known.closed);
         Ok(Some(Reading { reader, conversation, connection, replaces, exited: false }))
     }

@@ -1,18 +1,18 @@
 // The selected step, in the form that suits it.
 
+import { account, heaviestTurns } from "./account.js";
 import { ask, viewsOf } from "./api.js";
 import { causesOf, findingsOf } from "./blame.js";
-import { diff, facts, fieldOf, isEmpty, notRecorded, output, part, prose, value } from "./content.js";
-import { tokens } from "./context.js";
+import { diff, fieldOf, isEmpty, notRecorded, output, part, prose, value } from "./content.js";
 import { speech } from "./conversation.js";
 import { el, h } from "./dom.js";
 import { precedents } from "./findings.js";
-import { legend, sessionTitle } from "./header.js";
+import { sessionTitle } from "./header.js";
 import { lasted, stepLink } from "./label.js";
 import { linkTo } from "./place.js";
 import { plan } from "./standing.js";
-import { figure, shareFile, tokensOf, under } from "./story.js";
-import { asText, count, dollars, duration, percent, when } from "./words.js";
+import { shareFile, under } from "./story.js";
+import { asText, count, percent, when } from "./words.js";
 
 /** @import { View } from "./api.js" */
 /** @import { Child } from "./dom.js" */
@@ -69,14 +69,18 @@ async function body(story, step, views) {
     case "turn":
       return [part("Prompt", speech(story, step, views, false)), account(story, step)];
     case "end":
-      return step.parent && account(story, step.parent);
+      return [step.parent && account(story, step.parent), heaviestTurns(story, step)];
     case "model":
     case "prompt":
     case "reply":
     case "thought":
       return [step.kind === "model" && account(story, step), speech(story, step, views, false)];
     default:
-      return [step.kind === "agent" && account(story, step), value(Object.fromEntries(views.flatMap(ownFields).filter(([, said]) => said !== step.problem)))];
+      return [
+        step.kind === "agent" && account(story, step),
+        step.kind === "note" && step.name === "connection" && heaviestTurns(story, step),
+        value(Object.fromEntries(views.flatMap(ownFields).filter(([, said]) => said !== step.problem))),
+      ];
   }
 }
 
@@ -131,29 +135,6 @@ function grounds(step, view) {
     part("Confidence", confidence === undefined ? el("p.missing", "None was stated.") : el("p.line", h("span.gauge", { "--full": confidence }), percent(confidence, 1))),
     part("Options", options(view)),
     part("Evidence", evidence.length > 0 && evidence.map(value)),
-  ];
-}
-
-/** What a turn, an agent or a model call took. @param {Story} story @param {Step} step */
-function account(story, step) {
-  const [inner, unreported] = [under(story, step), () => el("span.quiet", step.outcome === "running" ? "not yet" : "not reported")];
-  const bills = [step, ...inner].filter((it) => it.usage);
-  const wire = bills.filter((it) => !it.traced);
-  const billed = wire.reduce((total, it) => total + tokensOf(it), 0) === step.tokens ? wire : bills.filter((it) => it.traced);
-  const sum = (/** @type {string} */ key) => [key, billed.reduce((total, it) => total + figure(it.usage?.[key]), 0)];
-  const usage = Object.fromEntries(["input_tokens", "output_tokens", "cache_read_tokens", "reasoning_tokens"].map(sum));
-  const [agent, tools, you] = step.split ?? [];
-  const length = (/** @type {Step} */ it) => (it.end ?? it.start) - it.start;
-  const slowest = inner.filter((it) => ["tool", "wait", "model"].includes(it.kind) && length(it) >= 1).sort((a, b) => length(b) - length(a));
-  return [
-    facts([
-      ["Time", step.split && el("span.group", legend({ agent, tools, you }, duration))],
-      ["Model", (step.model ?? billed.at(-1)?.model) || unreported()],
-      ["Tokens", billed.length > 0 ? tokens(usage) : unreported()],
-      ["Cost", step.cost > 0 ? dollars(step.cost) : unreported()],
-      ["Stop reason", step.kind === "turn" && step.acp_kind],
-    ]),
-    part("Slowest steps", slowest.length > 0 && slowest.slice(0, LISTED).map((it) => el(".line", stepLink(story, it), el("span.aside", lasted(story, it))))),
   ];
 }
 

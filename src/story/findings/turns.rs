@@ -2,7 +2,7 @@
 
 use super::{Evidence, Finding, Findings, saying};
 use crate::conversation::{Outcome, Role, Silence};
-use crate::story::words::{duration, number, percent};
+use crate::story::words::{duration, number, percent, unwrapped};
 use crate::story::{About, Row, TurnFacts};
 use crate::wire::Micros;
 use std::collections::BTreeMap;
@@ -70,6 +70,7 @@ impl Findings {
 fn ending(row: &Row, facts: &TurnFacts, seen: &Seen) -> Option<Finding> {
     let reply = seen.last_reply.as_ref().map_or("", |reply| &reply.title);
     let opening = String::from_iter(reply.chars().filter(|c| *c != ' ').take(20)).to_ascii_lowercase();
+    let reply = &unwrapped(reply);
     let (kind, message) = match (row.outcome()?, facts.stop_reason.as_deref()) {
         (Outcome::Error, Some("end_turn")) => {
             ("hidden_error", format!("The turn ended as a success, but the agent flagged an error{}", saying(reply)))

@@ -10,8 +10,8 @@ mod harness;
 #[path = "../../core/tree.rs"]
 mod tree;
 
-use acpscope::conversation::Conversation;
-use acpscope::story::{READING, Story};
+use acpscope::conversation::{Conversation, Options};
+use acpscope::story::Story;
 use acpscope::tape::Reader;
 use acpscope::wire::{Entry, Json};
 use arbitrary::Unstructured;
@@ -84,7 +84,7 @@ fn with_another_value(line: &str, below: &mut dyn FnMut(usize) -> usize) -> Stri
 }
 
 fn check_story(mut reader: Reader, eager: bool) {
-    let mut core = Conversation::new(READING, Story::default());
+    let mut core = Conversation::new(Options::new(true, None), Story::default());
     let mut chapters = Vec::new();
     while reader.next(|record, text| core.feed(record, text)).unwrap().is_some() {
         chapters.extend(std::iter::from_fn(|| core.listener().next_chapter(eager)));

@@ -4,7 +4,7 @@ use super::View;
 use crate::acp::{self, Peer};
 use crate::cli::commands::telling::Telling;
 use crate::log::printable;
-use crate::story::{About, Chapter, FileChange, Finding, ROWS_IN_A_TURN, Row};
+use crate::story::{About, Chapter, FileChange, Finding, ROWS_IN_A_TURN, Row, Totals};
 use crate::wire::{Micros, quote};
 use std::fmt::Display;
 
@@ -42,7 +42,7 @@ impl View for Json {
         format!("{}\n{turn}", if self.turns > 1 { "," } else { "" })
     }
 
-    fn end(&mut self, findings: &[Finding], omitted: u64) -> String {
+    fn end(&mut self, _: &Totals, findings: &[Finding], omitted: u64) -> String {
         let rest = Object::default()
             .list("outside_turns", self.outside.drain(..))
             .list("findings", findings.iter().map(finding))

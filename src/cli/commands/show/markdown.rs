@@ -1,12 +1,12 @@
 //! A story to paste into a bug report. Recorded text is escaped or fenced, so it cannot become markup.
 
 use super::View;
-use super::summary::{citation, heading, peers, summary};
+use super::summary::{Lines, all_turns, citation, heading, peers, summary};
 use super::waterfall::Waterfall;
 use crate::cli::commands::telling::Telling;
 use crate::cli::commands::terminal::Terminal;
 use crate::log::printable;
-use crate::story::{Chapter, Finding};
+use crate::story::{Chapter, Finding, Totals};
 use crate::wire::Micros;
 
 pub struct Markdown;
@@ -24,15 +24,13 @@ impl View for Markdown {
         // Each row begins with its number, so none can close the fence.
         let rows = Waterfall(Terminal { width: 100, colour: false }).rows(chapter, now);
         text.extend((!rows.is_empty()).then(|| format!("\n```text\n{rows}```\n")));
-        let lines = String::from_iter(
-            summary(chapter).iter().map(|(name, value)| format!("- **{name}:** {}\n", escape(value))),
-        );
-        text.extend((!lines.is_empty()).then(|| format!("\n{lines}")));
-        text
+        text + &list(summary(chapter))
     }
 
-    fn end(&mut self, findings: &[Finding], omitted: u64) -> String {
-        let mut text = format!("\n## Findings\n\n{}", if findings.is_empty() { "None.\n" } else { "" });
+    fn end(&mut self, totals: &Totals, findings: &[Finding], omitted: u64) -> String {
+        let mut text =
+            String::from_iter(all_turns(totals).map(|(title, lines)| format!("\n## {title}\n{}", list(lines))));
+        text += &format!("\n## Findings\n\n{}", if findings.is_empty() { "None.\n" } else { "" });
         for finding in findings {
             text += &format!("- {} `{}`\n", escape(&finding.message), citation(finding));
             for cause in &finding.causes {
@@ -42,6 +40,11 @@ impl View for Markdown {
         text.extend((omitted > 0).then(|| format!("- And {omitted} more.\n")));
         text
     }
+}
+
+fn list(lines: Lines) -> String {
+    let items = String::from_iter(lines.iter().map(|(name, value)| format!("- **{name}:** {}\n", escape(value))));
+    if items.is_empty() { items } else { format!("\n{items}") }
 }
 
 fn escape(text: &str) -> String {

@@ -12,7 +12,7 @@ use super::tapes::trouble;
 use super::telling::Telling;
 use super::terminal::{Terminal, print};
 use crate::cli::{Stop, options};
-use crate::story::{Chapter, Finding};
+use crate::story::{Chapter, Finding, Totals};
 use crate::tape;
 use crate::wire::Micros;
 use lexopt::{Arg, Parser};
@@ -42,7 +42,7 @@ trait View {
     fn chapter(&mut self, chapter: &Chapter, now: Micros) -> String;
 
     /// `omitted` more were found.
-    fn end(&mut self, findings: &[Finding], omitted: u64) -> String;
+    fn end(&mut self, totals: &Totals, findings: &[Finding], omitted: u64) -> String;
 }
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
@@ -89,10 +89,12 @@ fn tell(mut tape: Telling, view: &mut dyn View, follow: bool) -> Result<(), Stop
     // The peers are known only once the first chapter has been read.
     let mut chapter = next(&mut tape)?;
     print(&view.begin(&mut tape))?;
+    let mut totals = Totals::default();
     while let Some(told) = chapter {
+        totals.add(&told);
         print(&view.chapter(&told, tape.now()))?;
         chapter = next(&mut tape)?;
     }
     let findings = &mut tape.story().findings;
-    print(&view.end(&findings.finish(), findings.omitted))
+    print(&view.end(&totals, &findings.finish(), findings.omitted))
 }

@@ -1,9 +1,10 @@
 //! What the terminal and Markdown both say of a tape and a turn.
 
-use crate::acp::{Basis, Peer, Usage};
+use crate::acp::{Basis, Peer, Tokens, Usage};
 use crate::cli::commands::telling::Telling;
+use crate::conversation::TimeSplit;
 use crate::story::words::{count, duration, money, number, percent};
-use crate::story::{Chapter, Finding, ROWS_IN_A_TURN, TurnFacts};
+use crate::story::{Chapter, Finding, ROWS_IN_A_TURN, Totals, TurnFacts};
 use crate::wire::Micros;
 
 pub fn peers(tape: &mut Telling) -> String {
@@ -14,14 +15,13 @@ pub fn peers(tape: &mut Telling) -> String {
     };
     let command = Some(tape.reader.header.command.join(" ")).filter(|command| !command.is_empty());
     let started = humantime::format_rfc3339_seconds(tape.reader.header.started()).to_string();
-    let parts = [
+    dotted([
         named(&peers.agent).or(command).or(Some("an unnamed agent".into())),
         named(&peers.client),
         peers.protocol.map(|version| format!("ACP v{version}")),
         tape.reader.has_header.then(|| started.replace('T', " ").replace('Z', " UTC")),
         tape.live.then(|| "live".into()),
-    ];
-    Vec::from_iter(parts.into_iter().flatten()).join(" · ")
+    ])
 }
 
 pub fn heading(chapter: &Chapter, now: Micros) -> String {
@@ -34,56 +34,104 @@ pub fn heading(chapter: &Chapter, now: Micros) -> String {
     format!("Turn {} · {}{reason} · {}", turn.turn.unwrap_or(0), turn.status(), duration(turn.duration(now)))
 }
 
-/// The lines under a waterfall, each with its name.
-pub fn summary(chapter: &Chapter) -> Vec<(&'static str, String)> {
+/// Each with its name.
+pub type Lines = Vec<(&'static str, String)>;
+
+/// Below this, a turn's input is little more than one model call's.
+const RESENT: f64 = 1.5;
+
+/// The lines under a waterfall.
+pub fn summary(chapter: &Chapter) -> Lines {
     let ended = chapter.turn.as_ref().filter(|turn| turn.end.is_some());
     let facts = chapter.facts().filter(|_| ended.is_some());
     let files = Vec::from_iter(chapter.files().iter().map(ToString::to_string)).join(", ");
     let omitted =
         format!("{}, past the {} that are listed", count(chapter.omitted, "step"), number(ROWS_IN_A_TURN as u64));
-    let lines = [
+    let model = facts.and_then(|facts| facts.model.clone());
+    let context = facts.and_then(context);
+    said([
         ("more", (chapter.omitted > 0).then_some(omitted)),
         ("error", ended.map(|turn| turn.problem.clone())),
         ("time", facts.map(time)),
-        ("tokens", facts.map(|facts| facts.usage.as_ref().map_or("not reported".into(), tokens))),
+        ("tokens", facts.map(|facts| facts.usage.as_ref().map_or("not reported".into(), |it| usage(it, facts)))),
         ("cost", facts.and_then(|facts| facts.cost.as_ref()).map(money)),
-        ("model", facts.map(model)),
+        match model {
+            Some(_) => ("model", Some(dotted([model, context.map(|context| format!("context {context}"))]))),
+            None => ("context", context),
+        },
         ("files", Some(files)),
-    ];
+    ])
+}
+
+/// A heading and its lines, for a tape of several turns.
+pub fn all_turns(totals: &Totals) -> Option<(String, Lines)> {
+    let partly = |turns: u64| (turns < totals.turns).then(|| format!("reported for {}", count(turns, "turn")));
+    let most = |turn: u64, amount: String| Some(format!("most in turn {turn}: {amount}"));
+    let lines = said([
+        ("time", totals.slowest.map(|(turn, time)| dotted([Some(shares(totals.split)), most(turn, duration(time))]))),
+        (
+            "tokens",
+            totals.most_tokens.map(|(turn, amount)| {
+                dotted([Some(tokens(totals.tokens)), partly(totals.with_tokens), most(turn, number(amount))])
+            }),
+        ),
+        (
+            "cost",
+            totals.dearest.as_ref().map(|(turn, cost)| {
+                dotted([totals.cost.as_ref().map(money), partly(totals.with_cost), most(*turn, money(cost))])
+            }),
+        ),
+    ]);
+    (totals.turns > 1)
+        .then(|| (format!("All {} · {}", count(totals.turns, "turn"), duration(totals.split.whole())), lines))
+}
+
+fn said(lines: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Lines {
     lines.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?))).collect()
 }
 
-fn time(facts: &TurnFacts) -> String {
-    let split = facts.split;
-    let shares = [("agent", split.agent), ("tools", split.tools), ("you", split.user)];
-    let whole = split.agent + split.tools + split.user;
-    let share = |(name, part): (&str, Micros)| format!("{name} {} ({})", duration(part), percent(part, whole));
-    let shares = shares.into_iter().filter(|(_, part)| *part > 0).map(share);
-    let first = facts.first_token.map(|wait| format!("first words after {}", duration(wait)));
-    Vec::from_iter(shares.chain(first)).join(" · ")
+fn dotted(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    Vec::from_iter(parts.into_iter().flatten().filter(|part| !part.is_empty())).join(" · ")
 }
 
-fn tokens(Usage { tokens, basis, .. }: &Usage) -> String {
+fn time(facts: &TurnFacts) -> String {
+    dotted([Some(shares(facts.split)), facts.first_token.map(|wait| format!("first words after {}", duration(wait)))])
+}
+
+fn shares(split: TimeSplit) -> String {
+    dotted([("agent", split.agent), ("tools", split.tools), ("you", split.user)].map(|(name, part)| {
+        (part > 0).then(|| format!("{name} {} ({})", duration(part), percent(part, split.whole())))
+    }))
+}
+
+fn usage(usage: &Usage, facts: &TurnFacts) -> String {
+    let context = facts.context.map(|context| context.used).filter(|used| *used > 0);
+    let times = usage.tokens.input.zip(context).map(|(input, context)| input as f64 / context as f64);
+    dotted([
+        Some(tokens(usage.tokens)),
+        (usage.basis == Basis::LastCall).then(|| "of the last model call only".into()),
+        times.filter(|times| *times >= RESENT).map(|times| format!("input is {times:.1}× the context")),
+    ])
+}
+
+fn tokens(tokens: Tokens) -> String {
     let side = |total: Option<u64>, name, share: u64, share_name| {
         let share = if share > 0 { format!(" ({} {share_name})", number(share)) } else { String::new() };
         total.map(|total| format!("{} {name}{share}", number(total)))
     };
-    let parts = [
+    dotted([
         side(tokens.input, "in", tokens.cache_read, "cached"),
         side(tokens.output, "out", tokens.reasoning, "reasoning"),
-        (*basis == Basis::LastCall).then(|| "of the last model call only".into()),
-    ];
-    Vec::from_iter(parts.into_iter().flatten()).join(" · ")
+    ])
 }
 
-fn model(facts: &TurnFacts) -> String {
-    let context = facts.context.filter(|context| context.used > 0).map(|context| match context.size {
+fn context(facts: &TurnFacts) -> Option<String> {
+    facts.context.filter(|context| context.used > 0).map(|context| match context.size {
         Some(size @ 1..) => {
-            format!("context {} full ({} of {})", percent(context.used, size), number(context.used), number(size))
+            format!("{} full ({} of {})", percent(context.used, size), number(context.used), number(size))
         }
-        _ => format!("context {}", number(context.used)),
-    });
-    Vec::from_iter(facts.model.clone().into_iter().chain(context)).join(" · ")
+        _ => number(context.used),
+    })
 }
 
 /// Where to look: "turn 2, #22 #29".

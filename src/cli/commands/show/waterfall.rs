@@ -1,11 +1,11 @@
 //! Turns as waterfalls in the terminal.
 
 use super::View;
-use super::summary::{citation, heading, peers, summary};
+use super::summary::{Lines, all_turns, citation, heading, peers, summary};
 use crate::cli::commands::telling::Telling;
 use crate::cli::commands::terminal::{Ink, Terminal, fit, pad};
 use crate::conversation::Outcome;
-use crate::story::{About, Chapter, Finding, Row, words};
+use crate::story::{About, Chapter, Finding, Row, Totals, words};
 use crate::wire::Micros;
 
 const NUMBER: usize = 6;
@@ -23,21 +23,18 @@ impl View for Waterfall {
 
     fn chapter(&mut self, chapter: &Chapter, now: Micros) -> String {
         let Waterfall(terminal) = *self;
-        let mut text = format!("\n{}\n", terminal.paint(Ink::Bold, &fit(&heading(chapter, now), terminal.width)));
+        let mut text = self.heading(&heading(chapter, now));
         if let Some(turn) = chapter.turn.as_ref().filter(|turn| !turn.title.is_empty()) {
             text += &terminal.hang("  > ", Ink::Dim, &turn.title);
         }
-        text += &self.rows(chapter, now);
-        for (name, value) in summary(chapter) {
-            text += &terminal.hang(&format!("  {name:8}"), if name == "error" { Ink::Red } else { Ink::Dim }, &value);
-        }
-        text
+        text + &self.rows(chapter, now) + &self.lines(summary(chapter))
     }
 
-    fn end(&mut self, findings: &[Finding], omitted: u64) -> String {
+    fn end(&mut self, totals: &Totals, findings: &[Finding], omitted: u64) -> String {
         let Waterfall(terminal) = *self;
         let mut text =
-            format!("\n{}\n", terminal.paint(Ink::Bold, if findings.is_empty() { "No findings" } else { "Findings" }));
+            String::from_iter(all_turns(totals).map(|(title, lines)| self.heading(&title) + &self.lines(lines)));
+        text += &self.heading(if findings.is_empty() { "No findings" } else { "Findings" });
         for finding in findings {
             text += &terminal.hang("  ✗ ", Ink::Red, &format!("{} ({})", finding.message, citation(finding)));
             for (nth, cause) in finding.causes.iter().enumerate() {
@@ -51,6 +48,15 @@ impl View for Waterfall {
 }
 
 impl Waterfall {
+    fn heading(&self, title: &str) -> String {
+        format!("\n{}\n", self.0.paint(Ink::Bold, &fit(title, self.0.width)))
+    }
+
+    fn lines(&self, lines: Lines) -> String {
+        let ink = |name| if name == "error" { Ink::Red } else { Ink::Dim };
+        lines.into_iter().map(|(name, value)| self.0.hang(&format!("  {name:8}"), ink(name), &value)).collect()
+    }
+
     pub fn rows(&self, chapter: &Chapter, now: Micros) -> String {
         let extent = chapter.extent(now);
         chapter.rows.iter().map(|(depth, row)| self.row(*depth, row, extent, now)).collect()
