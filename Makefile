@@ -1,4 +1,4 @@
-# `demo` and `test` need only Rust. The other targets install their own packages, and need what
+# `demo` and `test` need only Rust and a C compiler. The other targets install their own packages, and need what
 # docs/contributing.md lists.
 
 ACPSCOPE := target/debug/acpscope

@@ -1,4 +1,4 @@
-//! `make bench-debugger`: what the server costs. Linux only; `docs/performance.md` has the method.
+//! `make bench-debugger`: what the server costs. Linux only; `docs/debugger.md` has the method.
 //! Its arguments are how many events to store before the queries are timed, and the engines.
 
 #[path = "../../support/cluster.rs"]
