@@ -36,7 +36,7 @@ fn the_source_keeps_to_its_layers() {
         let breaches = breaches(file, &source);
         found.extend(breaches.iter().map(|name| format!("src/{} uses `{name}`", file.display())));
     }
-    assert!(found.is_empty(), "against the table of modules in docs/architecture.md: {found:#?}");
+    assert!(found.is_empty(), "against the tables of modules in docs/architecture.md: {found:#?}");
 }
 
 #[test]
@@ -50,6 +50,8 @@ fn breaches_are_noticed() {
         ("otlp/x.rs", "use crate::*;", &["*"]),
         ("otlp/x.rs", "use super::super::proxy;", &["proxy"]),
         ("otlp/mod.rs", "use super::proxy;", &["proxy"]),
+        ("debugger/store/x.rs", "use crate::debugger::{model::Event, api::Call}; use crate::cli;", &["cli", "api"]),
+        ("debugger/retention.rs", "use super::store::Store; use super::http;", &["http"]),
         ("wire/x.rs", "use std::{fmt, fs::File}; std::thread::sleep(pause);", &["fs", "thread"]),
         ("telemetry/x.rs", "use std::time::{Duration, Instant}; eprintln!();", &["Instant", "eprintln"]),
     ] {
@@ -59,9 +61,12 @@ fn breaches_are_noticed() {
 
 #[test]
 fn each_module_has_a_row() {
-    let modules = fs::read_dir(SOURCE).unwrap().map(|entry| module_of(Path::new(&entry.unwrap().file_name())));
-    let listed = table("| Module |").into_iter().map(|row| row[0].to_owned());
-    assert_eq!(BTreeSet::from_iter(listed), modules.filter(|name| name != "lib").collect());
+    for (heading, folder) in [("| Module |", ""), ("| Part |", "debugger")] {
+        let entries = fs::read_dir(Path::new(SOURCE).join(folder)).unwrap();
+        let modules = entries.map(|entry| module_of(Path::new(&entry.unwrap().file_name())));
+        let listed = table(heading).into_iter().map(|row| row[0].to_owned());
+        assert_eq!(BTreeSet::from_iter(listed), modules.filter(|name| name != "lib" && name != "mod").collect());
+    }
 }
 
 #[test]
@@ -75,13 +80,23 @@ fn each_dependency_has_a_reason() {
 
 /// The names that `file`, a path under `src`, uses and may not.
 fn breaches<'a>(file: &Path, source: &'a str) -> Vec<&'a str> {
-    let (layers, module, tokens) = (table("| Module |"), module_of(file), tokens(source));
+    let tokens = tokens(source);
+    let mut found = breaches_of("| Module |", &["crate"], file, &tokens);
+    if let Ok(file) = file.strip_prefix("debugger") {
+        found.extend(breaches_of("| Part |", &["crate", "debugger"], file, &tokens));
+    }
+    found
+}
+
+/// By one table, which lists the modules under `root`. `file` is a path from there.
+fn breaches_of<'a>(heading: &str, root: &[&'a str], file: &Path, tokens: &[&'a str]) -> Vec<&'a str> {
+    let (layers, module) = (table(heading), module_of(file));
     let Some(rank) = layers.iter().position(|row| row[0] == module) else { return Vec::new() };
     let depth = file.iter().count() - usize::from(file.ends_with("mod.rs"));
-    let mut found = [names_under(&["crate"], &tokens), names_under(&vec!["super"; depth], &tokens)].concat();
+    let mut found = [names_under(root, tokens), names_under(&vec!["super"; depth], tokens)].concat();
     found.retain(|&name| name == "*" || layers[rank + 1..].iter().any(|row| row[0] == name));
-    if layers[rank][2] == "none" {
-        found.extend(names_under(&["std"], &tokens).into_iter().filter(|name| IMPURE_STD.contains(name)));
+    if layers[rank].get(2) == Some(&"none") {
+        found.extend(names_under(&["std"], tokens).into_iter().filter(|name| IMPURE_STD.contains(name)));
         found.extend(tokens.iter().filter(|token| IMPURE_NAMES.contains(token)));
     }
     found

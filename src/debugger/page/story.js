@@ -147,7 +147,7 @@ export const nowIn = (story) => Math.max(story.latest, story.session.status === 
 export const under = (story, step) => (step.run ? [] : story.steps.slice(step.index + 1, step.last + 1));
 
 /** A path may be given from the session's folder in one step, and whole in another. @param {string} a @param {string} b */
-export const isSameFile = (a, b) => a === b || a.endsWith(`/${b}`) || b.endsWith(`/${a}`);
+const isSameFile = (a, b) => a === b || a.endsWith(`/${b}`) || b.endsWith(`/${a}`);
 
 /** @param {Step} a @param {Step} b */
 export const shareFile = (a, b) => !!a.paths?.some((path) => b.paths?.some((other) => isSameFile(path, other)));
