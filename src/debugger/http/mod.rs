@@ -14,6 +14,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const MAX_CONNECTIONS: usize = 256;
+/// Past this, a connection is closed after its answer, so that idle ones leave room for the rest.
+const MAX_KEPT: usize = MAX_CONNECTIONS / 2;
 /// A reader that takes nothing for this long is dropped.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 const LINGER: Duration = Duration::from_secs(1);
@@ -39,20 +41,20 @@ pub fn serve(listener: TcpListener, service: Arc<dyn Service>) -> io::Result<()>
             continue;
         }
         let service = service.clone();
-        let _ = std::thread::Builder::new().name("http".into()).spawn(move || converse(&stream, &*service));
+        let _ = std::thread::Builder::new().name("http".into()).spawn(move || converse(&stream, &service));
     }
 }
 
-fn converse(stream: &TcpStream, service: &dyn Service) -> io::Result<()> {
+fn converse(stream: &TcpStream, service: &Arc<dyn Service>) -> io::Result<()> {
     stream.set_nodelay(true)?;
     stream.set_write_timeout(Some(WRITE_TIMEOUT))?;
     let mut incoming = Incoming::new(stream);
     loop {
-        match incoming.next(service) {
+        match incoming.next(&**service) {
             Ok(None) => return Ok(()),
             Ok(Some(request)) => {
-                let (response, keep_alive, head_only) =
-                    (service.answer(&request), request.keep_alive, request.method == "HEAD");
+                let (response, head_only) = (service.answer(&request), request.method == "HEAD");
+                let keep_alive = request.keep_alive && Arc::strong_count(service) <= MAX_KEPT;
                 drop(request);
                 if !response.send(stream, keep_alive, head_only)? {
                     return Ok(());

@@ -128,3 +128,15 @@ fn the_257th_connection_is_turned_away() {
         (statuses(&it, b"GET /health HTTP/1.0\r\nHost: localhost\r\n\r\n", false) == "200").then_some(())
     });
 }
+
+#[test]
+fn senders_that_keep_their_connections_do_not_shut_others_out() {
+    let (it, mut held) = (Debugger::start(), Vec::new());
+    for nth in 0..300 {
+        let (mut stream, mut status) = (connect(&it), [0; 12]);
+        stream.write_all(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+        stream.read_exact(&mut status).unwrap();
+        assert_eq!(&status, b"HTTP/1.1 200", "sender {nth}");
+        held.push(stream);
+    }
+}
