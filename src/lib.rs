@@ -8,6 +8,7 @@ pub mod conversation;
 #[cfg(feature = "debugger")]
 pub mod debugger;
 pub mod log;
+pub mod monitor;
 pub mod otlp;
 pub mod platform;
 pub mod privacy;

@@ -1,6 +1,7 @@
 //! Messages for stderr, and the count of what was lost. Logging never blocks its caller.
 
-use crate::spool::{Monitor, Spool};
+use crate::monitor::Monitor;
+use crate::spool::Spool;
 use crate::wire::Loss;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};

@@ -13,7 +13,7 @@ pub use content::{Block, Blocks, CUT_MARK, append_within, json_within, prefix_wi
 pub use permission::{Answer, Choice, choices, subject};
 pub use session::{Peer, PlanEntry, Selection, plan_entries};
 pub use tool_call::{Diff, Status, ToolContent, exit_code, parent_call_id, stated_name, terminal_data};
-pub use trace_parent::{TraceParent, from_hex, to_hex};
+pub use trace_parent::TraceParent;
 pub use usage::{Basis, Cost, ModelTokens, Tokens, Usage};
 
 use crate::wire::Json;

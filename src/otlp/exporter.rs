@@ -5,8 +5,8 @@ use super::settings::{Batching, Settings, as_attributes};
 use super::transport::{self, Receipt};
 use super::{SCOPE, Signal, VERSION, Window};
 use crate::telemetry::{Identity, Metrics, Span, SpanSink};
-use crate::wire::Loss;
-use crate::{acp, log, platform};
+use crate::wire::{Loss, to_hex};
+use crate::{log, platform};
 use std::time::{Duration, Instant, SystemTime};
 
 pub struct Exporter {
@@ -110,7 +110,7 @@ pub fn probe(settings: &Settings, identity: &Identity, span: &Span) -> Result<St
 
 /// The user's attributes come last, and so win.
 fn resource(settings: &Settings, identity: &Identity, host: Option<&str>) -> Vec<(String, String)> {
-    let id = acp::to_hex(&identity.id.0);
+    let id = to_hex(&identity.id.0);
     let ours = [
         ("service.instance.id", id.as_str()),
         ("acp.connection.id", &id),

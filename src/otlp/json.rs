@@ -2,9 +2,8 @@
 
 use super::settings::{Limits, within};
 use super::{Encoding, SCOPE, Signal, VERSION, Window, labels, span_flags};
-use crate::acp::to_hex;
 use crate::telemetry::{Attributes, Data, Series, Span, Value};
-use crate::wire::quote;
+use crate::wire::{quote, to_hex};
 
 pub struct Json;
 

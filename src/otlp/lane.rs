@@ -3,7 +3,7 @@
 use super::settings::{Batching, Route, as_attributes};
 use super::transport::{self, Cause, Receipt, Transport, Trouble};
 use super::{Encoding, Signal, json, protobuf};
-use crate::spool::Monitor;
+use crate::monitor::Monitor;
 use crate::wire::Loss;
 use crate::{log, platform};
 use std::collections::VecDeque;

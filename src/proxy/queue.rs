@@ -3,7 +3,7 @@
 
 use super::Cue;
 use super::forward::Stream;
-use crate::spool::Monitor;
+use crate::monitor::Monitor;
 use crate::wire::{Entry, Micros};
 use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -1,5 +1,5 @@
 //! A hash of what a step said or was given, the same in any run that did the same: ids, times, the session's folder,
-//! the order of keys and white space are left out. It is never stored.
+//! the order of keys and white space are left out. It is compared only within a session or a command.
 
 use super::words::relative;
 use crate::conversation::Detail;
@@ -12,18 +12,21 @@ pub fn of(detail: Detail, folder: Option<&str>) -> u64 {
         Detail::Turn(turn) => turn.prompt.as_ref().map_or(0, |prompt| text(0, &prompt.text())),
         Detail::Message(message) => text(0, &message.blocks.text()),
         Detail::Tool(tool) => {
-            let name = text(0, tool.name());
-            let input = tool.input.as_deref().and_then(Json::parse).filter(|input| input.raw() != "{}");
-            let given = input.map_or_else(
-                || text(name, tool.title.as_deref().unwrap_or_default()),
-                |input| of_json(name, input, folder),
-            );
             let written =
                 tool.content.diffs.iter().flat_map(|diff| [Some(&diff.path), diff.new.as_ref(), diff.patch.as_ref()]);
-            written.flatten().fold(given, |hash, part| text(hash, part))
+            let (input, title) = (tool.input.as_deref().and_then(Json::parse), tool.title.as_deref());
+            let call = of_call(tool.name(), input, title.unwrap_or_default(), folder);
+            written.flatten().fold(call, |hash, part| text(hash, part))
         }
         _ => 0,
     }
+}
+
+/// An agent that sends no arguments tells its calls apart by their titles.
+pub fn of_call(name: &str, input: Option<Json>, title: &str, folder: Option<&str>) -> u64 {
+    let name = of_text(0, name, folder);
+    let input = input.filter(|input| input.raw() != "{}");
+    input.map_or_else(|| of_text(name, title, folder), |input| of_json(name, input, folder))
 }
 
 fn of_json(seed: u64, json: Json, folder: Option<&str>) -> u64 {

@@ -4,7 +4,7 @@ mod changes;
 mod chapter;
 mod compare;
 mod findings;
-mod fingerprint;
+pub mod fingerprint;
 mod row;
 mod totals;
 pub mod words;

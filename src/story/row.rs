@@ -53,7 +53,6 @@ pub enum About {
 #[derive(Clone, Debug, Default)]
 pub struct TurnFacts {
     pub stop_reason: Option<String>,
-    pub cancel_requested: bool,
     pub has_output: bool,
     pub first_token: Option<Micros>,
     pub split: TimeSplit,
@@ -166,7 +165,6 @@ impl TurnFacts {
     fn of(turn: &Turn, link: &TurnLink) -> TurnFacts {
         TurnFacts {
             stop_reason: turn.stop_reason.clone(),
-            cancel_requested: link.cancel_requested(),
             has_output: turn.has_output,
             first_token: turn.first_token,
             split: link.split(),

@@ -3,7 +3,7 @@
 use crate::acp::{self, Basis, TraceParent};
 use crate::privacy::Scrubber;
 use crate::telemetry::{ConnectionId, Identity, TracePer};
-use crate::wire::{Entry, Json, Object, Record, quote};
+use crate::wire::{Entry, Json, Object, Record, from_hex, quote, to_hex};
 #[cfg(feature = "commands")]
 use crate::wire::{Loss, Side};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -39,7 +39,7 @@ impl Header {
 
     pub fn line(&self) -> String {
         let Identity { id, parent, trace_per, .. } = &self.identity;
-        let (id, started) = (acp::to_hex(&id.0), humantime::format_rfc3339_micros(self.started()));
+        let (id, started) = (to_hex(&id.0), humantime::format_rfc3339_micros(self.started()));
         let command = self.command.iter().map(|word| quote(word)).collect::<Vec<_>>().join(",");
         let mut line =
             format!(r#"{{"tape":{},"id":"{id}","started":"{started}","command":[{command}]"#, Header::VERSION);
@@ -61,7 +61,7 @@ impl Header {
     pub fn read(&mut self, fields: &Object) -> Option<(&'static str, &'static str)> {
         let text = |key| fields.get(key).str();
         let identity = &mut self.identity;
-        let id = text("id").and_then(|id| acp::from_hex(&id));
+        let id = text("id").and_then(|id| from_hex(&id));
         identity.id = id.map_or(identity.id, ConnectionId);
         let started = text("started").and_then(|started| humantime::parse_rfc3339(&started).ok());
         identity.started = started.map_or(identity.started, crate::platform::unix_micros);

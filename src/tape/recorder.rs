@@ -2,8 +2,8 @@
 
 use super::format::{Header, write_record};
 use crate::spool::Spool;
-use crate::wire::{Entry, Loss, Micros, Record};
-use crate::{acp, log, platform};
+use crate::wire::{Entry, Loss, Micros, Record, to_hex};
+use crate::{log, platform};
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -24,7 +24,7 @@ pub struct Recorder {
 impl Recorder {
     pub fn start(folder: &Path, header: &Header) -> Recorder {
         let started = humantime::format_rfc3339_seconds(header.started()).to_string().replace(':', "-");
-        let path = folder.join(format!("{started}-{}.jsonl", acp::to_hex(&header.identity.id.0[..6])));
+        let path = folder.join(format!("{started}-{}.jsonl", to_hex(&header.identity.id.0[..6])));
         log::verbose(1, format_args!("recording to {}", path.display()));
         let spool = Spool::start("tape", BACKLOG, Box::new(TapeFile { path: path.clone(), file: None }));
         spool.push(header.line().into_bytes());

@@ -1,15 +1,19 @@
 //! Bytes to lines to JSON-RPC messages. Nothing here rejects input: what cannot be read is named as such.
 
+mod hex;
 mod json;
 mod lines;
+mod members;
 mod message;
 mod record;
 mod shorten;
 mod stencil;
 mod text;
 
+pub use hex::{from_hex, to_hex};
 pub use json::{Json, Object, quote};
 pub use lines::{Lines, MAX_LINE};
+pub use members::{Members, list, object};
 pub use message::{Message, Reading, embedded_values, read_line};
 pub use record::{Entry, Loss, Micros, Record, Side};
 pub use shorten::KEPT_OF_A_STRING;

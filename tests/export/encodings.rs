@@ -1,7 +1,6 @@
 //! JSON and protobuf say the same. Protobuf is read with the types generated from the official definitions.
 
 use crate::support::Sink;
-use acpscope::acp::to_hex;
 use acpscope::conversation::{Conversation, Options};
 use acpscope::otlp::proto::collector::metrics::v1::ExportMetricsServiceRequest;
 use acpscope::otlp::proto::collector::trace::v1::ExportTraceServiceRequest;
@@ -12,6 +11,7 @@ use acpscope::otlp::{Exporter, Flags, Patience, Settings};
 use acpscope::privacy::Level;
 use acpscope::tape::Reader;
 use acpscope::telemetry::Telemetry;
+use acpscope::wire::to_hex;
 use prost::Message;
 use serde_json::{Value, json};
 

@@ -4,8 +4,9 @@ use crate::cli::options::Options;
 use crate::cli::{Stop, wrap};
 use crate::log::printable;
 use crate::otlp::{self, Settings};
+use crate::tape;
 use crate::telemetry::Span;
-use crate::{acp, tape};
+use crate::wire::to_hex;
 use lexopt::Parser;
 use std::io::Write;
 
@@ -49,7 +50,7 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     lines.iter().for_each(|line| say(line));
     let result = otlp::probe(&settings, &identity, &span);
     match &result {
-        Ok(verdict) => say(&format!("ok: {verdict} Its trace id is {}.", acp::to_hex(&span.trace_id))),
+        Ok(verdict) => say(&format!("ok: {verdict} Its trace id is {}.", to_hex(&span.trace_id))),
         Err(verdict) => say(&format!("failed: {verdict}")),
     }
     Ok(i32::from(result.is_err()))

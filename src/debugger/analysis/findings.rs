@@ -78,9 +78,7 @@ fn row<'a>(event: &Seen<'a>, opening: &Seen<'a>) -> Option<Row> {
         end: Some((moment(event.time().max(opening.time()).saturating_add(lasted), "end_record"), outcome)),
         error_code: event.acp("error_code").int(),
         problem: if event.acp("problem_known").raw() == "false" { String::new() } else { text(problem) },
-        fingerprint: opening.summary("call").str().and_then(|call| u64::from_str_radix(&call, 16).ok()).unwrap_or(0)
-            // An agent that sends no arguments tells its calls apart by their titles.
-            ^ opening.summary("title").raw().bytes().fold(0, |hash: u64, byte| hash.wrapping_mul(31).wrapping_add(byte.into())),
+        fingerprint: opening.summary("call").str().and_then(|call| u64::from_str_radix(&call, 16).ok()).unwrap_or(0),
         about,
         ..Row::default()
     })

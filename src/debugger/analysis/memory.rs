@@ -1,9 +1,10 @@
 //! Failure memory: earlier sessions that failed in the same way, and what worked next in them.
 
 use super::Timeline;
-use crate::debugger::model::{Event, Session, list, object};
+use crate::debugger::model::{Event, Session};
 use crate::debugger::problem::Result;
 use crate::debugger::store::Tx;
+use crate::wire::{list, object};
 use std::collections::BTreeSet;
 
 const SESSIONS: usize = 5;

@@ -1,9 +1,8 @@
 //! The events after a point, as far as a breakpoint. Nothing is run again.
 
 use super::{Seen, Timeline, checkpoints, state_at};
-use crate::debugger::model::{list, object};
 use crate::debugger::problem::{Problem, Result};
-use crate::wire::{Json, quote};
+use crate::wire::{Json, list, object, quote};
 use serde_json::json;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,9 +1,9 @@
 //! A session as it stood at an event, and its checkpoints.
 
 use super::{Seen, Timeline};
-use crate::debugger::model::{ACP, Checkpoint, Members, list, object};
+use crate::debugger::model::{ACP, Checkpoint, Share};
 use crate::debugger::problem::Result;
-use crate::wire::{Json, quote};
+use crate::wire::{Json, Members, list, object, quote};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -44,7 +44,8 @@ impl<'a> Change<'a> {
     fn of(timeline: &Timeline, event: &Seen<'a>, tally: &mut Tally) -> Result<Change<'a>> {
         let context = event.acp("context_used").count().map(|used| (used, event.acp("context_size").count()));
         let (mut change, name) = (Change { context, ..Change::default() }, event.get("name"));
-        let [mut input, mut output, mut cost, mut calls] = [0; 4];
+        let share = Share::of(&event.text("event_type"), |key| event.get(key));
+        let (input, output, cost) = (share.input_tokens, share.output_tokens, (share.cost_usd * 1e9).round() as u64);
         if event.is("decision") && name.is("plan") {
             change.plan = Some(timeline.in_full(event, "plan", |plan| plan.given().map_or("null", Json::raw).into())?);
         } else if event.is("note") && name.is("mode") {
@@ -52,20 +53,16 @@ impl<'a> Change<'a> {
         } else if event.is("note") && name.is("model") {
             change.model = event.summary("title");
         } else if event.is("llm_response") {
-            let usage = event.get("usage").object();
-            [input, output] = ["input_tokens", "output_tokens"].map(|key| usage.get(key).count().unwrap_or(0));
-            cost = (event.get("cost_usd").float().unwrap_or(0.0) * 1e9).round() as u64;
             change.model = event.get("model");
             if timeline.session.framework != ACP && input > 0 {
                 // One model call's tokens are its context. An ACP agent reports its own.
                 change.context = Some((input.saturating_add(output), None));
             }
-        } else if event.is("tool_call") {
-            calls = u64::from(!event.acp("step").is("client_tool") && !event.is_repeat());
         } else if event.is("tool_result") {
             change.files = event.get("files");
         }
-        change.figures = tally.add(timeline, event, [input, output, cost, calls, event.failed().into()]);
+        change.figures =
+            tally.add(timeline, event, [input, output, cost, share.is_tool_call.into(), event.failed().into()]);
         Ok(change)
     }
 }

@@ -3,10 +3,10 @@
 use super::state::events_before;
 use super::tree::nest;
 use super::{Seen, Timeline};
-use crate::debugger::model::{ACP, Members, Time, list};
+use crate::debugger::model::{ACP, Time};
 use crate::debugger::problem::Result;
 use crate::story::words::one_line;
-use crate::wire::{Json, quote};
+use crate::wire::{Json, Members, list, quote};
 use serde_json::json;
 use std::collections::HashMap;
 

@@ -3,9 +3,9 @@
 use super::Call;
 use crate::debugger::analysis::{self, Breakpoints, Mode, Replay, Timeline};
 use crate::debugger::http::Response;
-use crate::debugger::model::{self, Checkpoint, Fields, checked, object};
+use crate::debugger::model::{Checkpoint, Fields, checked};
 use crate::debugger::problem::{Problem, Result};
-use crate::wire::quote;
+use crate::wire::{object, quote};
 use serde_json::{Map, Value, json};
 
 const MODES: [(&str, Mode); 3] = [("full", Mode::Full), ("failure", Mode::Failure), ("highlights", Mode::Highlights)];
@@ -37,7 +37,7 @@ pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         let (id, checkpoints) = (&timeline.session.id, analysis::checkpoints(timeline, &|_| true)?);
         Ok(object(&[
             ("session_id", &quote(id)),
-            ("checkpoints", &model::list(checkpoints.iter().map(|(_, it)| it.json(id)))),
+            ("checkpoints", &crate::wire::list(checkpoints.iter().map(|(_, it)| it.json(id)))),
         ]))
     })
 }

@@ -2,11 +2,11 @@
 
 use super::Call;
 use crate::debugger::http::Response;
-use crate::debugger::model::{self, Fields, checked, object};
+use crate::debugger::model::{Fields, checked};
 use crate::debugger::problem::Result;
 use crate::debugger::store::{Search, Selection};
 use crate::debugger::{analysis, render};
-use crate::wire::quote;
+use crate::wire::{object, quote};
 use serde_json::json;
 
 pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
@@ -16,14 +16,15 @@ pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         let mut events = tx.events(session, Selection { kind: kind.as_deref(), whole, limit: limit + 1, offset })?;
         let has_more = events.len() as i64 > limit;
         events.truncate(limit as usize);
-        let events = model::list(events.iter().map(|event| event.json(&session.id)));
+        let events = crate::wire::list(events.iter().map(|event| event.json(&session.id)));
         Ok(object(&[("session_id", &quote(&session.id)), ("traces", &events), ("has_more", &has_more)]))
     })
 }
 
 pub fn tree<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     call.about_session(|tx, session| {
-        let events = model::list(tx.events(session, Selection::HEADS)?.iter().map(|event| event.json(&session.id)));
+        let events =
+            crate::wire::list(tx.events(session, Selection::HEADS)?.iter().map(|event| event.json(&session.id)));
         Ok(object(&[("session_id", &quote(&session.id)), ("events", &events)]))
     })
 }
@@ -68,7 +69,7 @@ pub fn search<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
             offset: offset as usize,
         })
     })?;
-    let results = model::list(results.iter().map(|(session, event)| event.json(session)));
+    let results = crate::wire::list(results.iter().map(|(session, event)| event.json(session)));
     let reply = [
         ("query", &json!(query) as _),
         ("session_id", &json!(session_id) as _),

@@ -3,12 +3,10 @@
 use super::Call;
 use crate::debugger::analysis;
 use crate::debugger::http::Response;
-use crate::debugger::model::{
-    self, Checkpoint, Event, Fields, STATUSES, Session, Source, Time, now, object, parse_time,
-};
+use crate::debugger::model::{self, Checkpoint, Event, Fields, STATUSES, Session, Source, Time, now, parse_time};
 use crate::debugger::problem::Result;
 use crate::debugger::store::{ORDERS, Repeat, Selection, SessionFilter};
-use crate::wire::quote;
+use crate::wire::{object, quote};
 use serde_json::json;
 
 const EXPORT_VERSION: &str = "1.0";
@@ -71,8 +69,8 @@ pub fn whole<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         let checkpoints = analysis::checkpoints(timeline, &|_| true)?;
         Ok(object(&[
             ("session", &timeline.session.json()),
-            ("events", &model::list((0..timeline.events.len()).map(|place| timeline.json(place)))),
-            ("checkpoints", &model::list(checkpoints.iter().map(|(_, it)| it.json(&timeline.session.id)))),
+            ("events", &crate::wire::list((0..timeline.events.len()).map(|place| timeline.json(place)))),
+            ("checkpoints", &crate::wire::list(checkpoints.iter().map(|(_, it)| it.json(&timeline.session.id)))),
             ("tree", &analysis::tree(timeline)),
             ("analysis", &json!({"findings": analysis::findings(timeline)})),
         ]))
@@ -107,8 +105,8 @@ pub fn export<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
             ("export_version", &quote(EXPORT_VERSION)),
             ("exported_at", &quote(&model::format_time(now()))),
             ("session", &session.json()),
-            ("events", &model::list(events.iter().map(|event| event.json(&session.id)))),
-            ("checkpoints", &model::list(checkpoints.iter().map(|(_, it)| it.json(&session.id)))),
+            ("events", &crate::wire::list(events.iter().map(|event| event.json(&session.id)))),
+            ("checkpoints", &crate::wire::list(checkpoints.iter().map(|(_, it)| it.json(&session.id)))),
         ]))
     })
 }

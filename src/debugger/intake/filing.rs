@@ -1,11 +1,11 @@
 //! Puts what one connection or trace sent into its sessions.
 
-use crate::acp::to_hex;
 use crate::debugger::model::{ACP, Event, Session, Source, Time, format_time};
 use crate::debugger::problem::Result;
 use crate::debugger::store::{Connection, Repeat, Tx};
 use crate::privacy::Scrubber;
 use crate::telemetry::ConnectionId;
+use crate::wire::to_hex;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 

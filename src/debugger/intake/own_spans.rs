@@ -4,8 +4,8 @@ use super::span::Span;
 use super::steps::Step;
 use crate::acp::{Answer, Basis, Cost, Tokens, Usage};
 use crate::conversation::{Context, Ending, Failure, Moment, Outcome, Role, TimeSplit};
-use crate::debugger::model::Time;
-use crate::story::words::{last_words, one_line};
+use crate::debugger::model::{PATH_KEYS, Time};
+use crate::story::words::{last_words, one_line, unwrapped};
 use crate::story::{About, Call, FileChange, Row, TurnFacts};
 use crate::wire::Side;
 use serde_json::{Value, json};
@@ -73,7 +73,7 @@ fn row(span: &Span) -> Row {
         start: moment(span.start),
         end: Some((moment(span.end), outcome.unwrap_or_default())),
         error_code: span.text("rpc.status_code").and_then(|code| code.parse().ok()),
-        problem: one_line(&failure.text()),
+        problem: one_line(&unwrapped(&failure.text())),
         ..Row::default()
     }
 }
@@ -84,7 +84,7 @@ fn moment(time: Time) -> Moment {
 
 fn call(span: &Span, row: &Row, arguments: &Value) -> Call {
     let kind = span.text("acp.tool.kind").unwrap_or("other");
-    let path = ["path", "file_path", "filePath"].into_iter().find_map(|key| arguments[key].as_str());
+    let path = PATH_KEYS.into_iter().find_map(|key| arguments[key].as_str());
     let writes = kind == "edit" || span.text("acp.method.name") == Some("fs/write_text_file");
     Call {
         id: span.text("gen_ai.tool.call.id").unwrap_or_default().into(),

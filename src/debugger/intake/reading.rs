@@ -3,13 +3,13 @@
 use super::filing::{Filing, Origin};
 use super::follow::complain;
 use super::tape::Drafts;
-use crate::acp::to_hex;
 use crate::conversation::{Conversation, Options};
 use crate::debugger::model::{Source, digest};
 use crate::debugger::problem::{Problem, Result};
 use crate::debugger::store::{Connection, Store};
 use crate::tape::{self, Reader, Shelved, TapeError};
 use crate::telemetry::ConnectionId;
+use crate::wire::{from_hex, to_hex};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
@@ -65,7 +65,7 @@ impl Reading {
                 }
                 return Ok(None);
             }
-            identity.id = crate::acp::from_hex(&known.id).map_or(identity.id, ConnectionId);
+            identity.id = from_hex(&known.id).map_or(identity.id, ConnectionId);
             identity.started = known.started as u64;
         }
         let connection = Connection {

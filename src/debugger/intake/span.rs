@@ -1,11 +1,11 @@
 //! Spans as they arrive, in either of OTLP's encodings.
 
-use crate::acp::{clip, to_hex};
+use crate::acp::clip;
 use crate::debugger::model::Time;
 use crate::debugger::problem::{Problem, Result};
 use crate::otlp::proto::collector::trace::v1::ExportTraceServiceRequest;
 use crate::otlp::proto::common::v1::{AnyValue, KeyValue, any_value};
-use crate::wire::Json;
+use crate::wire::{Json, to_hex};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use prost::Message;
 use serde_json::{Value, json};

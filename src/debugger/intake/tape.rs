@@ -1,10 +1,11 @@
 //! Hears a tape's conversation, and drafts its events with their content.
 
 use super::steps::{Step, merge};
-use crate::acp::{Block, Blocks, Diff, to_hex};
+use crate::acp::{Block, Blocks, Diff};
 use crate::conversation::{Ask, Context, Detail, Event, Listener, Note, Phase, Role, StepId};
 use crate::story::{About, Row};
 use crate::telemetry::Identity;
+use crate::wire::to_hex;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 

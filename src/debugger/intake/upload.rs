@@ -1,13 +1,13 @@
 //! A tape that was sent to us. It goes into the folder, with its secrets replaced, and is read like any other.
 
 use super::reading::ABANDONED_AFTER;
-use crate::acp::to_hex;
 use crate::debugger::model::{Session, now};
 use crate::debugger::problem::{Problem, Result};
 use crate::debugger::store::{Store, Tx};
 use crate::platform;
 use crate::tape::{Reader, write_record};
 use crate::telemetry::ConnectionId;
+use crate::wire::to_hex;
 use std::io::{self, Cursor, Write};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};

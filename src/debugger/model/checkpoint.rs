@@ -1,8 +1,8 @@
 //! A point to go back to, with the agent's state and memory.
 
-use super::{Fields, Time, format_time, new_id, now, object};
+use super::{Fields, Time, format_time, new_id, now};
 use crate::debugger::problem::Result;
-use crate::wire::{Json, quote};
+use crate::wire::{Json, object, quote};
 use serde_json::json;
 
 pub struct Checkpoint {

@@ -1,7 +1,7 @@
 //! An event. Its own fields are kept as the JSON text that they came in, whatever they are.
 
 use super::summary::Summary;
-use super::{Counters, Fields, Time, field, format_time, importance, new_id, now};
+use super::{Counters, Fields, Share, Time, field, format_time, importance, new_id, now};
 use crate::debugger::problem::Result;
 use crate::wire::{Json, Object, quote};
 use std::cmp::Reverse;
@@ -74,7 +74,7 @@ impl Event {
         let whole = join(&start, &members);
         let head = (whole.len() > LARGE).then(|| without_large_fields(&start, members, whole.len()));
         Ok(Event {
-            counters: count(&kind, fields, summary.failed),
+            counters: Share::of(&kind, |key| field(fields, key)).counters(summary.failed),
             is_traced: fields.get("otel").is_object(),
             signature: summary.signature(fields),
             whole: head.as_ref().map(|_| whole.clone()),
@@ -122,22 +122,8 @@ fn without_large_fields(start: &str, mut members: Vec<(&str, &str)>, mut size: u
             };
         }
     }
-    let names = super::list(&omitted);
+    let names = crate::wire::list(&omitted);
     join(start, &[&members[..], &[("omitted", &*names)][..omitted.len().min(1)]].concat())
-}
-
-fn count(kind: &str, event: &Fields, failed: bool) -> Counters {
-    let is_repeat = event.get("otel").get("repeats").raw() == "true";
-    let billed = |key| if kind == "llm_response" { field(event, key) } else { Json::default() };
-    let tokens = |key| billed("usage").get(key).count().unwrap_or(0).min(1 << 40) as i64;
-    Counters {
-        total_tokens: tokens("input_tokens") + tokens("output_tokens"),
-        total_cost_usd: billed("cost_usd").float().unwrap_or(0.0).clamp(0.0, 1e15),
-        // What an ACP agent has its client do is part of a call that it also reports.
-        tool_calls: (kind == "tool_call" && !is_repeat && !event.get("acp").get("step").is("client_tool")).into(),
-        llm_calls: (kind == "llm_request" && !is_repeat).into(),
-        errors: failed.into(),
-    }
 }
 
 /// An event as the store gives it back: its head, or all of it.

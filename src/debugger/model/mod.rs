@@ -4,18 +4,19 @@ mod checkpoint;
 mod event;
 mod fields;
 mod importance;
-mod json;
 mod session;
+mod share;
 mod summary;
 
 pub use checkpoint::Checkpoint;
 pub use event::{Event, Stored};
 pub use fields::{Fields, checked};
-pub use json::{Members, list, object};
 pub use session::{ACP, Counters, STATUSES, Session, Source};
-pub use summary::{digest, field};
+pub use share::Share;
+pub use summary::{PATH_KEYS, digest, field};
 
-use crate::{acp, platform};
+use crate::platform;
+use crate::wire::to_hex;
 use chrono::{DateTime, NaiveDateTime, SecondsFormat};
 
 /// Microseconds since the Unix epoch.
@@ -42,5 +43,5 @@ pub fn format_time(time: Time) -> String {
 }
 
 pub fn new_id() -> String {
-    acp::to_hex(&platform::random_id())
+    to_hex(&platform::random_id())
 }

@@ -1,11 +1,14 @@
 //! What lists and analyses need of an event, worked out once so that they never open its body.
 
 use super::Fields;
-use crate::acp::{first_chars, to_hex};
-use crate::story::words::one_line;
+use crate::acp::first_chars;
+use crate::story::{fingerprint, words::one_line};
 use crate::telemetry::ConnectionId;
-use crate::wire::Json;
+use crate::wire::{Json, to_hex};
 use serde::Serialize;
+
+/// What tools call the argument that names a file.
+pub const PATH_KEYS: [&str; 4] = ["path", "file_path", "filePath", "filename"];
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -52,19 +55,18 @@ impl Summary {
             "decision" => first(&["chosen_action", "reasoning"]),
             _ => first(&["error_message", "error", "content", "result"]),
         };
-        let named = ["path", "file_path", "filePath", "filename"].map(|key| arguments.get(key));
+        let named = PATH_KEYS.map(|key| arguments.get(key));
         let changed = field(event, "files").items().into_iter().map(|file| file.get("path").or(file));
         let paths = changed.chain(field(event, "locations").items()).chain(named).filter_map(Json::str);
         let mut paths = Vec::from_iter(paths.take(16).map(|path| one_line(&path)));
         paths.dedup();
+        let title = title.unwrap_or_default();
         Summary {
-            title: title.unwrap_or_default(),
-            failed,
+            call: (kind == "tool_call").then(|| to_hex(&call(event, &title).to_be_bytes())),
             problem: error.or_else(|| first(&["error_message"]).filter(|_| failed)).unwrap_or_default(),
+            title,
+            failed,
             paths,
-            call: (kind == "tool_call").then(|| {
-                to_hex(&digest(field(event, "tool_name").raw().to_owned() + &canonical(arguments)).to_be_bytes())
-            }),
         }
     }
 
@@ -77,6 +79,15 @@ impl Summary {
         let without_numbers = first_chars(words, 200).replace(|c: char| c.is_ascii_digit(), "");
         self.failed.then(|| digest([source.raw(), &without_numbers].concat()))
     }
+}
+
+/// ACP calls are compared as `show` does. In a program's own tools, every argument counts.
+fn call(event: &Fields, title: &str) -> i64 {
+    let (name, arguments) = (field(event, "tool_name").raw(), field(event, "arguments"));
+    if event.get("acp").is_absent() {
+        return digest(name.to_owned() + &canonical(arguments));
+    }
+    fingerprint::of_call(name, arguments.given(), title, None) as i64 ^ digest(event.get("diffs").raw())
 }
 
 /// The same however it was spaced or ordered, unless it is too large to be worth that.

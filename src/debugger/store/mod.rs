@@ -19,7 +19,7 @@ pub use search::Search;
 pub use sessions::{ORDERS, SessionFilter};
 
 use super::problem::{Problem, Result};
-use crate::spool::Monitor;
+use crate::monitor::Monitor;
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use parking_lot::FairMutex;
 use sql::{Engine, Sql};

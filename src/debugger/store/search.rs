@@ -2,10 +2,10 @@
 
 use super::sql::Cell::Int;
 use super::{Tx, events};
-use crate::acp::{first_chars, to_hex};
+use crate::acp::first_chars;
 use crate::debugger::model::{Event, Session, Stored};
 use crate::debugger::problem::Result;
-use crate::wire::Json;
+use crate::wire::{Json, to_hex};
 
 /// Matches are counted up to here.
 const MAX_MATCHES: usize = 10_000;

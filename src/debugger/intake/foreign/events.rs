@@ -2,10 +2,10 @@
 
 use super::dialects::{Field, Role};
 use super::messages::{Message, joined, known_messages, messages, tool_output};
-use crate::acp::to_hex;
 use crate::debugger::intake::span::{Span, parsed};
 use crate::debugger::intake::steps::merge;
 use crate::debugger::model::{Time, digest, format_time};
+use crate::wire::to_hex;
 use serde_json::{Value, json};
 
 pub fn events(span: &Span, role: Role) -> Vec<Value> {

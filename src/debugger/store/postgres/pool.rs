@@ -3,7 +3,7 @@
 use super::Address;
 use crate::debugger::problem::{Problem, Result};
 use crate::debugger::store::{PATIENCE, busy};
-use crate::spool::Monitor;
+use parking_lot::Mutex;
 use postgres::{Client, Statement};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -29,7 +29,7 @@ pub struct Pool {
 }
 
 /// Why the last attempt to connect failed, if it did.
-type Outage = Arc<Monitor<Option<String>>>;
+type Outage = Arc<Mutex<Option<String>>>;
 
 impl Pool {
     pub fn new(address: &Address, size: u32) -> Pool {

@@ -3,7 +3,7 @@
 use super::sql::{Cell, Engine, Job, Sql, check_version};
 use crate::debugger::problem::{Problem, Result};
 use crate::platform;
-use crate::spool::Monitor;
+use parking_lot::Mutex;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, Transaction, TransactionBehavior};
 use std::path::{Path, PathBuf};
@@ -17,8 +17,8 @@ const IDLE_READERS: usize = 2;
 
 pub struct Sqlite {
     path: PathBuf,
-    writer: Monitor<Option<Connection>>,
-    readers: Monitor<Vec<Connection>>,
+    writer: Mutex<Connection>,
+    readers: Mutex<Vec<Connection>>,
 }
 
 impl Sqlite {
@@ -40,9 +40,7 @@ impl Sqlite {
                 .execute_batch(&format!("PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {}", nth + 1))?;
         }
         upgrade.commit()?;
-        let sqlite = Sqlite { path: path.into(), writer: Monitor::default(), readers: Monitor::default() };
-        *sqlite.writer.lock() = Some(writer);
-        Ok(sqlite)
+        Ok(Sqlite { path: path.into(), writer: Mutex::new(writer), readers: Mutex::default() })
     }
 }
 
@@ -77,7 +75,7 @@ impl Engine for Sqlite {
             Ok(transaction.commit()?)
         };
         if writes {
-            return run(self.writer.lock().as_mut().expect("set on opening"), TransactionBehavior::Immediate);
+            return run(&mut self.writer.lock(), TransactionBehavior::Immediate);
         }
         let idle = self.readers.lock().pop();
         let mut reader = idle.map_or_else(|| connect(&self.path), Ok)?;

@@ -1,6 +1,6 @@
 //! JSON put together from values that are JSON already, so that stored text is never parsed to be sent.
 
-use crate::wire::Json;
+use super::Json;
 use std::fmt::{self, Display, Write};
 
 pub fn object(members: &[(&str, &dyn Display)]) -> String {
@@ -30,6 +30,11 @@ impl Members {
             let _ = write!(self.0, "{json}");
         }
         self
+    }
+
+    /// Without the braces, for an object that is written in pieces.
+    pub fn inside(&self) -> &str {
+        &self.0
     }
 
     pub fn json(self, key: &str, json: Json) -> Members {
