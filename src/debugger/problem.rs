@@ -1,6 +1,14 @@
 //! Why a request cannot be done, with the HTTP status that says so.
 
+use crate::log;
+use parking_lot::Mutex;
+use std::time::{Duration, Instant};
+
 pub type Result<T> = std::result::Result<T, Problem>;
+
+const REPEAT_AFTER: Duration = Duration::from_secs(300);
+/// Within that time.
+const MAX_REPORTS: usize = 64;
 
 #[derive(Debug)]
 pub struct Problem {
@@ -29,3 +37,14 @@ impl std::fmt::Display for Problem {
 }
 
 impl std::error::Error for Problem {}
+
+/// Logs a trouble. One that lasts or comes back is said again now and then, since a server runs for months.
+pub fn report(message: &str) {
+    static SAID: Mutex<Vec<(Instant, String)>> = Mutex::new(Vec::new());
+    let mut said = SAID.lock();
+    said.retain(|(when, _)| when.elapsed() < REPEAT_AFTER);
+    if said.len() < MAX_REPORTS && !said.iter().any(|(_, known)| known == message) {
+        said.push((Instant::now(), message.into()));
+        log::say(message);
+    }
+}

@@ -1,7 +1,7 @@
 //! Deletes whole sessions, the quietest first, to keep within an age or a size.
 
 use super::model::{Time, now};
-use super::problem::Result;
+use super::problem::{self, Result};
 use super::store::Store;
 use crate::log;
 use std::time::{Duration, Instant};
@@ -24,7 +24,7 @@ impl Retention {
             match self.sweep(store) {
                 Ok(0) => {}
                 Ok(count) => log::say(&format!("retention deleted {count} session(s)")),
-                Err(problem) => log::once(&problem.detail, &problem.detail),
+                Err(problem) => problem::report(&problem.detail),
             }
             // Measuring a large database takes a while, and is to stay a small part of our work.
             std::thread::sleep(EVERY.max(20 * began.elapsed()));
@@ -42,7 +42,8 @@ impl Retention {
         for (bytes, kept) in sessions {
             let quiet = now - kept.updated_at;
             let too_old = self.max_seconds.is_some_and(|limit| (quiet / SECOND).max(0) as u64 >= limit);
-            let too_much = self.max_bytes.is_some_and(|limit| total > limit) && !(kept.is_running && quiet < LIVE);
+            let too_much =
+                self.max_bytes.is_some_and(|limit| total > limit) && !(kept.is_running && quiet.abs() < LIVE);
             if too_old || too_much {
                 // It may have gone on since we looked, or another server may have deleted it.
                 deleted += store.write(|tx| {

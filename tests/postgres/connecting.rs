@@ -14,6 +14,8 @@ fn a_url_that_does_not_work_is_refused_by_its_cause_and_without_its_password() {
     for (url, cause) in [
         (url.replace(PASSWORD, "shut-sesame"), "password authentication failed"),
         (url.replace(PASSWORD, "open@sesame"), "%40"),
+        ("postgres://127.0.0.1/db?password=open-sesame&user=me@corp".into(), "%40"),
+        ("host=127.0.0.1 password=open-sesame".into(), "begins with postgres://"),
         (format!("{url}x"), "does not exist"),
         (format!("{url}?sslmode=prefer"), "sslmode must be"),
         (format!("{url}?sslmode=require"), "does not support TLS"),

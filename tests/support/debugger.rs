@@ -153,7 +153,13 @@ pub fn assert_holds_the_fixture(it: &Debugger) {
         let export = it.export(&session);
         assert_eq!(export["events"].as_array().unwrap().len(), session["event_count"]);
         (0..2).for_each(|_| _ = elsewhere.call("POST", "/api/import", &export));
-        assert_eq!(elsewhere.export(&session), export);
+        // An import works these out again, by today's rules.
+        let as_sent = |mut export: Value| {
+            export["session"]["updated_at"].take();
+            export["events"].as_array_mut().unwrap().iter_mut().for_each(|event| _ = event["summary"].take());
+            export
+        };
+        assert_eq!(as_sent(elsewhere.export(&session)), as_sent(export));
     }
     it.session("later", json!([{"event_type": "x"}]));
 }

@@ -4,13 +4,16 @@ use crate::cli::Stop;
 use crate::debugger::{Problem, Store};
 use std::path::Path;
 
+/// Signs of libpq's other notation, or of a mistyped URL.
+const NOT_A_PATH: [&str; 5] = ["host=", "dbname=", "password=", "postgres:", "postgresql:"];
+
 /// Returns the store, and what to call it. That is never the URL, which may hold a password.
 pub fn open(database: &Path) -> Result<(Store, String), Stop> {
     let text = database.to_string_lossy();
     match text.split_once("://") {
-        None => named(Store::sqlite(database), text.into()),
+        None if !NOT_A_PATH.iter().any(|sign| text.contains(sign)) => named(Store::sqlite(database), text.into()),
         Some(("postgres" | "postgresql", _)) => postgres(&text),
-        Some(_) => Err(Stop::Usage("--db: it must be a file's path, or a URL that begins with postgres://".into())),
+        _ => Err(Stop::Usage("--db: it must be a file's path, or a URL that begins with postgres://".into())),
     }
 }
 

@@ -14,7 +14,7 @@ mod tapes;
 pub use access::Access;
 
 use super::http::{Request, Response, Service};
-use super::problem::{Problem, Result};
+use super::problem::{Problem, Result, report};
 use super::store::Store;
 use access::Right::{self, Full, Ingest, Public};
 use call::Call;
@@ -80,8 +80,17 @@ impl Service for Api {
         let Some(((.., handler), ids)) = route(request) else { return no_route(request.path()) };
         let may_read = self.access.right(request) == Full;
         handler(&Call { store: &self.store, tape_folder: &self.tape_folder, request, ids: &ids, may_read })
-            .unwrap_or_else(|problem| problem.into())
+            .unwrap_or_else(|problem| if may_read { problem } else { discreet(problem) }.into())
     }
+}
+
+/// Our own troubles name roles, hosts and paths.
+fn discreet(problem: Problem) -> Problem {
+    if problem.status < 500 {
+        return problem;
+    }
+    report(&problem.detail);
+    Problem::new(problem.status, "the database cannot be used; the server's log says why")
 }
 
 fn route(request: &Request) -> Option<(&'static Route, Vec<String>)> {
@@ -115,8 +124,7 @@ fn ids(pattern: &str, path: &str) -> Option<Vec<String>> {
 }
 
 fn health<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    let unwell = |problem| if call.may_read { problem } else { Problem::new(503, "the database cannot be used") };
-    call.store.read(|tx| tx.find_session("")).map_err(unwell)?;
+    call.store.read(|tx| tx.find_session(""))?;
     let (engine, version) = (call.store.engine(), env!("CARGO_PKG_VERSION"));
     let health =
         json!({"status": "ok", "mode": "local", "database": "connected", "engine": engine, "version": version});

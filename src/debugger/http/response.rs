@@ -1,7 +1,6 @@
 //! Writes responses.
 
-use crate::debugger::problem::Problem;
-use crate::log;
+use crate::debugger::problem::{self, Problem};
 use serde_json::json;
 use std::io::{self, Write};
 use std::net::TcpStream;
@@ -63,7 +62,7 @@ impl Response<'_> {
 impl From<Problem> for Response<'static> {
     fn from(Problem { status, detail }: Problem) -> Self {
         if status >= 500 {
-            log::once(&detail, &detail);
+            problem::report(&detail);
         }
         let headers = match status {
             401 => "WWW-Authenticate: Bearer\r\n",

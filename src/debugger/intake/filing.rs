@@ -138,7 +138,13 @@ impl<'a> Filing<'a> {
         {
             let events = self.tx.take_events(&mut stand_in, &self.origin.id)?;
             events.iter().try_for_each(|event| self.put_in(key, &Event::of_text(&event.text)?))?;
-            self.tx.delete_session(&stand_in)?;
+            // Others may have added to it, or have had its id first.
+            let is_empty = stand_in.events == 0 && self.tx.checkpoints(&stand_in, 0)?.is_empty();
+            if is_empty && stand_in.source != Source::Api && stand_in.fix_note.is_none() {
+                self.tx.delete_session(&stand_in)?;
+            } else {
+                self.tx.save_session(&mut stand_in)?;
+            }
         }
         Ok(key)
     }

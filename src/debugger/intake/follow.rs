@@ -1,9 +1,8 @@
 //! Watches a folder of tapes. Each is read once, and followed while it grows.
 
 use super::reading::{Reading, is_recent};
-use crate::debugger::problem::Result;
+use crate::debugger::problem::{Result, report};
 use crate::debugger::store::{Connection, Store};
-use crate::log;
 use crate::tape::{self, Shelved};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -95,6 +94,5 @@ fn close_vanished(folder: &Path, store: &Store) -> Result<()> {
 }
 
 pub fn complain(path: &Path, problem: impl std::fmt::Display) {
-    let message = format!("{}: {problem}", path.display());
-    log::once(&message, &message);
+    report(&format!("{}: {problem}", path.display()));
 }

@@ -27,7 +27,7 @@ pub struct Session {
     pub status: String,
     pub started_at: Time,
     pub ended_at: Option<Time>,
-    /// The time of its latest event.
+    /// The time of its latest event or checkpoint.
     pub updated_at: Time,
     pub config: Map<String, Value>,
     pub tags: Vec<String>,

@@ -9,6 +9,7 @@ impl Tx<'_> {
     /// One whose id is stored already changes nothing.
     pub fn put_checkpoint(&self, session: &mut Session, checkpoint: &Checkpoint) -> Result<()> {
         session.revision += 1;
+        session.updated_at = session.updated_at.max(checkpoint.time);
         self.0.run(
             "INSERT INTO checkpoints (session, id, revision, time, doc) VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING",
             &[

@@ -39,6 +39,13 @@ impl Tx<'_> {
         self.links(origin)?.into_iter().filter_map(|(_, key)| self.session_by_key(key).transpose()).collect()
     }
 
+    /// The time of the last event that an origin gave.
+    pub fn latest_of(&self, origin: &str) -> Result<Option<Time>> {
+        let select = "SELECT time FROM events WHERE session IN (SELECT session FROM links WHERE origin = ?1) \
+                      AND origin = ?1 ORDER BY time DESC LIMIT 1";
+        self.0.int(select, &[Text(origin)])
+    }
+
     pub fn unclosed_tapes(&self) -> Result<Vec<Connection>> {
         self.0.all(&format!("{SELECT} WHERE closed = 0 AND tape <> ''"), &[], read)
     }

@@ -99,6 +99,16 @@ fn or_put_them_in_span_events() {
 }
 
 #[test]
+fn a_trace_that_names_its_session_late_leaves_what_others_added() {
+    let (it, trace) = (Debugger::start(), "a".repeat(32));
+    post(&it, &[span("early", [2, 1], [1, 2], json!({}))]);
+    it.add(&trace, json!([{"event_type": "x", "name": "mine"}]));
+    post(&it, &[span("late", [1, 0], [0, 9], json!({"session.id": "s"}))]);
+    let names = |session: &str| each(&it.get(&format!("/api/sessions/{session}/traces"))["traces"], "name");
+    assert_eq!([names(&trace), names("s")], ["mine", "late early late"]);
+}
+
+#[test]
 fn what_nested_spans_repeat_counts_once() {
     let with = |operation: &str, tokens: u64| json!({"session.id": "s", "gen_ai.operation.name": operation, "gen_ai.usage.input_tokens": tokens});
     let tool = json!({"session.id": "s", "openinference.span.kind": "TOOL", "tool.name": "book"});

@@ -41,6 +41,13 @@ fn an_ingest_key_learns_nothing_from_its_answers() {
     assert_eq!(send(&it, "ingest", "PUT", "/api/sessions/s", b"{}").1, json!({"session": known}));
     let id = send(&it, "full", "POST", "/api/tapes", &tape).1["sessions"][0]["id"].take();
     assert_eq!(send(&it, "ingest", "POST", "/api/tapes", &tape).1, json!({"sessions": [{"id": id}]}));
+
+    fs::remove_dir_all(it.tapes()).and_then(|()| fs::write(it.tapes(), "no folder")).unwrap();
+    let names_the_path = |key| {
+        let (status, reply) = send(&it, key, "POST", "/api/tapes", &tape);
+        (status, reply["detail"].as_str().unwrap().contains(".jsonl"))
+    };
+    assert_eq!(["full", "ingest"].map(names_the_path), [(507, true), (507, false)]);
 }
 
 #[test]

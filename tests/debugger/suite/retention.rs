@@ -61,3 +61,15 @@ fn an_expired_session_comes_back_if_its_agent_goes_on_and_not_from_its_old_tape(
     assert_eq!(each(&it.get("/api/sessions?sort_by=errors")["sessions"], "source").matches("tape").count(), 1);
     assert_eq!(it.sessions().len(), 2);
 }
+
+#[test]
+fn a_checkpoint_keeps_a_session_from_being_quiet() {
+    let mut it = Debugger::start();
+    for id in ["kept", "quiet"] {
+        it.call("POST", "/api/sessions", &json!({"id": id, "started_at": "2020-01-01T00:00:00Z"}));
+    }
+    it.call("POST", "/api/checkpoints", &json!({"session_id": "kept", "state": {}}));
+    it.restart_with(&["--max-age", "1d"]);
+    wait_for("the sweep", || (it.sessions().len() < 2).then_some(()));
+    assert_eq!(each(&json!(it.sessions()), "id"), "kept");
+}

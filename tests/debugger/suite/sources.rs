@@ -121,6 +121,37 @@ fn the_findings_are_those_of_show() {
 }
 
 #[test]
+fn a_call_that_is_only_described_anew_is_a_repeat() {
+    let update = |update| json!({"method": "session/update", "params": {"sessionId": "s", "update": update}});
+    let call = |nth: u32| {
+        let input = json!({"command": "make", "description": format!("Try {nth}")});
+        let fields = json!({"sessionUpdate": "tool_call", "toolCallId": nth.to_string(), "kind": "execute", "rawInput": input, "status": "failed"});
+        ("agent", update(fields))
+    };
+    let prompt = ("client", json!({"id": 1, "method": "session/prompt", "params": {"sessionId": "s"}}));
+    let end = ("agent", json!({"id": 1, "result": {"stopReason": "end_turn"}}));
+    let lines = [prompt, call(1), call(2), call(3), end].into_iter().zip(0..);
+    let tape = lines.map(|((from, line), t)| format!("{}\n", json!({"t": t, "from": from, "line": line.to_string()})));
+    let it = Debugger::start();
+    it.send("POST", "/api/tapes", &[], String::from_iter(tape).as_bytes());
+    assert_eq!(each(&it.get("/api/sessions/s/findings")["findings"], "kind"), "tool_failed tool_failed repeated_call");
+}
+
+#[test]
+fn a_tape_that_is_sent_may_grow_and_never_replaces_more_than_it_has() {
+    let (it, by_spans) = (Debugger::start(), Debugger::start());
+    let path = shelve("real/claude-tools", it.folder.path(), 1, "a");
+    let whole = fs::read_to_string(&path).unwrap();
+    let start = String::from_iter(whole.split_inclusive('\n').take(15));
+    let send = |it: &Debugger, tape: &str| {
+        (it.send("POST", "/api/tapes", &[], tape.as_bytes()).0, it.sessions()[0]["tool_calls"].as_u64().unwrap())
+    };
+    assert_eq!([&start, &whole, &start].map(|tape| send(&it, tape)), [(201, 1), (201, 3), (201, 3)]);
+    run(acpscope().args(["export", "--otlp-endpoint", &by_spans.url]).arg(path), b"");
+    assert_eq!([&start, &whole].map(|tape| send(&by_spans, tape)), [(409, 3), (201, 3)]);
+}
+
+#[test]
 fn spans_and_their_tape_are_one_session_which_stays_deleted() {
     for protocol in ["http", "http-json"] {
         let mut it = Debugger::start();

@@ -22,8 +22,8 @@ impl Address {
     /// `password` is used if the URL has none. No error repeats the URL.
     pub fn parse(url: &str, password: Option<String>) -> std::result::Result<Address, String> {
         let (credentials, place) = url.split_at(url.find('@').unwrap_or(0));
-        if place.matches('@').count() > 1 {
-            return Err("write an @ in a user's name or password as %40".into());
+        if place.matches('@').count() > 1 || credentials.contains('?') {
+            return Err("within a name, a password or a parameter, write @ as %40 and ? as %3F".into());
         }
         // The driver knows neither `sslrootcert` nor the modes that verify.
         let (place, query) = place.split_once('?').unwrap_or((place, ""));

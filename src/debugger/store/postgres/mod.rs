@@ -104,7 +104,7 @@ impl From<postgres::Error> for Problem {
             "53100" => super::disk_full(),
             // Bad data, a broken constraint or a limit: the same again would fail again.
             state if ["22", "23", "54"].iter().any(|class| state.starts_with(class)) => {
-                Problem::new(500, format!("the database refused this: {cause}"))
+                Problem::new(422, format!("the database refused this: {cause}"))
             }
             _ => super::unusable(cause),
         }
