@@ -35,9 +35,13 @@ fn the_manuals_script_moves_sessions_from_sqlite() {
 
     let manual = fs::read_to_string("docs/team.md").unwrap();
     let script = manual.split("```sh\n").find(|block| block.contains("/api/import")).unwrap().split("```").next();
-    let mut shell = bare("sh");
-    shell.args(["-c", script.unwrap()]).env("FROM", &sqlite.url).env("TO", &postgres.url).current_dir(&sqlite.folder);
-    let done = run(&mut shell, b"");
+    let copy =
+        |from: &str| run(bare("sh").args(["-c", script.unwrap()]).env("FROM", from).env("TO", &postgres.url), b"");
+    assert_ne!(copy(&format!("{}/nothing", sqlite.url)).code, Some(0));
+    copy(&sqlite.url);
+    sqlite.add("7", json!([{"event_type": "x"}]));
+    sqlite.call("PUT", "/api/sessions/7", &json!({"status": "completed", "tags": ["later"], "total_tokens": 5}));
+    let done = copy(&sqlite.url);
     assert_eq!((done.code, &*done.stderr), (Some(0), ""));
     assert_eq!(postgres.sessions().len(), 52);
     for session in sqlite.sessions() {

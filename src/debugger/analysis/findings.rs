@@ -7,6 +7,7 @@ use crate::debugger::intake::FAULTS;
 use crate::story::{About, Call, Evidence, FileChange, Findings, Row, TurnFacts};
 use crate::wire::{Json, Loss, Side};
 use serde_json::{Value, json};
+use std::collections::HashSet;
 
 pub fn findings(timeline: &Timeline) -> Value {
     let (calls, events) = (timeline.calls(), &timeline.events);
@@ -38,8 +39,8 @@ pub fn findings(timeline: &Timeline) -> Value {
     rows.iter().for_each(|row| findings.see(row));
     let id = |evidence: &Evidence| events[evidence.step.0 as usize].text("id");
     let found = findings.finish().into_iter().map(|finding| {
-        let mut ids = Vec::from_iter(finding.evidence.iter().map(id));
-        ids.dedup();
+        let mut seen = HashSet::new();
+        let ids = Vec::from_iter(finding.evidence.iter().filter(|evidence| seen.insert(evidence.step)).map(id));
         let causes = finding.causes.iter().map(|cause| json!({"message": cause.message, "event_id": id(&cause.evidence)}));
         let turn = finding.turn.filter(|turn| *turn > 0);
         let is_acp = events[finding.evidence[0].step.0 as usize].get("acp").is_object();

@@ -111,7 +111,7 @@ pub fn export<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     })
 }
 
-/// What is stored already stays as it is, so a long export can be imported in parts.
+/// What is stored already stays as it is, so a long export can be imported in parts, or again once it has grown.
 pub fn import<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let (exported, events, checkpoints) = call.body(|body| {
         let export = Fields::of(body, "")?;
@@ -126,6 +126,9 @@ pub fn import<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     })?;
     call.store.write(|tx| {
         let mut session = tx.find_session(&exported.id)?.unwrap_or_else(|| exported.clone());
+        if session.ended_at.is_none() && exported.ended_at >= Some(session.updated_at) {
+            session.end_as(&exported);
+        }
         let (status, ended_at) = (session.status.clone(), session.ended_at);
         tx.save_session(&mut session)?;
         events.iter().try_for_each(|event| tx.put_event(&mut session, event, "", Repeat::Ignore))?;

@@ -147,6 +147,14 @@ impl Session {
         Ok(())
     }
 
+    /// Catches up with a later copy of itself.
+    pub fn end_as(&mut self, later: &Session) {
+        (self.status, self.ended_at, self.stated) = (later.status.clone(), later.ended_at, later.stated);
+        self.config.extend(later.config.clone());
+        self.tags.extend(Vec::from_iter(later.tags.iter().filter(|tag| !self.tags.contains(tag)).cloned()));
+        self.fix_note = self.fix_note.take().or(later.fix_note.clone());
+    }
+
     /// `sign` is 1 or -1.
     pub fn count(&mut self, event: &Event, sign: i64) {
         self.events += sign;

@@ -4,6 +4,7 @@ use crate::debugger::{Debugger, each};
 use crate::support::{acpscope, run, wait_for};
 use expect_test::expect;
 use serde_json::{Value, json};
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -111,6 +112,9 @@ fn the_findings_are_those_of_show() {
             sessions.map(|session| it.get(&format!("/api/sessions/{}/findings", session["id"].as_str().unwrap())));
         let told = |findings: &Value| {
             let tell = |it: &Value| format!("{} {} {}", it["turn"], it["message"], each(&it["causes"], "message"));
+            for ids in findings.as_array().unwrap().iter().filter_map(|it| it["event_ids"].as_array()) {
+                assert_eq!(HashSet::<&Value>::from_iter(ids).len(), ids.len(), "{name}");
+            }
             Vec::from_iter(findings.as_array().unwrap().iter().map(tell))
         };
         let (mut ours, mut theirs) =
@@ -229,6 +233,13 @@ fn a_tape_with_no_header_may_be_renamed_replaced_or_removed() {
     it.restart();
     wait(&it, "qwen", "completed", 0);
     assert_eq!((it.sessions().len(), &wait(&it, "claude", "completed", 15265)["event_count"]), (5, &json!(18)));
+}
+
+#[test]
+fn the_doctors_span_is_a_session_that_has_a_name_and_an_end() {
+    let it = Debugger::start();
+    run(acpscope().args(["doctor", "--otlp-endpoint", &it.url]), b"");
+    assert_eq!(["agent_name", "status"].map(|key| each(&json!(it.sessions()), key)), ["acpscope doctor", "completed"]);
 }
 
 #[test]
