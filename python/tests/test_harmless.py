@@ -6,6 +6,7 @@ import json
 import random
 import socket
 import threading
+import time
 from unittest import mock
 
 import pytest
@@ -98,6 +99,25 @@ def test_batches_are_compressed_and_sent_again_after_a_503():
         server.shutdown()
     assert bodies[0] == bodies[1]
     assert bodies[0][:2] == ("/prefix/api/traces", "Bearer sesame")
+
+
+def test_a_batch_that_outlasts_the_timeout_is_given_longer(monkeypatch):
+    class Slow(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            time.sleep(0.3)
+            self.send_response(202)
+            self.end_headers()
+
+    monkeypatch.setattr("acpscope._sender.ANSWER_SECONDS", 0.05)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Slow) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        acpscope.init(f"http://127.0.0.1:{server.server_port}")
+        trace_tool(len)([])
+        delivered = any(acpscope.flush(30) for _ in range(20))
+        acpscope.init(enabled=False)
+        server.shutdown()
+    assert delivered
 
 
 @pytest.mark.parametrize("listens", [False, True], ids=["dead", "hanging"])

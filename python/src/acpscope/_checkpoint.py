@@ -9,6 +9,8 @@ from urllib.parse import quote
 from ._client import client, flush
 from ._server import TROUBLES, Server
 
+ANSWER_SECONDS = 10.0
+
 
 class CheckpointError(Exception):
     """A checkpoint could not be loaded."""
@@ -42,7 +44,7 @@ def _get(path: str) -> Any:
         raise CheckpointError("tracing is off, so there is no server to ask")
     flush()
     try:
-        with contextlib.closing(Server(sender.endpoint, sender.api_key)) as server:
+        with contextlib.closing(Server(sender.endpoint, sender.api_key, ANSWER_SECONDS)) as server:
             status, answer = server.get(path)
         found = json.loads(answer)
     except (*TROUBLES, ValueError) as error:

@@ -16,6 +16,8 @@ MOST_EVENTS, MOST_CHARS = 1000, 4 << 20
 QUEUE_CHARS = 64 << 20
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 5.0
 EXIT_SECONDS = 2.0
+#: Longer than the server waits for its database.
+ANSWER_SECONDS = 60.0
 TRY_AGAIN = (408, 429, 500, 502, 503, 504, 507)
 BAD_CONTENT = (400, 413, 422)
 
@@ -27,7 +29,7 @@ class Sender:
 
     def reset(self) -> None:
         """A forked child begins again too: the thread did not come along, and the queue is the parent's to send."""
-        self._server = Server(self.endpoint, self.api_key)
+        self._server = Server(self.endpoint, self.api_key, ANSWER_SECONDS)
         # Its lock is reentrant, because a signal handler or a finaliser may record while we hold it.
         self._changed = threading.Condition()
         self._queue: collections.deque[Item] = collections.deque()
