@@ -35,6 +35,9 @@ export function startFindings() {
       fill(list, findings.map((finding, nth) => item(story, finding, earlier[nth] ?? [])), more > 0 && el("li.quiet", `${count(more, "earlier finding")}; E goes to each failure.`));
     };
     if (!list.firstChild) draw([]);
+    // The searches wait until the session is on the screen.
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    if (story !== state.story) return;
     const earlier = await Promise.all(findings.slice(0, LOOKED_UP).map((finding) => precedents(story, story.byEvent.get(finding.event_ids[0]))));
     if (story === state.story) draw(earlier);
   });
