@@ -34,8 +34,10 @@ pub struct Change {
 impl Tx<'_> {
     /// `origin` is the connection or trace that it comes from, if any.
     pub fn put_event(&self, session: &mut Session, event: &Event, origin: &str, repeat: Repeat) -> Result<()> {
+        let body = event.whole.as_deref().map(deflate);
+        let stored = (event, body.as_deref());
         // Most are new, and for those this is the only statement.
-        if self.insert_event(session, event, origin, (session.last_sequence + 1, session.revision + 1))? {
+        if self.insert_event(session, stored, origin, (session.last_sequence + 1, session.revision + 1))? {
             session.last_sequence += 1;
             return Ok(());
         } else if repeat == Repeat::Ignore {
@@ -50,7 +52,7 @@ impl Tx<'_> {
             known.filter(|(old, .., same_origin)| !same_origin || old.text != event.text())
         {
             self.remove(session, key, &old)?;
-            self.insert_event(session, event, origin, (old.sequence, born))?;
+            self.insert_event(session, stored, origin, (old.sequence, born))?;
         }
         Ok(())
     }
@@ -59,11 +61,10 @@ impl Tx<'_> {
     fn insert_event(
         &self,
         session: &mut Session,
-        event: &Event,
+        (event, body): (&Event, Option<&[u8]>),
         origin: &str,
         (sequence, born): (i64, i64),
     ) -> Result<bool> {
-        let body = event.whole.as_deref().map(deflate);
         let key = self.0.insert(
             "INSERT INTO events (session, id, sequence, born, revision, time, type, origin, signature, head, body) \
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (session, id) DO NOTHING",
@@ -78,7 +79,7 @@ impl Tx<'_> {
                 Text(origin),
                 Cell::or_null(event.signature.map(Int)),
                 Text(&event.head),
-                Cell::or_null(body.as_deref().map(Blob)),
+                Cell::or_null(body.map(Blob)),
             ],
         )?;
         let Some(key) = key else { return Ok(false) };
