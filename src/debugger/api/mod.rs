@@ -14,7 +14,7 @@ mod tapes;
 pub use access::Access;
 
 use super::http::{Request, Response, Service};
-use super::problem::{Problem, Result, report};
+use super::problem::{Problem, Result};
 use super::store::Store;
 use access::Right::{self, Full, Ingest, Public};
 use call::Call;
@@ -80,17 +80,18 @@ impl Service for Api {
         let Some(((.., handler), ids)) = route(request) else { return no_route(request.path()) };
         let may_read = self.access.right(request) == Full;
         handler(&Call { store: &self.store, tape_folder: &self.tape_folder, request, ids: &ids, may_read })
-            .unwrap_or_else(|problem| if may_read { problem } else { discreet(problem) }.into())
+            .unwrap_or_else(|problem| if may_read { problem.into() } else { discreet(problem) })
     }
 }
 
-/// Our own troubles name roles, hosts and paths.
-fn discreet(problem: Problem) -> Problem {
-    if problem.status < 500 {
-        return problem;
+/// Our own troubles name roles, hosts and paths, so only the log gets those.
+fn discreet(problem: Problem) -> Response<'static> {
+    let response = Response::from(problem);
+    if response.status < 500 {
+        return response;
     }
-    report(&problem.detail);
-    Problem::new(problem.status, "the database cannot be used; the server's log says why")
+    let detail = json!({"detail": "the database cannot be used; the server's log says why"});
+    Response { headers: response.headers, ..Response::json(response.status, detail) }
 }
 
 fn route(request: &Request) -> Option<(&'static Route, Vec<String>)> {
