@@ -1,8 +1,6 @@
 //! W3C trace context, from `_meta` or the environment.
 
-use crate::wire::{from_hex, to_hex};
-
-use crate::wire::Json;
+use crate::wire::{Json, from_hex, to_hex};
 
 /// The W3C limit, past which a `tracestate` may be dropped.
 const MAX_STATE: usize = 512;
