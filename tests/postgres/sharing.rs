@@ -55,7 +55,7 @@ fn a_server_does_not_end_a_session_whose_tape_is_anothers() {
     std::fs::rename(one.tapes(), one.folder.path().join("unseen")).unwrap();
     other.restart();
     // A tape is read only after the look for vanished ones.
-    other.send("POST", "/api/tapes", &[], &std::fs::read("fixtures/real/claude-tools.jsonl").unwrap());
+    other.upload(&std::fs::read("fixtures/real/claude-tools.jsonl").unwrap());
     assert_eq!(other.get("/api/sessions/s")["session"]["status"], "running");
     one.restart();
     other.wait_for_session(|session| session["id"] == "s" && session["status"] == "completed");

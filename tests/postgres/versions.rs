@@ -28,7 +28,7 @@ fn a_newer_database_is_refused_untouched_even_by_a_server_that_is_running() {
 #[test]
 fn the_manuals_script_moves_sessions_from_sqlite() {
     let (sqlite, postgres) = (Debugger::start_on(Database::at("db")), Debugger::start());
-    sqlite.send("POST", "/api/tapes", &[], &fs::read("fixtures/real/claude-tools.jsonl").unwrap());
+    sqlite.upload(&fs::read("fixtures/real/claude-tools.jsonl").unwrap());
     sqlite.session("a/b ?#$(x) é", json!([{"event_type": "x", "content": "word ".repeat(1000)}]));
     // More than a page of the list.
     (0..50).for_each(|nth| sqlite.session(&nth.to_string(), json!([])));

@@ -100,6 +100,10 @@ impl Debugger {
         self.get("/api/sessions?limit=1000")["sessions"].as_array().unwrap().clone()
     }
 
+    pub fn upload(&self, tape: &[u8]) -> (u16, Value) {
+        self.send("POST", "/api/tapes", &[], tape)
+    }
+
     /// Without the time that it was made.
     pub fn export(&self, session: &Value) -> Value {
         let id = utf8_percent_encode(session["id"].as_str().unwrap(), NON_ALPHANUMERIC);

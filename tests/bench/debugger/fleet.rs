@@ -1,7 +1,7 @@
 //! A hundred real proxies that report at once, each between a client and an agent played from a tape.
 
 use crate::server::{Server, binary};
-use crate::{median, row};
+use crate::{median, row, words};
 use serde_json::{Value, json};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -90,7 +90,7 @@ fn tape(agent: &str, session: &str, turns: usize, turn_seconds: f64) -> String {
         let prompt = json!({"sessionId": session, "prompt": [text("Find the fault")]});
         say(0.0, "client", json!({"id": turn, "method": "session/prompt", "params": prompt}));
         for id in (0..TOOLS).map(|nth| format!("{turn}-{nth}")) {
-            let output = String::from_iter((0..125).map(|_| format!("word{} ", 20_000f64.powf(random.f64()) as u32)));
+            let output = words(125, &mut random);
             let call =
                 json!({"sessionUpdate": "tool_call", "toolCallId": id, "kind": "read", "title": format!("Read {id}")});
             let end = json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": "completed", "rawOutput": output});

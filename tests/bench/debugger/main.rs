@@ -53,6 +53,11 @@ fn row(name: &str, value: f64, unit: &str) {
     println!("| {name} | {value:.2} {unit} |");
 }
 
+/// Of which the common ones are very common.
+fn words(count: usize, random: &mut fastrand::Rng) -> String {
+    (0..count).map(|_| format!("word{} ", 20_000f64.powf(random.f64()) as u32)).collect()
+}
+
 fn median(runs: usize, mut work: impl FnMut(usize)) -> f64 {
     let mut times = Vec::from_iter((0..runs).map(|nth| {
         let began = Instant::now();

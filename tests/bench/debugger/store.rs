@@ -1,6 +1,6 @@
 //! Events posted to the API, and the queries over them.
 
-use crate::{Server, median, row};
+use crate::{Server, median, row, words};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
@@ -39,9 +39,9 @@ pub fn queries(server: &Server) {
     time("/api/sessions?sort_by=total_cost_usd");
 }
 
-/// About 400 bytes, with twelve words of which the common ones are very common.
+/// About 400 bytes.
 fn event(session: &str, nth: usize, random: &mut Rng) -> Value {
-    let text = String::from_iter((0..12).map(|_| format!("word{} ", 20_000f64.powf(random.f64()) as u32)));
+    let text = words(12, random);
     let path = format!("src/module/part_{}.rs", random.u32(..500));
     let mut event = match nth % 4 {
         0 => {

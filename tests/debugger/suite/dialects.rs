@@ -164,7 +164,7 @@ fn beside_a_tape_an_agents_own_spans_go_inside_its_turn() {
     ];
     let [tape_first, spans_first] = [(); 2].map(|()| Debugger::start());
     post(&spans_first, &spans);
-    [&tape_first, &spans_first].into_iter().for_each(|it| _ = it.send("POST", "/api/tapes", &[], tape.as_bytes()));
+    [&tape_first, &spans_first].into_iter().for_each(|it| _ = it.upload(tape.as_bytes()));
     post(&tape_first, &spans);
     expect![[r#"
         15265 tokens, 1 model, 3 tool, 0 failed

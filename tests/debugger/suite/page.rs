@@ -7,7 +7,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 fn upload(it: &Debugger, tape: &[u8]) -> String {
-    let (status, reply) = it.send("POST", "/api/tapes", &[], tape);
+    let (status, reply) = it.upload(tape);
     assert_eq!(status, 201, "{reply}");
     format!("/api/sessions/{}", reply["sessions"][0]["id"].as_str().unwrap())
 }
@@ -69,7 +69,7 @@ fn a_tape_that_is_sent_is_kept_once_without_its_secrets_and_opens_again_once_del
         assert_eq!(it.get(&upload(&it, again.as_bytes()))["session"]["event_count"], count);
         it.call("DELETE", &session, &Value::Null);
     }
-    let (status, reply) = it.send("POST", "/api/tapes", &[], b"my notes\n");
+    let (status, reply) = it.upload(b"my notes\n");
     assert!(status == 422 && reply["detail"].as_str().unwrap().contains("not a tape"), "{reply}");
 }
 

@@ -46,9 +46,7 @@ fn an_expired_session_comes_back_if_its_agent_goes_on_and_not_from_its_old_tape(
             run(acpscope().args(["export", "--otlp-endpoint", &it.url, "fixtures/real/claude-tools.jsonl"]), b"");
         assert_eq!(done.code, Some(0), "{done:?}");
     };
-    let upload = |it: &Debugger, name| {
-        it.send("POST", "/api/tapes", &[], &std::fs::read(format!("fixtures/cases/{name}.jsonl")).unwrap())
-    };
+    let upload = |it: &Debugger, name| it.upload(&std::fs::read(format!("fixtures/cases/{name}.jsonl")).unwrap());
     report(&it);
     upload(&it, "agent-dies");
     assert_eq!(it.sessions().len(), 2);

@@ -83,7 +83,7 @@ fn a_tape_becomes_events_checkpoints_and_state() {
 fn a_subagent_with_a_session_of_its_own_stays_in_its_turn() {
     let tape = "fixtures/real/claude-subagent-sessions.jsonl";
     let (by_tape, by_spans) = (Debugger::start(), Debugger::start());
-    by_tape.send("POST", "/api/tapes", &[], &fs::read(tape).unwrap());
+    by_tape.upload(&fs::read(tape).unwrap());
     run(acpscope().args(["export", "--otlp-endpoint", &by_spans.url, tape]), b"");
     for it in [by_tape, by_spans] {
         let [session] = &it.sessions()[..] else { panic!("{:?}", it.sessions()) };
@@ -137,7 +137,7 @@ fn a_call_that_is_only_described_anew_is_a_repeat() {
     let lines = [prompt, call(1), call(2), call(3), end].into_iter().zip(0..);
     let tape = lines.map(|((from, line), t)| format!("{}\n", json!({"t": t, "from": from, "line": line.to_string()})));
     let it = Debugger::start();
-    it.send("POST", "/api/tapes", &[], String::from_iter(tape).as_bytes());
+    it.upload(String::from_iter(tape).as_bytes());
     assert_eq!(each(&it.get("/api/sessions/s/findings")["findings"], "kind"), "tool_failed tool_failed repeated_call");
 }
 
@@ -147,9 +147,8 @@ fn a_tape_that_is_sent_may_grow_and_never_replaces_more_than_it_has() {
     let path = shelve("real/claude-tools", it.folder.path(), 1, "a");
     let whole = fs::read_to_string(&path).unwrap();
     let start = String::from_iter(whole.split_inclusive('\n').take(15));
-    let send = |it: &Debugger, tape: &str| {
-        (it.send("POST", "/api/tapes", &[], tape.as_bytes()).0, it.sessions()[0]["tool_calls"].as_u64().unwrap())
-    };
+    let send =
+        |it: &Debugger, tape: &str| (it.upload(tape.as_bytes()).0, it.sessions()[0]["tool_calls"].as_u64().unwrap());
     assert_eq!([&start, &whole, &start].map(|tape| send(&it, tape)), [(201, 1), (201, 3), (201, 3)]);
     run(acpscope().args(["export", "--otlp-endpoint", &by_spans.url]).arg(path), b"");
     assert_eq!([&start, &whole].map(|tape| send(&by_spans, tape)), [(409, 3), (201, 3)]);
