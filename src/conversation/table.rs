@@ -1,14 +1,15 @@
 //! The bounded tables of a conversation.
 
 use super::{Step, StepId};
+use siphasher::sip::SipHasher13;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::Hasher;
 
 pub const CAPACITY: usize = 10_000;
 
 /// Stands for a name of any length. 64 bits make a clash among 10,000 names too rare to handle.
 pub fn key(scope: u64, name: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = SipHasher13::new();
     hasher.write_u64(scope);
     hasher.write(name.as_bytes());
     hasher.finish()
@@ -120,7 +121,7 @@ fn listed(index: &BTreeSet<(u64, StepId)>, key: u64) -> impl Iterator<Item = Ste
 
 /// Remembers the last `CAPACITY` keys, and forgets the oldest.
 pub struct Recent<V> {
-    values: std::collections::HashMap<u64, V, std::hash::BuildHasherDefault<DefaultHasher>>,
+    values: std::collections::HashMap<u64, V, std::hash::BuildHasherDefault<SipHasher13>>,
     order: VecDeque<u64>,
 }
 

@@ -4,7 +4,8 @@
 use super::words::relative;
 use crate::conversation::Detail;
 use crate::wire::Json;
-use std::hash::{DefaultHasher, Hasher};
+use siphasher::sip::SipHasher13;
+use std::hash::Hasher;
 
 pub fn of(detail: Detail, folder: Option<&str>) -> u64 {
     let text = |seed, text: &str| of_text(seed, text, folder);
@@ -45,7 +46,7 @@ fn of_json(seed: u64, json: Json, folder: Option<&str>) -> u64 {
 }
 
 fn of_text(seed: u64, text: &str, folder: Option<&str>) -> u64 {
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = SipHasher13::new();
     hasher.write_u64(seed);
     for word in relative(text, folder).split_whitespace().filter(|word| Some(*word) != folder) {
         hasher.write(word.as_bytes());
