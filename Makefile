@@ -72,8 +72,8 @@ $(FUZZ)/lines: $(wildcard fixtures/*/*.jsonl)
 	sed -n 's/.*"line": *"\(.*\)"}$$/\1/p' fixtures/*/*.jsonl | sed 's/\\\(.\)/\1/g' | split -a 4 -l 1 - $@/
 
 # docs/performance.md has the options.
-.PHONY: bench bench-proxy bench-debugger bench-page bench-python
-bench: bench-proxy bench-debugger bench-page bench-python
+.PHONY: bench bench-proxy bench-small bench-debugger bench-page bench-python
+bench: bench-proxy bench-small bench-debugger bench-page bench-python
 
 bench-page: $(PAGE_TOOLS)/installed
 	cargo build --release --bin acpscope-debugger
@@ -89,9 +89,14 @@ bench-debugger:
 	cargo build --release --features postgres --bins --example bench-debugger
 	target/release/examples/bench-debugger $(EVENTS) $(ENGINES)
 
+PROFILE := release
 bench-proxy:
-	cargo build --release --bin acpscope --example bench-proxy
-	target/release/examples/bench-proxy $(BENCH) $(if $(WRAPPER),--wrapper '$(WRAPPER)')
+	cargo build --profile $(PROFILE) --bin acpscope --example bench-proxy
+	target/$(PROFILE)/examples/bench-proxy $(BENCH) $(if $(WRAPPER),--wrapper '$(WRAPPER)')
+
+# Start-up time and memory at rest have the same goals in the small build.
+bench-small:
+	$(MAKE) bench-proxy PROFILE=small BENCH='--only lifecycle'
 
 proto:
 	cargo run --manifest-path proto/generate/Cargo.toml
@@ -126,16 +131,16 @@ PROXY_FEATURES := grpc,tls,commands
 CROSS := target/cross
 STATIC := $(foreach target,$(TARGETS),$(BUILDS:%=target/static/acpscope-%-$(target)/acpscope))
 
-.PHONY: static check-static check-static-sizes check-sizes check-platforms dist $(STATIC)
+.PHONY: static check-static check-static-sizes check-platforms dist $(STATIC)
 .NOTPARALLEL: # Two builds for one target leave their binary at the same path.
 
 static: $(STATIC)
 
 $(STATIC): target/static/acpscope-%/acpscope: $(CROSS)/rustc $(CROSS)/venv/installed
-	.ci/cross zigbuild --release --bin acpscope --target $(triple) --no-default-features \
+	.ci/cross zigbuild --profile small --bin acpscope --target $(triple) --no-default-features \
 		$(if $(filter default-%,$*),--features $(PROXY_FEATURES))
 	mkdir -p $(@D)
-	cp $(CROSS)/$(triple)/release/acpscope $@
+	cp $(CROSS)/$(triple)/small/acpscope $@
 $(STATIC): triple = $(patsubst default-%,%,$(*:smallest-%=%))
 
 check-static: static
@@ -143,14 +148,6 @@ check-static: static
 
 check-static-sizes: static
 	.ci/check-size $(STATIC)
-
-check-sizes:
-	mkdir -p target/sizes
-	cargo build --release --bin acpscope --no-default-features
-	cp target/release/acpscope target/sizes/acpscope-smallest
-	cargo build --release --bin acpscope
-	cp target/release/acpscope target/sizes/acpscope-default
-	.ci/check-size target/sizes/*
 
 # Without `tls` and `debugger`, whose C code needs each platform's own compiler.
 check-platforms: $(CROSS)/rustc
