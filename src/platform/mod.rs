@@ -3,12 +3,25 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
+#[cfg(windows)]
+mod windows_job;
 
 pub use os::*;
 
 use std::hash::{BuildHasher, Hasher, RandomState};
 use std::path::PathBuf;
 use std::time::SystemTime;
+
+/// What a signal to the proxy means.
+#[derive(Clone, Copy, Debug)]
+pub enum Caught {
+    /// A request that the agent end, such as SIGTERM.
+    Stop(i32),
+    /// A signal whose meaning is the agent's own, such as SIGUSR1. The connection goes on.
+    Other(i32),
+    /// Nothing to pass on, but the agent may have exited.
+    Wake,
+}
 
 /// The standard library seeds each `RandomState` from the operating system.
 pub fn random() -> u64 {

@@ -1,5 +1,6 @@
 //! Linux, macOS and their kin.
 
+use super::Caught;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 use std::ffi::{CStr, OsStr};
@@ -58,21 +59,57 @@ pub fn signal(child: &mut Child, signal: i32) {
     unsafe { libc::kill(child.id() as libc::pid_t, signal) };
 }
 
+const STOP_SIGNALS: [i32; 4] = [SIGTERM, SIGINT, SIGHUP, SIGQUIT];
+/// These report a resource limit that the proxy itself has reached, which must not end the agent.
+const LIMIT_SIGNALS: [i32; 2] = [libc::SIGXFSZ, libc::SIGXCPU];
+
+/// The remaining signals that end a process by default, except those that report a fault in its own code.
+fn other_signals() -> Vec<i32> {
+    let signals = [
+        libc::SIGUSR1,
+        libc::SIGUSR2,
+        libc::SIGALRM,
+        libc::SIGVTALRM,
+        libc::SIGPROF,
+        libc::SIGABRT,
+        #[cfg(target_os = "linux")]
+        libc::SIGIO,
+        #[cfg(target_os = "linux")]
+        libc::SIGPWR,
+        #[cfg(all(target_os = "linux", not(any(target_arch = "mips", target_arch = "mips64"))))]
+        libc::SIGSTKFLT,
+    ];
+    let signals = signals.into_iter();
+    #[cfg(target_os = "linux")]
+    let signals = signals.chain(libc::SIGRTMIN()..=libc::SIGRTMAX());
+    signals.collect()
+}
+
 pub struct SignalWatch(Signals);
 
 impl SignalWatch {
     /// A signal that we were told to ignore, as by `nohup`, stays ignored, and so the agent inherits that.
     pub fn install() -> io::Result<SignalWatch> {
-        let handled = [SIGTERM, SIGINT, SIGHUP, SIGQUIT].into_iter().filter(|&signal| !is_ignored(signal));
-        // A file size limit must fail the tape's write, not end us.
-        Signals::new(handled.chain([SIGCHLD, libc::SIGXFSZ])).map(SignalWatch)
+        let signals = Signals::new([SIGCHLD])?;
+        for signal in STOP_SIGNALS.into_iter().chain(LIMIT_SIGNALS).chain(other_signals()) {
+            if !is_ignored(signal) {
+                // An emulator keeps some signals for itself, which is no reason not to run the agent.
+                let _ = signals.add_signal(signal);
+            }
+        }
+        Ok(SignalWatch(signals))
     }
 
-    /// Reports each signal to pass on, and `None` when the child may have exited.
-    pub fn run(mut self, report: impl Fn(Option<i32>)) {
-        self.0
-            .forever()
-            .for_each(|signal| report(Some(signal).filter(|&signal| signal != SIGCHLD && signal != libc::SIGXFSZ)));
+    pub fn run(mut self, report: impl Fn(Caught)) {
+        for signal in self.0.forever() {
+            if STOP_SIGNALS.contains(&signal) {
+                report(Caught::Stop(signal));
+            } else if signal == SIGCHLD || LIMIT_SIGNALS.contains(&signal) {
+                report(Caught::Wake);
+            } else {
+                report(Caught::Other(signal));
+            }
+        }
     }
 }
 
@@ -150,7 +187,8 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 }
 
 pub(super) fn default_folder(under_home: &str) -> PathBuf {
-    std::env::var_os("HOME").map_or_else(std::env::temp_dir, PathBuf::from).join(under_home)
+    let home = std::env::var_os("HOME").filter(|home| !home.is_empty());
+    home.map_or_else(std::env::temp_dir, PathBuf::from).join(under_home)
 }
 
 /// Makes glibc give large blocks back when they are freed. Left alone, it learns their size and keeps them.

@@ -1,5 +1,6 @@
 //! Windows has no signals to pass on: a console's Ctrl+C reaches the agent directly.
 
+use super::Caught;
 use std::ffi::{OsStr, c_void};
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -52,7 +53,9 @@ fn with_runnable_extension(path: &Path) -> Option<PathBuf> {
         .find(|candidate| candidate.is_file())
 }
 
+/// Starts a child that dies with this process.
 pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    super::windows_job::end_children_with_us();
     command.spawn()
 }
 
@@ -75,7 +78,7 @@ impl SignalWatch {
         Ok(SignalWatch)
     }
 
-    pub fn run(self, _report: impl Fn(Option<i32>)) {}
+    pub fn run(self, _report: impl Fn(Caught)) {}
 }
 
 fn standard_handle(number: i32) -> RawHandle {
@@ -140,7 +143,8 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 }
 
 pub(super) fn default_folder(_under_home: &str) -> PathBuf {
-    std::env::var_os("LOCALAPPDATA").map_or_else(std::env::temp_dir, PathBuf::from)
+    let folder = std::env::var_os("LOCALAPPDATA").filter(|folder| !folder.is_empty());
+    folder.map_or_else(std::env::temp_dir, PathBuf::from)
 }
 
 pub fn return_freed_memory() {}

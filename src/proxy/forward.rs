@@ -92,7 +92,8 @@ fn pump(stream: Stream, source: &Source, to: &File, queue: &Queue) -> bool {
                 left = left.map(|left| left.saturating_sub(length));
                 // The copy goes first, or a reply could reach the queue before its request.
                 queue.copy(stream, &buffer[..length]);
-                if write_all(to, &buffer[..length]).is_err() {
+                // Closing the agent's stderr would end it with SIGPIPE, so what ours does not take is only taped.
+                if write_all(to, &buffer[..length]).is_err() && stream != Stream::Stderr {
                     return false;
                 }
             }

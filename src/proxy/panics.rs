@@ -1,5 +1,6 @@
-//! A bug in observation must not end the process. Release builds abort on a panic, to be small, but only
-//! once the panic hook has returned. So for a thread that carries no traffic, ours never does.
+//! A bug in observation must not end the process. The `small` profile aborts on a panic and the others unwind, but
+//! either begins only once the panic hook has returned. For a thread that carries no traffic ours never returns, so
+//! every build survives in the same way.
 
 use super::queue::Queue;
 use super::{forward, observer};

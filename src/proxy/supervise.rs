@@ -3,7 +3,7 @@
 use super::Cue;
 use super::forward::{Forwarder, Stream};
 use super::queue::Queue;
-use crate::platform;
+use crate::platform::{self, Caught};
 use crate::wire::{Entry, Side};
 use std::process::Child;
 use std::sync::Arc;
@@ -23,12 +23,8 @@ const SIGNAL_MEMORY: Duration = Duration::from_secs(5);
 const LAST_CALL: Duration = Duration::from_secs(2);
 
 pub enum News {
-    /// `None` says only that the agent may have exited.
-    Signal(Option<i32>),
-    Closed {
-        stream: Stream,
-        source_ended: bool,
-    },
+    Signal(Caught),
+    Closed { stream: Stream, source_ended: bool },
 }
 
 #[derive(Clone, Copy)]
@@ -83,13 +79,17 @@ impl Supervisor {
             self.check_exit();
             match news {
                 // A signal to the whole group may end the agent before we hear of it, so its output still gets a moment.
-                Ok(News::Signal(Some(signal))) if self.status.is_some() => {
+                Ok(News::Signal(Caught::Stop(signal))) if self.status.is_some() => {
                     self.queue.note(Entry::Signal(signal));
                     self.after(LINGER, Timer::GiveUp);
                 }
-                Ok(News::Signal(Some(signal))) => {
+                Ok(News::Signal(Caught::Stop(signal))) => {
                     self.signalled = Some(Instant::now());
                     self.signal(signal);
+                }
+                // It leaves no record, since a `signal` record says that the agent was told to end.
+                Ok(News::Signal(Caught::Other(signal))) if self.status.is_none() => {
+                    platform::signal(&mut self.child, signal);
                 }
                 Ok(News::Closed { stream: Stream::Wire(Side::Client), source_ended: true }) => {
                     self.after(LINGER, Timer::Cue(Cue::InputLongEnded));
@@ -97,7 +97,7 @@ impl Supervisor {
                     self.after(TERMINATE_AFTER + KILL_AFTER, Timer::Signal(platform::KILL));
                 }
                 Ok(News::Closed { stream, .. }) => self.outputs.retain(|output| output.stream != stream),
-                Ok(News::Signal(None)) | Err(_) => {}
+                Ok(News::Signal(_)) | Err(_) => {}
             }
             while let Some(at) = self.timers.iter().position(|(due, _)| *due <= Instant::now()) {
                 let (_, timer) = self.timers.remove(at);

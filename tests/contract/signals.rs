@@ -1,6 +1,7 @@
 //! Signals and the process group.
 
-use crate::support::{Running, run};
+use crate::dialogue::{OPEN_TURN, TURN, WHOLE_TURN, talk};
+use crate::support::{Running, Sink, attribute, run};
 use crate::{IDLE, agent};
 
 #[test]
@@ -13,6 +14,36 @@ fn signals_are_passed_on_and_the_agent_decides_what_follows() {
         proxy.signal(signal);
         assert_eq!(proxy.line(), name);
     }
+}
+
+#[test]
+fn every_other_signal_that_would_end_us_is_passed_on() {
+    let mut signals = vec![libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM, libc::SIGVTALRM, libc::SIGPROF, libc::SIGABRT];
+    #[cfg(target_os = "linux")]
+    signals.extend([libc::SIGIO, libc::SIGPWR, libc::SIGSTKFLT, libc::SIGRTMIN() + 1, libc::SIGRTMAX() - 2]);
+    let traps: String = signals.iter().map(|signal| format!("trap 'echo {signal}' {signal}; ")).collect();
+    let mut proxy = Running::start(&mut agent(&format!("{traps} echo ready; {IDLE}")));
+    assert_eq!(proxy.line(), "ready");
+    for signal in signals {
+        // This one is about our own limit, and would end an agent that has no trap for it.
+        proxy.signal(libc::SIGXCPU);
+        proxy.signal(signal);
+        assert_eq!(proxy.line(), signal.to_string());
+    }
+}
+
+#[test]
+fn a_signal_that_is_no_request_to_end_closes_no_span_and_excuses_no_crash() {
+    let sink = Sink::start();
+    let answer = WHOLE_TURN[4].1;
+    let script =
+        format!("trap 'got=1' USR1; echo ready; until [ $got ]; do sleep 0.05; done; sleep 1; echo '{answer}'; exit 3");
+    let mut proxy = talk(&sink.options(), OPEN_TURN, &script);
+    assert_eq!(proxy.line(), "ready");
+    proxy.signal(libc::SIGUSR1);
+    assert_eq!(proxy.finish().code, Some(3));
+    assert_eq!(attribute(&sink.wait_for_span(TURN), "acp.outcome").unwrap(), "ok");
+    assert_eq!(attribute(&sink.wait_for_span("acp_session"), "error.type").unwrap(), "agent_exited");
 }
 
 #[test]
@@ -57,7 +88,7 @@ fn the_agent_does_not_outlive_our_sigkill() {
 #[cfg(target_os = "linux")]
 fn the_agent_inherits_the_signal_settings_that_it_would_have_had() {
     use crate::support::{ACPSCOPE, bare};
-    for setup in [":", "trap '' HUP INT"] {
+    for setup in [":", "trap '' HUP INT USR1 XFSZ"] {
         let settings = |wrapper: &[&str]| {
             let mut shell = bare("sh");
             shell.args(["-c", &format!("{setup}; exec \"$@\""), "sh"]).args(wrapper);

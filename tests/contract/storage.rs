@@ -37,3 +37,21 @@ fn a_stderr_that_nobody_reads_stalls_neither_the_traffic_nor_our_exit() {
     let done = run(shell.current_dir(&dir), input.as_bytes());
     assert!(done.code == Some(7) && done.text() == input, "{:?}", done.code);
 }
+
+#[test]
+fn a_stderr_that_cannot_be_written_costs_neither_the_agent_nor_the_tape() {
+    let mut redirections = vec!["exec 2>&-", "exec 2</dev/null", "mkfifo pipe; exec 3<>pipe 2>pipe 3<&-"];
+    if cfg!(target_os = "linux") {
+        redirections.push("exec 2>/dev/full");
+    }
+    for redirection in redirections {
+        let dir = tempfile::tempdir().unwrap();
+        let mut shell = bare("sh");
+        shell.args(["-c", &format!("{redirection}; exec \"$@\""), "sh", ACPSCOPE, "-v", "--no-export"]);
+        shell.args(["--tape-dir", "tapes", "sh", "-c", "echo first >&2; sleep 0.3; echo second >&2; cat"]);
+        let done = run(shell.current_dir(&dir), b"hi\n");
+        assert_eq!((done.code, done.text()), (Some(0), "hi\n"), "{redirection}");
+        let tape = dir.path().join("tapes").read_dir().unwrap().next().unwrap().unwrap().path();
+        assert!(std::fs::read_to_string(tape).unwrap().contains(r#""line":"second""#), "{redirection}");
+    }
+}
