@@ -154,6 +154,28 @@ fn the_agent_does_not_start_in_the_recorded_folder() {
 }
 
 #[test]
+fn a_relative_command_survives_the_move_out_of_the_recorded_folder() {
+    use std::{fs, os::unix::fs::symlink};
+    let recorded = tempfile::tempdir().unwrap();
+    let mut tape = opening_and([]);
+    tape[2].1["params"]["cwd"] = json!(recorded.path());
+    let tape = write(&tape);
+    fs::create_dir(recorded.path().join("bin")).unwrap();
+    symlink("/bin/sh", recorded.path().join("bin/shell")).unwrap();
+    fs::write(recorded.path().join("settings"), "found").unwrap();
+    let script =
+        format!("echo $(cat \"${{1#--config=}}\") $2 $3 >&2; exec {ACPSCOPE} replay {}", tape.path().display());
+    fs::write(recorded.path().join("agent.sh"), script).unwrap();
+    for agent in [["sh", "agent.sh"], ["bin/shell", "./agent.sh"], ["shell", "agent.sh"]] {
+        let mut command = acpscope();
+        command.current_dir(&recorded).env("PATH", format!("bin:{}", std::env::var("PATH").unwrap()));
+        command.arg("rerun").arg(tape.path()).arg("--").args(agent).args(["--config=settings", ".", "bin"]);
+        let done = run(&mut command, b"");
+        assert!(done.code == Some(0) && done.stderr.contains("found . bin\n"), "{agent:?}: {done:?}");
+    }
+}
+
+#[test]
 fn trouble_is_named_and_exits_2() {
     let refuse = r#"read l; echo '{"id":0,"error":{"code":1,"message":"no licence"}}'; read l"#;
     let cases: [(&[&str], &[&str], &str); 7] = [

@@ -10,7 +10,9 @@ mod support;
 mod bad_input;
 mod crashes;
 mod export;
+mod follow;
 mod format;
+mod newest;
 mod prune;
 
 use std::path::{Path, PathBuf};

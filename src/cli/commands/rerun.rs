@@ -9,7 +9,7 @@ use crate::cli::{Stop, wrap};
 use crate::tape::play::{Next, Rerun, RerunOptions, Script, Take};
 use crate::{log, platform, tape};
 use lexopt::{Arg, Parser};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -135,12 +135,35 @@ fn agent_command(words: &[OsString], script: &Script, folder: &Path) -> io::Resu
     let here = env::current_dir()?.canonicalize()?;
     let recorded = script.folders().filter_map(|recorded| fs::canonicalize(recorded).ok());
     let moves = here != folder && recorded.into_iter().any(|recorded| here.starts_with(recorded));
-    let is_path = Path::new(&words[0]).components().count() > 1;
-    let mut command = platform::command(&if moves && is_path { here.join(&words[0]).into() } else { words[0].clone() });
-    command.args(&words[1..]);
-    if moves {
-        log::say(&format!("rerun: this is the recorded folder, so the agent starts in {}", folder.display()));
-        command.current_dir(folder).env("PWD", folder);
+    if !moves {
+        let mut command = platform::command(&words[0]);
+        command.args(&words[1..]);
+        return Ok(command);
     }
+    log::say(&format!("rerun: this is the recorded folder, so the agent starts in {}", folder.display()));
+    let is_path = Path::new(&words[0]).components().count() > 1;
+    let mut command = platform::command(&if is_path { here.join(&words[0]).into() } else { words[0].clone() });
+    command.args(words[1..].iter().map(|word| with_absolute_file(word, &here)));
+    if let Some(search_path) = env::var_os("PATH") {
+        let folders = env::split_paths(&search_path).map(|entry| here.join(entry));
+        command.env("PATH", env::join_paths(folders).unwrap_or(search_path));
+    }
+    command.current_dir(folder).env("PWD", folder);
     Ok(command)
+}
+
+/// Makes an argument that names a file in `here`, such as `agent.js` or `--config=agent.toml`, good in any folder.
+/// One that names a folder stays as it is, since `--root .` must not lead the agent back to the recorded one.
+fn with_absolute_file(word: &OsStr, here: &Path) -> OsString {
+    if here.join(word).is_file() {
+        return here.join(word).into();
+    }
+    match word.to_str().and_then(|word| word.split_once('=')) {
+        Some((name, value)) if here.join(value).is_file() => {
+            let mut argument = OsString::from(format!("{name}="));
+            argument.push(here.join(value));
+            argument
+        }
+        _ => word.to_owned(),
+    }
 }

@@ -2,12 +2,21 @@
 
 use crate::cli::Stop;
 use crate::log;
-use crate::tape::Reader;
+use crate::tape::{self, Reader, Shelved};
 use std::fmt::Display;
 use std::path::Path;
 
 pub fn open_tape(path: &Path) -> Result<Reader, Stop> {
     Reader::open(path).map_err(|error| trouble(path, error))
+}
+
+/// The tapes in a folder, the newest first. A folder with none is trouble.
+pub fn tapes_in(folder: &Path) -> Result<Vec<Shelved>, Stop> {
+    let tapes = tape::shelved(folder).map_err(|error| trouble(folder, error))?;
+    if tapes.is_empty() {
+        return Err(trouble(folder, "no tapes here; record one with `acpscope --tape -- AGENT`"));
+    }
+    Ok(tapes)
 }
 
 pub fn trouble(path: &Path, problem: impl Display) -> Stop {

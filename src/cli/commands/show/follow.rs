@@ -3,7 +3,8 @@
 use crate::cli::Stop;
 use crate::cli::commands::telling::Telling;
 use crate::cli::commands::terminal::{Terminal, fit};
-use crate::story::{Chapter, words};
+use crate::conversation::StepId;
+use crate::story::{About, Chapter, Row, words};
 use crate::tape;
 use std::io::{IsTerminal, Write};
 use std::path::Path;
@@ -15,29 +16,64 @@ pub fn pause(path: &Path) -> bool {
     tape::is_live(path)
 }
 
-#[derive(Default)]
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
+pub enum Update {
+    Chapter(Chapter),
+    /// A line that names a step which is running.
+    Progress(String),
+}
+
 pub struct Follower {
+    /// A pipe cannot redraw a status line, so it gets a line for each step that is seen running.
+    lists_steps: bool,
+    listed: Option<ListedStep>,
     status: String,
 }
 
+struct ListedStep {
+    id: StepId,
+    label: String,
+}
+
 impl Follower {
-    pub fn next_chapter(&mut self, tape: &mut Telling) -> Result<Option<Chapter>, Stop> {
+    pub fn new(lists_steps: bool) -> Follower {
+        Follower { lists_steps, listed: None, status: String::new() }
+    }
+
+    pub fn next(&mut self, tape: &mut Telling) -> Result<Option<Update>, Stop> {
         while tape.live {
             if tape.read_record()? {
                 let Some(chapter) = tape.story().next_chapter(true) else { continue };
                 self.say(String::new());
-                return Ok(Some(chapter));
+                return Ok(Some(Update::Chapter(chapter)));
             }
             let now = tape.now();
-            let at_work = tape
-                .story()
-                .at_work()
-                .map(|row| format!("{} so far: {}", words::duration(row.duration(now)), row.label()));
-            self.say(at_work.unwrap_or("waiting for a prompt".into()));
+            let at_work = tape.story().at_work();
+            if !self.lists_steps {
+                let status =
+                    at_work.map(|row| format!("{} so far: {}", words::duration(row.duration(now)), row.label()));
+                self.say(status.unwrap_or("waiting for a prompt".into()));
+            } else if let Some(line) = at_work.and_then(|step| self.list(step)) {
+                return Ok(Some(Update::Progress(line)));
+            }
             tape.live = pause(&tape.path);
         }
         self.say(String::new());
-        tape.next_chapter()
+        Ok(tape.next_chapter()?.map(Update::Chapter))
+    }
+
+    /// The line for a step of a turn, if it is newer than the last one listed, or is that call under a new title.
+    fn list(&mut self, step: &Row) -> Option<String> {
+        let (turn, label) = (step.turn?, step.label());
+        if let Some(listed) = &self.listed {
+            let is_retitled = step.id == listed.id && label != listed.label && matches!(step.about, About::Tool(_));
+            if step.id <= listed.id && !is_retitled {
+                return None;
+            }
+        }
+        let line = format!("running in turn {turn}: #{} {label}", step.start.record);
+        self.listed = Some(ListedStep { id: step.id, label });
+        Some(fit(&line, Terminal::of_stdout().width) + "\n")
     }
 
     /// Keeps one line on the terminal that says what is open now.

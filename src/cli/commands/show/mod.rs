@@ -4,18 +4,21 @@ mod follow;
 mod json;
 mod list;
 mod markdown;
+mod newest;
 mod summary;
 mod waterfall;
 mod wire;
 
-use super::tapes::trouble;
+use super::tapes::tapes_in;
 use super::telling::Telling;
 use super::terminal::{Terminal, print};
 use crate::cli::{Stop, options};
 use crate::story::{Chapter, Finding, Totals};
 use crate::tape;
 use crate::wire::Micros;
+use follow::{Follower, Update};
 use lexopt::{Arg, Parser};
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 const HELP: &str = "\
@@ -23,7 +26,8 @@ Shows each turn of a tape as a waterfall, with its time, tokens, cost and files,
 
 Usage: acpscope show [TAPE] [OPTIONS]
 
-With no TAPE, or with a folder, it shows the newest tape. #12 is the number of a record, as in --wire.
+With no TAPE, or with a folder, it shows the newest tape that has a turn or failed to start.
+#12 is the number of a record, as in --wire.
 
 Options:
       --list                list the tapes, the newest first
@@ -62,38 +66,43 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
             unknown => return Err(unknown.unexpected().into()),
         }
     }
-    let shelf = || match tape::shelved(&folder).map_err(|error| trouble(&folder, error))? {
-        tapes if tapes.is_empty() => Err(trouble(&folder, "no tapes here; record one with `acpscope --tape -- AGENT`")),
-        tapes => Ok(tapes),
-    };
     let mut view: Box<dyn View> = match form.as_deref() {
-        Some("list") => return list::print_all(&folder, &shelf()?).map(|()| 0),
+        Some("list") => return list::print_all(&folder, &tapes_in(&folder)?).map(|()| 0),
         Some("markdown") => Box::new(markdown::Markdown),
         Some("json") => Box::new(json::Json::default()),
         _ => Box::new(waterfall::Waterfall(Terminal::of_stdout())),
     };
-    let path = path.map_or_else(|| shelf().map(|mut tapes| tapes.remove(0).path), Ok)?;
+    let path = match path {
+        Some(path) => path,
+        None => newest::choose(&tapes_in(&folder)?, follow),
+    };
+    // Lines of progress would spoil JSON or Markdown.
+    let follower = follow.then(|| Follower::new(form.is_none() && !std::io::stdout().is_terminal()));
     match form.as_deref() {
         Some("wire") => wire::print_all(&path, follow),
-        _ => tell(Telling::open(&path)?, &mut *view, follow),
+        _ => tell(Telling::open(&path)?, &mut *view, follower),
     }
     .map(|()| 0)
 }
 
-fn tell(mut tape: Telling, view: &mut dyn View, follow: bool) -> Result<(), Stop> {
-    let mut follower = follow.then(follow::Follower::default);
+fn tell(mut tape: Telling, view: &mut dyn View, mut follower: Option<Follower>) -> Result<(), Stop> {
     let mut next = |tape: &mut Telling| match &mut follower {
-        Some(follower) => follower.next_chapter(tape),
-        None => tape.next_chapter(),
+        Some(follower) => follower.next(tape),
+        None => Ok(tape.next_chapter()?.map(Update::Chapter)),
     };
-    // The peers are known only once the first chapter has been read.
-    let mut chapter = next(&mut tape)?;
+    // The peers are known only once there is something to tell.
+    let mut update = next(&mut tape)?;
     print(&view.begin(&mut tape))?;
     let mut totals = Totals::default();
-    while let Some(told) = chapter {
-        totals.add(&told);
-        print(&view.chapter(&told, tape.now()))?;
-        chapter = next(&mut tape)?;
+    while let Some(told) = update {
+        match told {
+            Update::Chapter(chapter) => {
+                totals.add(&chapter);
+                print(&view.chapter(&chapter, tape.now()))?;
+            }
+            Update::Progress(line) => print(&line)?,
+        }
+        update = next(&mut tape)?;
     }
     let findings = &mut tape.story().findings;
     print(&view.end(&totals, &findings.finish(), findings.omitted))
