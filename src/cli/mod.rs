@@ -5,7 +5,6 @@ mod commands;
 #[cfg(feature = "debugger")]
 pub mod debugger;
 mod options;
-#[cfg(feature = "commands")]
 mod quantity;
 mod wrap;
 

@@ -1,6 +1,7 @@
 //! The options that wrapping, `export` and `doctor` share.
 
 use super::Stop;
+use super::quantity::{BYTES, quantity};
 use crate::acp::Basis;
 use crate::otlp::{self, Endpoint, Protocol};
 use crate::privacy::Level;
@@ -18,6 +19,7 @@ pub struct Options {
     pub propagate: bool,
     pub tape: bool,
     pub tape_dir: Option<PathBuf>,
+    pub max_tape_size: Option<u64>,
 }
 
 impl Options {
@@ -47,6 +49,7 @@ impl Options {
                 Arg::Long("propagate") => self.propagate = true,
                 Arg::Long("tape") => self.tape = true,
                 Arg::Long("tape-dir") => self.tape_dir = Some(path(arguments, "--tape-dir")?),
+                Arg::Long("max-tape-size") => self.max_tape_size = Some(quantity(arguments, "--max-tape-size", BYTES)?),
                 Arg::Short('v') | Arg::Long("verbose") => {
                     verbosity = verbosity.saturating_add(1);
                     crate::log::set_verbosity(verbosity);

@@ -3,6 +3,7 @@
 use super::Stop;
 use super::options::Options;
 use crate::acp::TraceParent;
+use crate::otlp::Settings;
 use crate::proxy::{self, Tracer, Tracing};
 use crate::tape::{self, Header};
 use crate::telemetry::{ConnectionId, Identity};
@@ -18,7 +19,7 @@ Wraps an ACP agent, forwards every byte unchanged, and tells why a turn was slow
 
 Usage: acpscope [OPTIONS] [--] COMMAND [ARGS...]
        acpscope show [TAPE]                turns, tools, time, tokens and findings
-       acpscope export TAPE...             send tapes as OTLP
+       acpscope export TAPE...             send tapes, or folders of them, as OTLP
        acpscope replay TAPE                stand in for the agent
        acpscope rerun TAPE -- COMMAND...   stand in for the client
        acpscope diff TAPE TAPE             where two runs part
@@ -38,6 +39,7 @@ Options:
       --usage SCOPE           whether the agent's token figures cover a turn or the session [per agent]
       --tape                  record a tape, with content, in $XDG_STATE_HOME/acpscope/tapes
       --tape-dir DIR          record a tape in DIR
+      --max-tape-size SIZE    stop recording lines at this size, and stderr at a tenth of it [1GiB]
   -v, --verbose               log more to stderr; repeatable
   -h, --help
   -V, --version
@@ -63,10 +65,12 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     header.identity.trace_per = options.trace_per.unwrap_or_default();
     header.basis = options.basis;
     if options.propagate {
-        command.env("TRACEPARENT", header.identity.context().header());
+        let sampled = Settings::from_environment(&options.export).samples_connection(&header.identity);
+        command.env("TRACEPARENT", TraceParent { sampled, ..header.identity.context() }.header());
     }
     let tape_folder = options.tape_dir.or_else(|| options.tape.then(tape::default_folder));
-    let tracing = Tracing { header, level: options.level, export: options.export, tape_folder };
+    let max_tape_size = options.max_tape_size.unwrap_or(tape::DEFAULT_MAX_SIZE);
+    let tracing = Tracing { header, level: options.level, export: options.export, tape_folder, max_tape_size };
     Ok(proxy::run(command, tracing.needs(), Box::new(|| Box::new(Tracer::new(tracing)))))
 }
 

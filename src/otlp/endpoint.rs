@@ -1,4 +1,4 @@
-//! Where a collector listens, and what it speaks.
+//! Where a collector or an HTTP proxy listens, and what it speaks.
 
 use super::Signal;
 use std::net::IpAddr;
@@ -68,6 +68,11 @@ impl Endpoint {
 
     pub fn authority(&self) -> String {
         format!("{}:{}", self.0.host().unwrap_or_default(), self.port())
+    }
+
+    /// The `user:password` before the host, still percent-encoded.
+    pub fn login(&self) -> Option<&str> {
+        Some(self.0.authority()?.as_str().rsplit_once('@')?.0)
     }
 
     pub fn is_loopback(&self) -> bool {

@@ -1,13 +1,16 @@
 //! Takes one connection's spans and metrics, and hands them to their lanes.
 
-use super::lane::{Lane, Patience, Tally};
-use super::settings::{Batching, Settings, as_attributes};
+use super::lane::{Item, Lane, Patience, Tally};
+use super::settings::{Batching, DEFAULT_SERVICE_NAME, Settings, as_attributes};
 use super::transport::{self, Receipt};
-use super::{SCOPE, Signal, VERSION, Window};
-use crate::telemetry::{Identity, Metrics, Span, SpanSink};
+use super::{Encoding, SCOPE, Signal, VERSION, Window};
+use crate::telemetry::{Identity, Metrics, Series, Span, SpanSink};
 use crate::wire::{Loss, to_hex};
 use crate::{log, platform};
 use std::time::{Duration, Instant, SystemTime};
+
+/// How many nanoseconds before a series' first value its zero is dated: near enough to fall in any query's window.
+const ZERO_LEAD: u64 = 1_000_000_000;
 
 pub struct Exporter {
     settings: Settings,
@@ -55,9 +58,16 @@ impl Exporter {
         };
         if let Some(lane) = self.metrics.as_mut().filter(|_| !metrics.series.is_empty()) {
             let encoding = lane.encoding();
-            let instruments = metrics.series.chunk_by(|a, b| std::ptr::eq(a.instrument, b.instrument));
-            lane.push(&mut instruments.map(|series| encoding.metric(series, window)), !delta);
+            let mut items = Vec::new();
+            if !delta {
+                items.extend(zero_points(&metrics.series, encoding, window));
+            }
+            for series in by_instrument(&metrics.series) {
+                items.push(Item { bytes: encoding.metric(series, window), is_running_total: !delta });
+            }
+            lane.push(&mut items.into_iter(), !delta);
         }
+        metrics.series.iter_mut().for_each(|series| series.is_new = false);
         if delta {
             metrics.series.clear();
             self.metrics_since = window.end;
@@ -80,9 +90,11 @@ impl Exporter {
 
 impl SpanSink for Exporter {
     fn span(&mut self, span: &Span) {
-        if let Some(lane) = self.traces.as_mut().filter(|_| self.settings.sampler.keeps(span)) {
+        if let Some(lane) =
+            self.traces.as_mut().filter(|_| self.settings.sampler.keeps(span.trace_id, span.sampled_by_caller))
+        {
             let encoded = lane.encoding().span(span, &self.settings.limits);
-            lane.push(&mut std::iter::once(encoded), false);
+            lane.push(&mut std::iter::once(Item { bytes: encoded, is_running_total: false }), false);
         }
     }
 
@@ -91,12 +103,27 @@ impl SpanSink for Exporter {
     }
 }
 
+fn by_instrument(series: &[Series]) -> impl Iterator<Item = &[Series]> {
+    series.chunk_by(|a, b| std::ptr::eq(a.instrument, b.instrument))
+}
+
+/// A point of zero for each new cumulative series. A backend such as Prometheus takes an increase between two points,
+/// so without it the first value would never count, and for many connections that is the only one.
+fn zero_points(series: &[Series], encoding: &dyn Encoding, window: Window) -> Vec<Item> {
+    let before = Window { end: window.end.saturating_sub(ZERO_LEAD).max(window.start), ..window };
+    let zeros: Vec<Series> = series.iter().filter(|series| series.is_new).map(Series::zero).collect();
+    by_instrument(&zeros).map(|zeros| Item { bytes: encoding.metric(zeros, before), is_running_total: false }).collect()
+}
+
 /// Sends one span, once, whatever the sampler says. Either result is a sentence for the user.
 pub fn probe(settings: &Settings, identity: &Identity, span: &Span) -> Result<String, String> {
     let route = settings.traces.as_ref().ok_or("the export of traces is off, so there is nothing to try")?;
     let resource = resource(settings, identity, platform::host_name().as_deref());
+    let mut resource = as_attributes(&resource);
+    // The debugger accepts a span with this mark and does not store it.
+    resource.set("acpscope.doctor", true);
     let encoding = route.encoding();
-    let request = encoding.request(Signal::Traces, &as_attributes(&resource), &[encoding.span(span, &settings.limits)]);
+    let request = encoding.request(Signal::Traces, &resource, &[&encoding.span(span, &settings.limits)]);
     match transport::open(Signal::Traces, route).and_then(|mut transport| transport.send(request)) {
         Ok(Receipt { rejected: 0, message }) => {
             Ok(format!("{} accepted the test span.{}", route.name(), route.quote(&message)))
@@ -112,6 +139,7 @@ pub fn probe(settings: &Settings, identity: &Identity, span: &Span) -> Result<St
 fn resource(settings: &Settings, identity: &Identity, host: Option<&str>) -> Vec<(String, String)> {
     let id = to_hex(&identity.id.0);
     let ours = [
+        ("service.name", DEFAULT_SERVICE_NAME),
         ("service.instance.id", id.as_str()),
         ("acp.connection.id", &id),
         ("telemetry.sdk.name", SCOPE),

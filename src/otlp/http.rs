@@ -1,32 +1,70 @@
 //! OTLP/HTTP.
 
+use super::http_connection::Layers;
 use super::settings::Collector;
 use super::transport::{Cause, MAX_REPLY, Receipt, Transport, Trouble};
-use super::{Protocol, Signal, USER_AGENT, reply};
+use super::{Endpoint, Protocol, Signal, USER_AGENT, reply};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
 use std::time::{Duration, SystemTime};
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
 use ureq::{Agent, Error, Proxy};
 
 pub struct Http {
     agent: Agent,
     signal: Signal,
+    /// With the headers that a forwarding proxy needs.
     collector: Collector,
+    /// What ureq is asked for: the endpoint, or the same path at a proxy that forwards plain HTTP.
+    url: String,
 }
 
 impl Http {
     pub fn new(signal: Signal, collector: &Collector) -> Result<Http, Trouble> {
+        let endpoint = &collector.endpoint;
+        let (tunnel, forwarder) = match &collector.proxy {
+            proxy if endpoint.is_tls() => (proxy.as_ref(), None),
+            proxy => (None, proxy.as_ref()),
+        };
         let config = Agent::config_builder()
             .http_status_as_error(false)
             // A redirect would take our headers wherever it pointed.
             .max_redirects(0)
-            .proxy(if collector.endpoint.is_loopback() { None } else { Proxy::try_from_env() })
+            .proxy(tunnel.map(|proxy| Proxy::new(&proxy.0.to_string())).transpose().map_err(trouble)?)
             .user_agent(USER_AGENT)
             .input_buffer_size(16 << 10)
             .output_buffer_size(16 << 10)
             .max_idle_age(Duration::from_secs(90))
             .timeout_global(Some(collector.timeout));
-        #[cfg(feature = "tls")]
-        let config = config.tls_config(super::tls::for_http(collector)?);
-        Ok(Http { agent: config.build().into(), signal, collector: collector.clone() })
+        let layers = Layers {
+            #[cfg(feature = "tls")]
+            tls: forwarder.unwrap_or(endpoint).is_tls().then(|| super::tls::for_http(collector)).transpose()?,
+            forward_to: forwarder.map(|_| endpoint.origin()),
+        };
+        let connector = ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default()).chain(layers);
+        let agent = Agent::with_parts(config.build(), connector, DefaultResolver::default());
+        let mut http = Http { agent, signal, collector: collector.clone(), url: endpoint.0.to_string() };
+        if let Some(proxy) = forwarder {
+            http.address_to(proxy);
+        }
+        Ok(http)
+    }
+
+    /// Sends plain requests to `proxy`, in the collector's name.
+    fn address_to(&mut self, proxy: &Endpoint) {
+        let Collector { endpoint, headers, .. } = &mut self.collector;
+        let scheme = proxy.0.scheme_str().unwrap_or_default();
+        let login = endpoint.login().map(|login| format!("{login}@")).unwrap_or_default();
+        let path = endpoint.0.path_and_query().map_or("/", |path| path.as_str());
+        self.url = format!("{scheme}://{login}{}{path}", proxy.authority());
+        headers.retain(|(name, _)| name != "host");
+        headers.push(("host".into(), endpoint.authority()));
+        if let Some(login) = proxy.login() {
+            let (user, password) = login.split_once(':').unwrap_or((login, ""));
+            let credentials: Vec<u8> = percent_decode_str(&format!("{user}:{password}")).collect();
+            headers.push(("proxy-authorization".into(), format!("Basic {}", BASE64_STANDARD.encode(credentials))));
+        }
     }
 
     fn refusal(&self, status: u16, retry_after: Option<&str>) -> Trouble {
@@ -39,6 +77,7 @@ impl Http {
                 " to metrics. If it takes only traces, set OTEL_METRICS_EXPORTER=none".into()
             }
             404 | 405 => ". Check the path in --otlp-endpoint".into(),
+            407 => ". Check the user and password in the proxy's URL".into(),
             415 => format!(". It does not take {}: try another --otlp-protocol", self.collector.protocol.name()),
             300..=399 => ", a redirect, which is never followed. Give the final URL to --otlp-endpoint".into(),
             _ => String::new(),
@@ -51,7 +90,7 @@ impl Transport for Http {
     fn send(&mut self, request: Vec<u8>) -> Result<Receipt, Trouble> {
         let content_type =
             if self.collector.protocol == Protocol::Json { "application/json" } else { "application/x-protobuf" };
-        let mut post = self.agent.post(self.collector.endpoint.0.clone());
+        let mut post = self.agent.post(&self.url);
         let framing = [("content-type", content_type)]
             .into_iter()
             .chain(self.collector.gzip.then_some(("content-encoding", "gzip")));
@@ -93,8 +132,6 @@ fn trouble(error: Error) -> Trouble {
         Error::Io(error) => Trouble::of_io(&error),
         Error::Timeout(_) => Trouble::timed_out(),
         Error::HostNotFound | Error::ConnectionFailed | Error::ConnectProxyFailed(_) => Trouble::unreachable(&error),
-        #[cfg(feature = "tls")]
-        Error::Rustls(error) => super::tls::trouble(&error),
         Error::Protocol(_) => Trouble::new(
             Cause::Unreachable,
             "its answer is not HTTP/1. If it speaks gRPC, pass --otlp-protocol grpc; if TLS, use https://",

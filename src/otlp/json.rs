@@ -46,11 +46,11 @@ impl Encoding for Json {
                 Data::Count => format!(r#""asInt":"{}""#, series.sum as i64),
                 Data::Amount => format!(r#""asDouble":{}"#, float(series.sum)),
                 Data::Histogram(bounds) => format!(
-                    r#""count":"{}","sum":{},"min":{},"max":{},"bucketCounts":{},"explicitBounds":{}"#,
+                    r#""count":"{}","sum":{}{}{},"bucketCounts":{},"explicitBounds":{}"#,
                     series.count,
                     float(series.sum),
-                    float(series.min),
-                    float(series.max),
+                    optional_float("min", series.min),
+                    optional_float("max", series.max),
                     list(&mut series.buckets.iter().map(|count| format!(r#""{count}""#))),
                     list(&mut bounds.iter().copied().map(float)),
                 ),
@@ -74,7 +74,7 @@ impl Encoding for Json {
             .into_bytes()
     }
 
-    fn request(&self, signal: Signal, resource: &Attributes, items: &[Vec<u8>]) -> Vec<u8> {
+    fn request(&self, signal: Signal, resource: &Attributes, items: &[&[u8]]) -> Vec<u8> {
         let (group, key) = if signal == Signal::Traces { ("Spans", "spans") } else { ("Metrics", "metrics") };
         let resource = attributes(resource, usize::MAX, &Limits::NONE);
         let scope = format!(r#""scope":{{"name":"{SCOPE}","version":"{VERSION}"}}"#);
@@ -101,6 +101,10 @@ fn attributes(attributes: &Attributes, limit: usize, limits: &Limits) -> String 
 
 fn dropped(what: &str, count: u32) -> String {
     if count == 0 { String::new() } else { format!(r#","dropped{what}Count":{count}"#) }
+}
+
+fn optional_float(key: &str, number: Option<f64>) -> String {
+    number.map(|number| format!(r#","{key}":{}"#, float(number))).unwrap_or_default()
 }
 
 fn list(items: &mut dyn Iterator<Item = String>) -> String {

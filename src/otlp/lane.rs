@@ -36,12 +36,19 @@ pub struct Tally {
     pub failed: u64,
 }
 
+/// An encoded span or metric.
+pub struct Item {
+    pub bytes: Vec<u8>,
+    /// The next cumulative export makes it out of date.
+    pub is_running_total: bool,
+}
+
 #[derive(Default)]
 struct Backlog {
-    items: VecDeque<Vec<u8>>,
+    items: VecDeque<Item>,
     bytes: usize,
     in_flight: usize,
-    /// What is in flight is out of date, and not worth another try.
+    /// The running totals in flight are out of date, and not worth another try.
     superseded: bool,
     tally: Tally,
     hurry: bool,
@@ -72,7 +79,9 @@ impl Route {
     }
 
     pub(super) fn explain(&self, trouble: &Trouble) -> String {
-        format!("cannot export to {}: {}.{}", self.name(), trouble.message, self.quote(&trouble.quote))
+        let proxy = if let Route::Collector(collector) = self { collector.proxy.as_ref() } else { None };
+        let way = proxy.map(|proxy| format!(" through the proxy {}", proxy.origin())).unwrap_or_default();
+        format!("cannot export to {}{way}: {}.{}", self.name(), trouble.message, self.quote(&trouble.quote))
     }
 }
 
@@ -94,8 +103,8 @@ impl Lane {
         self.shared.route.encoding()
     }
 
-    /// With `supersede`, these make whatever is waiting out of date.
-    pub fn push(&mut self, items: &mut dyn Iterator<Item = Vec<u8>>, supersede: bool) {
+    /// With `supersede`, these make the running totals that are waiting out of date.
+    pub fn push(&mut self, items: &mut dyn Iterator<Item = Item>, supersede: bool) {
         let shared = &self.shared;
         if !std::mem::replace(&mut self.started, true) {
             let own = shared.clone();
@@ -108,12 +117,13 @@ impl Lane {
                 shared.backlog.wait(backlog, None, &|backlog| !shared.has_full_batch(backlog) || backlog.given_up);
         }
         if supersede {
-            (backlog.items, backlog.bytes) = Default::default();
+            backlog.items.retain(|item| !item.is_running_total);
+            backlog.bytes = backlog.items.iter().map(|item| item.bytes.len()).sum();
             backlog.superseded = true;
         }
         let before = (backlog.items.is_empty(), shared.has_full_batch(&backlog));
         for item in items {
-            backlog.bytes += item.len();
+            backlog.bytes += item.bytes.len();
             backlog.items.push_back(item);
         }
         shared.trim(&mut backlog);
@@ -157,7 +167,7 @@ impl Shared {
     fn trim(&self, backlog: &mut Backlog) {
         let may_drop = self.patience == Patience::Live || backlog.given_up;
         while may_drop && (backlog.bytes > MAX_BACKLOG || backlog.items.len() > self.batching.max_queue) {
-            backlog.bytes -= backlog.items.pop_front().map_or(0, |oldest| oldest.len());
+            backlog.bytes -= backlog.items.pop_front().map_or(0, |oldest| oldest.bytes.len());
             backlog.tally.failed += 1;
             self.lost(Loss::ExportBacklog, 1);
         }
@@ -178,7 +188,8 @@ impl Shared {
             if batch.is_empty() {
                 return;
             }
-            let request = self.route.encoding().request(self.signal, &as_attributes(&self.resource), &batch);
+            let encoded: Vec<&[u8]> = batch.iter().map(|item| &item.bytes[..]).collect();
+            let request = self.route.encoding().request(self.signal, &as_attributes(&self.resource), &encoded);
             let result = match &mut transport {
                 Some(transport) => transport.send(request),
                 unopened => {
@@ -208,7 +219,7 @@ impl Shared {
         }
     }
 
-    fn next_batch(&self, limit: usize, overdue: bool) -> (Vec<Vec<u8>>, bool) {
+    fn next_batch(&self, limit: usize, overdue: bool) -> (Vec<Item>, bool) {
         let mut backlog = self.backlog.lock();
         let gather = backlog.items.is_empty() && !overdue;
         backlog = self.backlog.wait(backlog, None, &|backlog| !backlog.items.is_empty() || backlog.closing);
@@ -217,14 +228,14 @@ impl Shared {
             backlog = self.backlog.wait(backlog, Some(due), &|backlog| backlog.hurry || self.has_full_batch(backlog));
         }
         let mut size = 0;
-        let fits = |item: &&Vec<u8>| {
-            size += item.len() + 4;
+        let fits = |item: &&Item| {
+            size += item.bytes.len() + 4;
             size <= limit
         };
         let count =
             backlog.items.iter().take(self.batching.max_batch).take_while(fits).count().max(1).min(backlog.items.len());
-        let batch: Vec<Vec<u8>> = backlog.items.drain(..count).collect();
-        backlog.bytes -= batch.iter().map(Vec::len).sum::<usize>();
+        let batch: Vec<Item> = backlog.items.drain(..count).collect();
+        backlog.bytes -= batch.iter().map(|item| item.bytes.len()).sum::<usize>();
         (backlog.in_flight, backlog.superseded) = (count, false);
         self.backlog.notify();
         (batch, backlog.closing)
@@ -256,12 +267,12 @@ impl Shared {
     }
 
     /// Puts the batch back and waits before the next try. Returns false to give up.
-    fn back_off(&self, batch: Vec<Vec<u8>>, cause: Cause, failures: u32, was_closing: bool) -> bool {
+    fn back_off(&self, mut batch: Vec<Item>, cause: Cause, failures: u32, was_closing: bool) -> bool {
         let mut backlog = self.backlog.lock();
         backlog.in_flight = 0;
-        let wanted = if backlog.superseded { Vec::new() } else { batch };
-        for item in wanted.into_iter().rev() {
-            backlog.bytes += item.len();
+        batch.retain(|item| !(backlog.superseded && item.is_running_total));
+        for item in batch.into_iter().rev() {
+            backlog.bytes += item.bytes.len();
             backlog.items.push_front(item);
         }
         self.trim(&mut backlog);

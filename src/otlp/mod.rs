@@ -8,6 +8,8 @@ mod grpc;
 mod http;
 #[cfg(feature = "grpc")]
 mod http2;
+mod http_connection;
+mod http_proxy;
 mod json;
 mod lane;
 pub mod proto;
@@ -58,7 +60,7 @@ trait Encoding: Sync {
     /// `series` are all of one instrument.
     fn metric(&self, series: &[Series], window: Window) -> Vec<u8>;
 
-    fn request(&self, signal: Signal, resource: &Attributes, items: &[Vec<u8>]) -> Vec<u8>;
+    fn request(&self, signal: Signal, resource: &Attributes, items: &[&[u8]]) -> Vec<u8>;
 }
 
 /// The time that a set of metric points covers.

@@ -72,8 +72,8 @@ impl Encoding for Protobuf {
                 sum: Some(series.sum),
                 bucket_counts: series.buckets.clone(),
                 explicit_bounds: bounds.into(),
-                min: Some(series.min),
-                max: Some(series.max),
+                min: series.min,
+                max: series.max,
                 ..Default::default()
             };
             let data_points = series.iter().map(point).collect();
@@ -107,7 +107,7 @@ impl Encoding for Protobuf {
 
     /// Both signals nest alike: field 1 of the request holds the resource (1) and a group (2) of the scope (1)
     /// and the items (2). Writing those by hand spares decoding the items again.
-    fn request(&self, _signal: Signal, resource: &Attributes, items: &[Vec<u8>]) -> Vec<u8> {
+    fn request(&self, _signal: Signal, resource: &Attributes, items: &[&[u8]]) -> Vec<u8> {
         let scope =
             InstrumentationScope { name: SCOPE.into(), version: VERSION.into(), ..Default::default() }.encode_to_vec();
         let resource =

@@ -1,7 +1,6 @@
 //! Decides by trace, so that a turn is kept or dropped whole.
 
 use super::variables::Variables;
-use crate::telemetry::Span;
 
 const NAMES: [&str; 6] = [
     "parentbased_always_on",
@@ -38,10 +37,11 @@ impl Sampler {
         Sampler { name, ratio }
     }
 
-    pub fn keeps(self, span: &Span) -> bool {
+    /// `by_caller` is the decision that came with an inherited trace.
+    pub fn keeps(self, trace_id: [u8; 16], by_caller: Option<bool>) -> bool {
         // W3C trace context makes the last 56 bits of an id the random ones.
-        let chance = (u128::from_be_bytes(span.trace_id) as u64 & ((1 << 56) - 1)) as f64 / (1u64 << 56) as f64;
-        let by_caller = span.sampled_by_caller.filter(|_| self.name.starts_with("parentbased"));
+        let chance = (u128::from_be_bytes(trace_id) as u64 & ((1 << 56) - 1)) as f64 / (1u64 << 56) as f64;
+        let by_caller = by_caller.filter(|_| self.name.starts_with("parentbased"));
         by_caller.unwrap_or(self.ratio == 1.0 || chance < self.ratio)
     }
 }

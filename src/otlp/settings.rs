@@ -3,12 +3,14 @@
 use super::endpoint::GRPC_PORT;
 use super::sampler::Sampler;
 use super::variables::{Lookup, Variables, exporter_names, pairs};
-use super::{Endpoint, Protocol, Signal};
+use super::{Endpoint, Protocol, Signal, http_proxy};
 use crate::acp;
-use crate::telemetry::Attributes;
+use crate::telemetry::{Attributes, Identity};
 use std::path::PathBuf;
 use std::time::Duration;
 use ureq::http::{HeaderName, HeaderValue};
+
+pub const DEFAULT_SERVICE_NAME: &str = "acp-agent";
 
 #[derive(Clone, Debug, Default)]
 pub struct Flags {
@@ -23,7 +25,8 @@ pub struct Flags {
 pub struct Settings {
     pub(super) traces: Option<Route>,
     pub(super) metrics: Option<Route>,
-    pub(super) resource: Vec<(String, String)>,
+    /// The resource attributes that the user gave, with any service name. Of two with one key, the later wins.
+    pub resource: Vec<(String, String)>,
     pub(super) sampler: Sampler,
     pub(super) limits: Limits,
     pub(super) batching: Batching,
@@ -44,6 +47,8 @@ pub enum Route {
 pub struct Collector {
     pub endpoint: Endpoint,
     pub protocol: Protocol,
+    /// The HTTP proxy that requests go through.
+    pub proxy: Option<Endpoint>,
     pub headers: Vec<(String, String)>,
     pub gzip: bool,
     pub timeout: Duration,
@@ -137,6 +142,11 @@ impl Settings {
             report: it.report,
         }
     }
+
+    /// Whether the sampler keeps the trace of the connection's own span.
+    pub fn samples_connection(&self, identity: &Identity) -> bool {
+        self.sampler.keeps(identity.context().trace_id, identity.parent.as_ref().map(|parent| parent.sampled))
+    }
 }
 
 pub fn as_attributes(resource: &[(String, String)]) -> Attributes<'_> {
@@ -192,6 +202,7 @@ impl Resolver<'_> {
             return Some(Route::File(path));
         }
         let (endpoint, protocol) = self.address(signal)?;
+        let proxy = if protocol == Protocol::Grpc { None } else { self.proxy(signal, &endpoint) };
         let headers = self.headers(signal);
         self.show(&label("headers"), None, || {
             let names = headers.iter().map(|(name, _)| format!("{name}=…")).collect::<Vec<_>>();
@@ -221,6 +232,7 @@ impl Resolver<'_> {
         Some(Route::Collector(Box::new(Collector {
             endpoint,
             protocol,
+            proxy,
             headers,
             gzip: compression == "gzip",
             timeout,
@@ -258,6 +270,12 @@ impl Resolver<'_> {
         Some((endpoint, protocol))
     }
 
+    fn proxy(&mut self, signal: Signal, endpoint: &Endpoint) -> Option<Endpoint> {
+        let proxy = http_proxy::choose(endpoint, &mut self.variables);
+        self.show(&format!("{} proxy", signal.name()), None, || proxy.as_ref().map_or("none".into(), Endpoint::origin));
+        proxy
+    }
+
     fn headers(&mut self, signal: Signal) -> Vec<(String, String)> {
         let [own, general] = exporter_names(signal, "HEADERS");
         let list = self.variables.text(&[&own, &general]).unwrap_or_default();
@@ -290,9 +308,9 @@ impl Resolver<'_> {
         if name.is_none() && listed.is_some() {
             self.variables.source = listed_in;
         }
-        let name = name.or(listed).unwrap_or("acp-agent".into());
-        self.show("service name", self.flags.service_name.as_ref().map(|_| "--service-name"), || name.clone());
-        resource.push(("service.name".into(), name));
+        let in_force = name.clone().or(listed).unwrap_or(DEFAULT_SERVICE_NAME.into());
+        self.show("service name", self.flags.service_name.as_ref().map(|_| "--service-name"), || in_force);
+        resource.extend(name.map(|name| ("service.name".into(), name)));
         resource
     }
 }

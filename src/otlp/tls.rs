@@ -7,10 +7,9 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{AlertDescription, CertificateError, Error};
 use std::sync::Arc;
-use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
 struct Credentials {
-    /// These replace the built-in roots.
+    /// These replace the built-in roots and the system's.
     roots: Option<Vec<CertificateDer<'static>>>,
     /// Our certificate chain, and the PEM text of its key.
     identity: Option<(Vec<CertificateDer<'static>>, Vec<u8>)>,
@@ -38,22 +37,8 @@ impl Credentials {
     }
 }
 
-pub fn for_http(collector: &Collector) -> Result<TlsConfig, Trouble> {
-    let credentials = Credentials::read(collector)?;
-    let convert =
-        |list: &[CertificateDer]| list.iter().map(|der| Certificate::from_der(der).to_owned()).collect::<Vec<_>>();
-    let identity = credentials.identity.as_ref().map(|(chain, pem)| {
-        PrivateKey::from_pem(pem).map(|key| ClientCert::new_with_certs(&convert(chain), key)).map_err(set_up)
-    });
-    let config = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(provider())
-        .root_certs(
-            credentials.roots.as_ref().map_or(RootCerts::WebPki, |roots| RootCerts::new_with_certs(&convert(roots))),
-        )
-        .client_cert(identity.transpose()?);
-    // ureq panics on a key that does not fit its certificate, so that is found out here.
-    client_config(credentials)?;
-    Ok(config.build())
+pub fn for_http(collector: &Collector) -> Result<Arc<rustls::ClientConfig>, Trouble> {
+    client_config(Credentials::read(collector)?).map(Arc::new)
 }
 
 #[cfg(feature = "grpc")]
@@ -63,7 +48,7 @@ pub fn for_grpc(collector: &Collector) -> Result<Arc<rustls::ClientConfig>, Trou
     Ok(Arc::new(config))
 }
 
-/// For a connection that is not OTLP's: the authorities in a file, or else the built-in ones.
+/// For a connection that is not OTLP's: the authorities in a file, or else the built-in ones and the system's.
 #[cfg(feature = "postgres")]
 pub fn trusting(roots: Option<&str>) -> Result<rustls::ClientConfig, String> {
     let roots = roots.map(certificates).transpose();
@@ -74,7 +59,11 @@ fn client_config(credentials: Credentials) -> Result<rustls::ClientConfig, Troub
     let mut roots = rustls::RootCertStore::empty();
     match credentials.roots {
         Some(own) => _ = roots.add_parsable_certificates(own),
-        None => roots.roots = webpki_roots::TLS_SERVER_ROOTS.into(),
+        None => {
+            // The built-in roots serve a container with no store; the system's hold a company's own authority.
+            roots.roots = webpki_roots::TLS_SERVER_ROOTS.into();
+            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        }
     }
     let builder = rustls::ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()

@@ -105,9 +105,10 @@ impl Route {
             let uri = &collector.endpoint.0;
             let query = uri.query().unwrap_or_default().split('&');
             let query = query.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
-            let login = uri.authority().and_then(|it| it.as_str().rsplit_once('@')?.0.rsplit(':').next());
+            let addresses = [&collector.endpoint].into_iter().chain(&collector.proxy);
+            let passwords = addresses.filter_map(|address| address.login()?.rsplit(':').next());
             let headers = collector.headers.iter().flat_map(|(_, value)| [Some(&**value), value.rsplit(' ').next()]);
-            for secret in headers.flatten().chain(query).chain(login).filter(|secret| secret.len() > 2) {
+            for secret in headers.flatten().chain(query).chain(passwords).filter(|secret| secret.len() > 2) {
                 said.match_indices(secret).for_each(|(at, _)| hidden[at..at + secret.len()].fill(true));
             }
         }

@@ -16,12 +16,18 @@ pub struct Variables<'a> {
 impl Variables<'_> {
     /// The first of `names`, each without its `OTEL_`, that is set to something that `parse` accepts.
     pub fn first<T>(&mut self, names: &[&str], parse: &dyn Fn(&str) -> Result<T, String>) -> Option<T> {
+        let names: Vec<String> = names.iter().map(|name| format!("OTEL_{name}")).collect();
+        self.first_named(&names.iter().map(String::as_str).collect::<Vec<_>>(), parse)
+    }
+
+    /// As `first`, for whole names.
+    pub fn first_named<T>(&mut self, names: &[&str], parse: &dyn Fn(&str) -> Result<T, String>) -> Option<T> {
         self.source = None;
-        for name in names {
-            let Some((name, value)) = self.raw(name) else { continue };
+        for &name in names {
+            let Some(value) = self.raw(name) else { continue };
             match parse(&value) {
                 Ok(value) => {
-                    self.source = Some(name);
+                    self.source = Some(name.to_owned());
                     return Some(value);
                 }
                 Err(problem) => self.warn(format!("ignoring {name}: {problem}")),
@@ -30,10 +36,8 @@ impl Variables<'_> {
         None
     }
 
-    fn raw(&self, name: &str) -> Option<(String, String)> {
-        let name = format!("OTEL_{name}");
-        let value = (self.lookup)(&name)?.trim_ascii().to_owned();
-        (!value.is_empty()).then_some((name, value))
+    fn raw(&self, name: &str) -> Option<String> {
+        Some((self.lookup)(name)?.trim_ascii().to_owned()).filter(|value| !value.is_empty())
     }
 
     pub fn warn(&mut self, warning: String) {

@@ -7,7 +7,7 @@ use crate::otlp::{self, Exporter, Patience, Settings};
 use crate::privacy::{Level, Scrubber};
 use crate::tape::{Header, Recorder};
 use crate::telemetry::Telemetry;
-use crate::wire::{Entry, Micros, Record, Side};
+use crate::wire::{Entry, Loss, Micros, Record, Side};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -17,6 +17,7 @@ pub struct Tracing {
     pub level: Level,
     pub export: otlp::Flags,
     pub tape_folder: Option<PathBuf>,
+    pub max_tape_size: u64,
 }
 
 impl Tracing {
@@ -32,15 +33,16 @@ pub struct Tracer {
 }
 
 impl Tracer {
-    pub fn new(Tracing { mut header, level, export, tape_folder }: Tracing) -> Tracer {
-        let scrubber = header.prepare_to_record();
+    pub fn new(Tracing { mut header, level, export, tape_folder, max_tape_size }: Tracing) -> Tracer {
         let settings = Settings::from_environment(&export);
+        header.resource = settings.resource.clone();
+        let scrubber = header.prepare_to_record();
         settings.warnings.iter().for_each(|warning| log::say(warning));
         let exporter = Exporter::new(settings, &header.identity, header.host.as_deref(), Patience::Live);
         let options = conversation::Options::new(level.content, header.basis);
         Tracer {
             scrubber,
-            tape: tape_folder.map(|folder| Recorder::start(&folder, &header)),
+            tape: tape_folder.map(|folder| Recorder::start(&folder, &header, max_tape_size)),
             conversation: Conversation::new(options, Telemetry::new(header.identity, level, exporter)),
         }
     }
@@ -55,6 +57,10 @@ impl Tracer {
 
 impl Observer for Tracer {
     fn record(&mut self, record: Record) {
+        // The core must not count these lines either: span ids come from record numbers, and the tape's must match.
+        if self.tape.as_ref().is_some_and(|tape| tape.is_stderr_flood(&record.entry)) {
+            return log::count_lost(Loss::StderrFlood, 1);
+        }
         self.scrubber.record(record, |record, text| {
             if let Some(tape) = &mut self.tape {
                 tape.write(record);

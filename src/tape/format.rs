@@ -1,11 +1,13 @@
 //! The lines of a tape, written and read.
 
-use crate::acp::{self, Basis, TraceParent};
-use crate::privacy::Scrubber;
-use crate::telemetry::{ConnectionId, Identity, TracePer};
-use crate::wire::{Entry, Json, Object, Record, from_hex, quote, to_hex};
+use crate::acp::{Basis, TraceParent};
+use crate::privacy::{PLACEHOLDER, Scrubber};
+use crate::telemetry::{Identity, TracePer};
+use crate::wire::{Entry, Record, quote, to_hex};
 #[cfg(feature = "commands")]
-use crate::wire::{Loss, Side};
+use crate::wire::{Json, Loss, Object, Side, from_hex};
+#[cfg(feature = "commands")]
+use crate::{acp, telemetry::ConnectionId};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::io::Write;
 use std::time::{Duration, SystemTime};
@@ -17,6 +19,8 @@ pub struct Header {
     pub host: Option<String>,
     /// What `--usage` said.
     pub basis: Option<Basis>,
+    /// The resource attributes that the user gave the live run.
+    pub resource: Vec<(String, String)>,
 }
 
 impl Header {
@@ -33,8 +37,22 @@ impl Header {
         for (name, value) in std::env::vars_os() {
             scrubber.learn_variable(&name.to_string_lossy(), &value.to_string_lossy());
         }
-        (self.command, self.host) = (scrubber.command(&self.command), crate::platform::host_name());
+        self.host = crate::platform::host_name();
+        self.scrub(&mut scrubber);
         scrubber
+    }
+
+    /// Replaces the secrets in the command and the resource attributes.
+    pub(super) fn scrub(&mut self, scrubber: &mut Scrubber) {
+        self.command = scrubber.command(&self.command);
+        for (key, value) in &mut self.resource {
+            // Read as an assignment, since a key such as `api_token` is what gives its value away.
+            scrubber.learn_variable(key, value);
+            let assignment = format!("{key}={value}");
+            let scrubbed = scrubber.text(&assignment);
+            *key = scrubber.text(key).into_owned();
+            *value = scrubbed.strip_prefix(&format!("{key}=")).unwrap_or(PLACEHOLDER).to_owned();
+        }
     }
 
     pub fn line(&self) -> String {
@@ -53,30 +71,57 @@ impl Header {
         for (key, value) in settings {
             line.extend(value.map(|value| format!(r#","{key}":{}"#, quote(&value))));
         }
+        if !self.resource.is_empty() {
+            let members = self.resource.iter().map(|(key, value)| format!("{}:{}", quote(key), quote(value)));
+            line += &format!(r#","resource":{{{}}}"#, members.collect::<Vec<_>>().join(","));
+        }
         line + "}\n"
     }
 
     /// Overlays what a header line says; whatever it leaves out stays as it is.
     /// Returns the key and the expected form of an id or start that is given but unreadable.
+    #[cfg(feature = "commands")]
     pub fn read(&mut self, fields: &Object) -> Option<(&'static str, &'static str)> {
         let text = |key| fields.get(key).str();
         let identity = &mut self.identity;
         let id = text("id").and_then(|id| from_hex(&id));
         identity.id = id.map_or(identity.id, ConnectionId);
-        let started = text("started").and_then(|started| humantime::parse_rfc3339(&started).ok());
-        identity.started = started.map_or(identity.started, crate::platform::unix_micros);
+        let started = text("started").and_then(|started| read_time(&started));
+        identity.started = started.unwrap_or(identity.started);
         identity.parent =
             text("traceparent").and_then(|parent| TraceParent::parse(&parent, &text("tracestate").unwrap_or_default()));
         identity.trace_per = text("trace_per").and_then(|name| TracePer::named(&name)).unwrap_or_default();
         self.command = fields.get("command").items().into_iter().filter_map(Json::str).map(String::from).collect();
         self.host = acp::label(fields.get("host"));
         self.basis = text("usage").and_then(|name| Basis::named(&name));
+        self.resource = read_resource(fields.get("resource"));
         let given = |key| fields.get(key).given().is_some();
         if id.is_none() && given("id") {
             return Some(("id", "32 hex digits"));
         }
-        (started.is_none() && given("started")).then_some(("started", "a UTC time such as 2026-01-05T10:00:00Z"))
+        (started.is_none() && given("started"))
+            .then_some(("started", "a time with its offset, such as 2026-01-05T10:00:00Z"))
     }
+}
+
+/// Microseconds since the Unix epoch, of a time with any offset from 1970 to 9999, the years that a header can hold.
+#[cfg(feature = "commands")]
+fn read_time(text: &str) -> Option<u64> {
+    const YEAR_10000: u64 = 253_402_300_800_000_000;
+    let time: chrono::DateTime<chrono::FixedOffset> = text.parse().ok()?;
+    u64::try_from(time.timestamp_micros()).ok().filter(|&micros| micros < YEAR_10000)
+}
+
+#[cfg(feature = "commands")]
+fn read_resource(object: Json) -> Vec<(String, String)> {
+    const MAX_ATTRIBUTES: usize = 1000;
+    let mut resource = Vec::new();
+    object.for_each(&mut |key, value| {
+        if let Some(value) = value.str().filter(|_| !key.is_empty() && resource.len() < MAX_ATTRIBUTES) {
+            resource.push((key.to_string(), value.into_owned()));
+        }
+    });
+    resource
 }
 
 pub fn write_record(out: &mut Vec<u8>, Record { t, entry }: Record) {

@@ -1,6 +1,7 @@
 //! A tape is one connection as JSON Lines. `docs/tapes.md` has the format.
 
 mod format;
+mod limit;
 #[cfg(feature = "commands")]
 pub mod play;
 #[cfg(feature = "commands")]
@@ -10,6 +11,7 @@ mod recorder;
 mod shelf;
 
 pub use format::{Header, write_record};
+pub use limit::DEFAULT_MAX_SIZE;
 #[cfg(feature = "commands")]
 pub use reader::{Reader, TapeError};
 pub use recorder::Recorder;

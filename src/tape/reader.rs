@@ -118,7 +118,7 @@ impl Reader {
                     if let Some((key, form)) = self.header.read(&fields) {
                         return Err(TapeError::BadHeader { key, form });
                     }
-                    self.header.command = self.scrubber.command(&self.header.command);
+                    self.header.scrub(&mut self.scrubber);
                     self.has_header = true;
                     // What stands above the header was never a record, so it must not shift their numbers.
                     self.damaged.extend(self.ahead.drain(..=nth).take(nth).map(|(number, _)| number));

@@ -1,6 +1,7 @@
 //! Appends records to a new tape. All that touches the disk, even creating the file, happens on the spool's thread.
 
 use super::format::{Header, write_record};
+use super::limit::SizeLimit;
 use crate::spool::Spool;
 use crate::wire::{Entry, Loss, Micros, Record, to_hex};
 use crate::{log, platform};
@@ -14,6 +15,7 @@ const BACKLOG: usize = 8 << 20;
 pub struct Recorder {
     pub path: PathBuf,
     spool: Spool,
+    limit: SizeLimit,
     pending: Vec<u8>,
     pending_weight: u64,
     /// Records that the spool refused, which the next that it takes will own up to.
@@ -22,18 +24,30 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn start(folder: &Path, header: &Header) -> Recorder {
+    pub fn start(folder: &Path, header: &Header, max_size: u64) -> Recorder {
         let started = humantime::format_rfc3339_seconds(header.started()).to_string().replace(':', "-");
         let path = folder.join(format!("{started}-{}.jsonl", to_hex(&header.identity.id.0[..6])));
         log::verbose(1, format_args!("recording to {}", path.display()));
         let spool = Spool::start("tape", BACKLOG, Box::new(TapeFile { path: path.clone(), file: None }));
-        spool.push(header.line().into_bytes());
-        Recorder { path, spool, pending: Vec::new(), pending_weight: 0, missing: 0, last: 0 }
+        let first_line = header.line().into_bytes();
+        let limit = SizeLimit::new(max_size, first_line.len());
+        spool.push(first_line);
+        Recorder { path, spool, limit, pending: Vec::new(), pending_weight: 0, missing: 0, last: 0 }
+    }
+
+    /// Whether this is a line of stderr that comes after stderr has used up its share of the tape.
+    pub fn is_stderr_flood(&self, entry: &Entry) -> bool {
+        self.limit.excludes(entry) == Some(Loss::StderrFlood)
     }
 
     pub fn write(&mut self, record: Record) {
+        if let Some(why) = self.limit.excludes(&record.entry) {
+            return log::count_lost(why, record.entry.weight());
+        }
         self.own_up();
-        write_record(&mut self.pending, record);
+        if let Err(why) = self.limit.write(&mut self.pending, record) {
+            log::lost(why, record.entry.weight());
+        }
         self.pending_weight += record.entry.weight();
         self.last = record.t;
     }

@@ -76,9 +76,19 @@ pub struct Series {
     pub is_overflow: bool,
     pub count: u64,
     pub sum: f64,
-    pub min: f64,
-    pub max: f64,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
     pub buckets: Vec<u64>,
+    /// No point of this series has been exported yet.
+    pub is_new: bool,
+}
+
+impl Series {
+    /// The series as it stood before its first measurement.
+    pub fn zero(&self) -> Series {
+        let (labels, buckets) = (self.labels.clone(), vec![0; self.buckets.len()]);
+        Series { labels, buckets, count: 0, sum: 0.0, min: None, max: None, ..*self }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -110,14 +120,25 @@ impl Metrics {
             let buckets = vec![0; bounds.len() + 1];
             self.series.insert(
                 at,
-                Series { instrument, labels, is_overflow, count: 0, sum: 0.0, min: value, max: value, buckets },
+                Series {
+                    instrument,
+                    labels,
+                    is_overflow,
+                    count: 0,
+                    sum: 0.0,
+                    min: None,
+                    max: None,
+                    buckets,
+                    is_new: true,
+                },
             );
             at
         });
         let series = &mut self.series[at];
         series.count += 1;
         series.sum += value;
-        (series.min, series.max) = (series.min.min(value), series.max.max(value));
+        series.min = Some(series.min.map_or(value, |min| min.min(value)));
+        series.max = Some(series.max.map_or(value, |max| max.max(value)));
         series.buckets[bounds.partition_point(|&bound| bound < value)] += 1;
         self.changed = true;
     }

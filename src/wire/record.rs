@@ -89,10 +89,12 @@ pub enum Loss {
     TapeDamaged,
     ExportBacklog,
     ExportRefused,
+    StderrFlood,
+    TapeFull,
 }
 
 impl Loss {
-    pub const ALL: [Loss; 8] = [
+    pub const ALL: [Loss; 10] = [
         Loss::LineTooLong,
         Loss::LineTooDeep,
         Loss::ObserverBehind,
@@ -101,6 +103,8 @@ impl Loss {
         Loss::TapeDamaged,
         Loss::ExportBacklog,
         Loss::ExportRefused,
+        Loss::StderrFlood,
+        Loss::TapeFull,
     ];
 
     pub fn name(self) -> &'static str {
@@ -113,6 +117,8 @@ impl Loss {
             Loss::TapeDamaged => "tape_damaged",
             Loss::ExportBacklog => "export_backlog",
             Loss::ExportRefused => "export_refused",
+            Loss::StderrFlood => "stderr_flood",
+            Loss::TapeFull => "tape_full",
         }
     }
 
@@ -127,6 +133,10 @@ impl Loss {
             Loss::TapeDamaged => "line(s) of the tape are damaged",
             Loss::ExportBacklog => "span(s) were dropped, because the collector did not take them in time",
             Loss::ExportRefused => "span(s) were refused by the collector",
+            Loss::StderrFlood => {
+                "line(s) of stderr and all later ones are not taped: it took a tenth of --max-tape-size"
+            }
+            Loss::TapeFull => "line(s) and all later ones are not taped: the tape reached --max-tape-size",
         }
     }
 }

@@ -33,6 +33,28 @@ fn propagate_names_the_connections_span_in_traceparent() {
 }
 
 #[test]
+fn propagate_says_what_the_sampler_decided() {
+    // A ratio of 0.5 keeps a trace whose id ends in low bits, and drops one whose id ends in high bits.
+    let parent = |id_byte: &str, flags: &str| format!("00-{}-2222222222222222-{flags}", id_byte.repeat(16));
+    for (sampler, inherited, expected) in [
+        ("always_off", String::new(), "00"),
+        ("always_off", parent("11", "01"), "00"),
+        ("always_on", parent("11", "00"), "01"),
+        ("parentbased_always_on", parent("11", "00"), "00"),
+        ("parentbased_always_off", parent("11", "01"), "01"),
+        ("traceidratio", parent("11", "00"), "01"),
+        ("traceidratio", parent("ee", "01"), "00"),
+    ] {
+        let sink = Sink::start();
+        let mut command = wrap(&[&sink.options()[..], &["--propagate"]].concat(), "printf %s $TRACEPARENT");
+        command.env("OTEL_TRACES_SAMPLER", sampler).env("OTEL_TRACES_SAMPLER_ARG", "0.5");
+        let done = run(command.env("TRACEPARENT", &inherited), b"");
+        assert_eq!(done.text().rsplit('-').next(), Some(expected), "{sampler} {inherited}");
+        assert_eq!(sink.spans().len(), usize::from(expected == "01"), "{sampler} {inherited}");
+    }
+}
+
+#[test]
 fn the_working_folder_is_ours() {
     let dir = tempfile::tempdir().unwrap();
     let done = run(agent("pwd -P").current_dir(&dir), b"");

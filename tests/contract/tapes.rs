@@ -87,6 +87,33 @@ fn a_tape_that_cannot_be_written_is_a_warning() {
     assert!(done.stderr.contains(file.path().to_str().unwrap()), "{done:?}");
 }
 
+#[test]
+fn a_flood_stops_at_the_size_limit_with_one_lost_record_and_the_tape_still_ends() {
+    for (redirection, reason, keeps_last_line) in [(">&2", "stderr_flood", true), ("", "tape_full", false)] {
+        let dir = tempfile::tempdir().unwrap();
+        let options = [&recording(dir.path())[..], &["--max-tape-size", "0.05MB"]].concat();
+        let script = format!("yes flood | head -n 20000 {redirection}; echo last; exit 3");
+        let done = run(&mut wrap(&options, &script), b"");
+        assert_eq!(done.text().matches("flood\n").count() + done.stderr.matches("flood\n").count(), 20_000);
+        assert_eq!(done.stderr.matches("--max-tape-size").count(), 1);
+        let tape = only_tape(dir.path());
+        let records = records(&tape);
+        assert!(fs::metadata(&tape).unwrap().len() <= 50_000);
+        assert_eq!(Vec::from_iter(records.iter().filter_map(|record| record["lost"].as_str())), [reason]);
+        assert_eq!(records.iter().any(|record| record["line"] == "last"), keeps_last_line);
+        assert_eq!(records.last().unwrap()["exit"], 3);
+    }
+}
+
+#[test]
+fn an_empty_home_counts_as_unset() {
+    let (work, temporary) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let mut command = wrap(&["--no-export", "--tape"], "exit 0");
+    run(command.env("HOME", "").env("TMPDIR", temporary.path()).current_dir(&work), b"");
+    assert_eq!(work.path().read_dir().unwrap().count(), 0);
+    only_tape(&temporary.path().join(".local/state/acpscope/tapes"));
+}
+
 fn recording(dir: &Path) -> [&str; 3] {
     ["--no-export", "--tape-dir", dir.to_str().unwrap()]
 }

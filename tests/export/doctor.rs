@@ -24,6 +24,15 @@ fn it_names_each_source_and_sends_one_span() {
 }
 
 #[test]
+fn the_test_span_is_marked_so_that_the_debugger_can_discard_it() {
+    let sink = Sink::start();
+    doctor(&sink.options());
+    let body: serde_json::Value = serde_json::from_slice(&sink.requests()[0].body).unwrap();
+    let mark = serde_json::json!({"key": "acpscope.doctor", "value": {"boolValue": true}});
+    assert!(body["resourceSpans"][0]["resource"]["attributes"].as_array().unwrap().contains(&mark), "{body}");
+}
+
+#[test]
 fn a_failure_is_explained_and_exits_1() {
     let vacant = Vacant::hold();
     let refusing = Sink::answering(|_| "HTTP/1.1 401 No\r\nContent-Length: 10\r\n\r\nbad CANARY".into());

@@ -108,7 +108,11 @@ fn metrics_that_are_out_of_date_are_not_tried_again() {
     nth_request(&metrics, 0);
     session.turn();
     let retry = wait_for("a retry", || metrics.requests().into_iter().nth(1));
-    assert_eq!(String::from_utf8(retry.body).unwrap().matches(r#""gen_ai.client.operation.duration""#).count(), 1);
+    let body: serde_json::Value = serde_json::from_slice(&retry.body).unwrap();
+    let sent = body["resourceMetrics"][0]["scopeMetrics"][0]["metrics"].as_array().unwrap().iter();
+    let durations = sent.filter(|metric| metric["name"] == "gen_ai.client.operation.duration");
+    // The zero that a series begins with is never out of date.
+    assert_eq!(Vec::from_iter(durations.map(|metric| &metric["histogram"]["dataPoints"][0]["count"])), ["0", "2"]);
 }
 
 fn with_metrics(traces: &Sink, metrics: &Sink, interval: &str) -> Session {

@@ -14,6 +14,8 @@ mod doctor;
 mod encodings;
 mod failures;
 mod file;
+#[cfg(feature = "commands")]
+mod http_proxy;
 mod outage;
 mod privacy;
 mod session;

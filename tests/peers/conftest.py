@@ -46,11 +46,11 @@ def sink():
 def doctor(acpscope, environment):
     """Sends one span to `url` with OTEL_EXPORTER_OTLP_* `settings`, and gives its status and all that it said."""
 
-    def doctor(url, protocol="grpc", **settings):
+    def doctor(url, protocol="grpc", env=(), **settings):
         variables = {f"OTEL_EXPORTER_OTLP_{name.upper()}": str(value) for name, value in settings.items()}
         done = subprocess.run(
             [acpscope, "doctor", "--otlp-endpoint", url, "--otlp-protocol", protocol],
-            env=environment | variables,
+            env=environment | variables | dict(env),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -1,6 +1,9 @@
 """TLS for both transports, against grpcio and Python's `ssl`, with certificates made here."""
 
+import select
+import socket
 import ssl
+import threading
 from datetime import datetime
 
 import grpc
@@ -59,6 +62,46 @@ def test_certificates(doctor, tmp_path, protocol, certificate, mutual, files, wo
         code, said = doctor(sink.url, protocol, **saved(tmp_path, files))
     assert words in said.splitlines()[-1]
     assert (code, len(sink.spans())) == ((0, 1) if words == "ok:" else (1, 0))
+
+
+@pytest.mark.parametrize("protocol", ["grpc", "http"])
+def test_the_systems_authorities_are_trusted_unless_others_are_named(doctor, tmp_path, protocol):
+    files = saved(tmp_path, {"system": TRUST["certificate"], "named": STRANGER.cert_pem.bytes()})
+    system = {"SSL_CERT_FILE": str(files["system"])}
+    with serve(protocol, SERVER) as sink:
+        assert doctor(sink.url, protocol, env=system)[0] == 0
+        assert "not trusted" in doctor(sink.url, protocol, env=system, certificate=files["named"])[1]
+
+
+@pytest.mark.parametrize("proxy_scheme", ["http", "https"])
+def test_https_goes_through_a_proxys_tunnel(doctor, tmp_path, proxy_scheme):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    SERVER.configure_cert(context)
+    with (
+        serve("http", AUTHORITY.issue_cert("collector.invalid")) as sink,
+        socket.create_server(("127.0.0.1", 0)) as own,
+    ):
+        listener = context.wrap_socket(own, server_side=True) if proxy_scheme == "https" else own
+        proxy = {"HTTPS_PROXY": f"{proxy_scheme}://127.0.0.1:{listener.getsockname()[1]}"}
+        threading.Thread(target=tunnel, args=(listener, sink.server.server_address), daemon=True).start()
+        code, said = doctor("https://collector.invalid", "http", env=proxy, **saved(tmp_path, TRUST))
+    assert (code, len(sink.spans())) == (0, 1), said
+
+
+def tunnel(listener, address):
+    """Serves one CONNECT, and joins it to `address` whatever it asks for."""
+    with listener, listener.accept()[0] as client, socket.create_connection(address) as server:
+        head = b""
+        while not head.endswith(b"\r\n\r\n"):
+            head += client.recv(1)
+        client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+        other = {client: server, server: client}
+        while True:
+            source = select.select(list(other), [], [])[0][0]
+            data = source.recv(65536)
+            if not data:
+                return
+            other[source].sendall(data)
 
 
 # Over HTTP the server's alert races its hanging up, and the words differ.

@@ -89,9 +89,10 @@ impl Sink {
         wait_for(name, || self.spans().into_iter().find(|span| span["name"] == name))
     }
 
+    /// The latest export of it.
     #[track_caller]
     pub fn wait_for_metric(&self, name: &str) -> Value {
-        wait_for(name, || self.metrics().into_iter().find(|metric| metric["name"] == name))
+        wait_for(name, || self.metrics().into_iter().rfind(|metric| metric["name"] == name))
     }
 
     fn items(&self, path: &str, nesting: [&str; 3]) -> Vec<Value> {

@@ -17,6 +17,8 @@ fn a_tape_as_people_save_it_reads_like_a_clean_one() {
     for (name, text) in [
         ("a torn last line", clean.clone() + r#"{"t":6.0,"from":"agent","line":"{\"id\":{}"#),
         ("no last newline", clean.trim_end().into()),
+        ("an offset", clean.replace("10:00:00.000000Z", "15:30:00+05:30")),
+        ("a space and a short offset", clean.replace("T10:00:00.000000Z", " 09:00:00.000-0100")),
         ("a BOM", format!("\u{feff}{clean}")),
         ("CRLF", clean.replace('\n', "\r\n")),
         ("blank lines", format!("\n{}", clean.replace('\n', "\n\n \t\n"))),
@@ -65,7 +67,8 @@ fn what_cannot_be_read_is_refused_in_words() {
         (b"{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"initialize\"}\n".into(), "not a tape"),
         (b"\x1f\x8b\x08\0\xff\xfe".into(), "not a tape"),
         (utf16, "UTF-8"),
-        (clean.replace("10:00:00.000000Z", "15:30:00+05:30").into_bytes(), "`started` must be a UTC time"),
+        (clean.replace("10:00:00.000000Z", "10:00:00").into_bytes(), "`started` must be a time with its offset"),
+        (clean.replace("2026-01-05T10:00:00.000000Z", "9999-12-31T23:00:00-05:00").into_bytes(), "`started` must be"),
         (clean.replace("000102030405", "").into_bytes(), "`id` must be 32 hex digits"),
         (clean.replace(r#""tape":1"#, r#""tape":2"#).into_bytes(), "version 2"),
     ] {

@@ -1,7 +1,7 @@
 //! `acpscope export`
 
 use crate::dialogue::{DRAIN, TOOL, TURN, WHOLE_TURN, play, scripted};
-use crate::support::{Sink, acpscope, attribute, run};
+use crate::support::{Running, Sink, acpscope, attribute, run, wrap};
 use crate::{V1, export, files};
 use serde_json::Value;
 
@@ -27,6 +27,68 @@ fn a_tape_gives_the_very_spans_that_its_live_run_sent() {
         assert!(!live.metrics().is_empty());
         assert_eq!(untimed(later.metrics()), untimed(live.metrics()));
     }
+}
+
+#[test]
+fn the_live_runs_resource_is_kept_without_its_secrets_unless_another_is_given() {
+    let (folder, live) = (tempfile::tempdir().unwrap(), Sink::start());
+    let options = [&live.options()[..], &["--tape-dir", folder.path().to_str().unwrap(), "--service-name", "mine"]];
+    let attributes = "team=a%22b,region=north,api_token=planted-0123456789";
+    run(wrap(&options.concat(), "exit 0").env("OTEL_RESOURCE_ATTRIBUTES", attributes), b"");
+    let tape = &files(folder.path())[0];
+    assert!(!std::fs::read_to_string(tape).unwrap().contains("planted"));
+    let values = |sink: &Sink| ["service.name", "team", "region"].map(|key| attribute(&resource(sink), key).unwrap());
+    assert_eq!(values(&export(tape, &[]).1), ["mine", "a\"b", "north"]);
+    let (later, mut command) = (Sink::start(), acpscope());
+    command.arg("export").arg(tape).args(later.options()).args(["--service-name", "other"]);
+    run(command.env("OTEL_RESOURCE_ATTRIBUTES", "region=south"), b"");
+    assert_eq!(values(&later), ["other", "a\"b", "south"]);
+}
+
+#[test]
+fn a_flood_of_stderr_leaves_the_spans_their_live_ids() {
+    let (folder, live) = (tempfile::tempdir().unwrap(), Sink::start());
+    let options = [&live.options()[..], &["--tape-dir", folder.path().to_str().unwrap(), "--max-tape-size", "50KB"]];
+    let flood = "yes | head -n 5000 >&2; echo '{}'; read -r line; echo '{\"id\":2,\"result\":{}}'";
+    let mut proxy = Running::start(&mut wrap(&options.concat(), flood));
+    proxy.line();
+    proxy.send(format!("{}\n", WHOLE_TURN[2].0));
+    proxy.finish();
+    assert_eq!(live.spans().len(), 2);
+    assert_eq!(export(&files(folder.path())[0], &[]).1.spans(), live.spans());
+}
+
+#[test]
+fn a_folder_stands_for_its_tapes() {
+    let folder = tempfile::tempdir().unwrap();
+    let (done, _) = export(&folder, &[]);
+    assert!(done.code == Some(2) && done.stderr.contains("no tapes here"), "{done:?}");
+    for name in ["a.jsonl", "b.jsonl", "notes.txt"] {
+        std::fs::copy(V1, folder.path().join(name)).unwrap();
+    }
+    let (done, sink) = export(&folder, &[]);
+    assert_eq!((done.code, sink.spans().len()), (Some(0), 8), "{done:?}");
+}
+
+#[test]
+fn a_cumulative_series_begins_with_a_zero() {
+    let tape = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/real/claude-tools.jsonl");
+    let points = |temporality: &str, name: &str, kind: &str| {
+        let (sink, mut command) = (Sink::start(), acpscope());
+        command.args(["export", tape]).args(sink.options());
+        run(command.env("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE", temporality), b"");
+        let exports = sink.metrics().into_iter().filter(|metric| metric["name"] == name);
+        Vec::from_iter(exports.map(|metric| metric[kind]["dataPoints"][0].clone()))
+    };
+    let counter = "gen_ai.client.inference.usage.output_tokens";
+    let [zero, first] = &points("cumulative", counter, "sum")[..] else { panic!("not two points") };
+    assert_eq!([&zero["asInt"], &first["asInt"]], ["0", "265"]);
+    assert!(["attributes", "startTimeUnixNano"].iter().all(|key| zero[key] == first[key]));
+    let time = |point: &Value| point["timeUnixNano"].as_str().unwrap().parse::<u64>().unwrap();
+    assert_eq!(time(first) - time(zero), 1_000_000_000);
+    let histogram = points("cumulative", "gen_ai.client.operation.duration", "histogram");
+    assert!(histogram[0]["count"] == "0" && histogram[0]["min"].is_null() && histogram[1]["count"] == "1");
+    assert_eq!(points("delta", counter, "sum").len(), 1);
 }
 
 #[test]

@@ -46,7 +46,7 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let name = "acpscope doctor".into();
     let mut span =
         Span { name, trace_id: context.trace_id, span_id: context.span_id, start: now, end: now, ..Span::default() };
-    // As a whole connection, so that the debugger lists it by name and as ended.
+    // As a whole connection, so that a receiver that keeps it lists it by name and as ended.
     span.attributes.set("acp.method.name", "session").set("gen_ai.agent.name", "acpscope doctor");
     let say = |line: &str| _ = writeln!(std::io::stdout(), "{}", printable(line));
     lines.iter().for_each(|line| say(line));

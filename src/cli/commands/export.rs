@@ -1,6 +1,6 @@
 //! `acpscope export`
 
-use super::tapes::{open_tape, trouble, warn_of_damage};
+use super::tapes::{open_tape, tapes_in, trouble, warn_of_damage};
 use crate::cli::Stop;
 use crate::cli::options::Options;
 use crate::conversation::{self, Conversation};
@@ -16,8 +16,11 @@ Sends tapes as OTLP spans and metrics, with the ids of their live runs and their
 
 Usage: acpscope export TAPE... [OPTIONS]
 
+A folder stands for the tapes in it, the oldest first.
+
 The options are those of `acpscope --help` that shape an export, such as --otlp-endpoint, --otlp-file
-and --record-content. --trace-per and --usage are as recorded, unless given.
+and --record-content. --trace-per, --usage, the service name and the resource attributes are as recorded,
+unless given.
 
 The exit status is 0 if all was accepted, 1 if some was not, and 2 if a tape could not be read.
 ";
@@ -25,7 +28,7 @@ The exit status is 0 if all was accepted, 1 if some was not, and 2 if a tape cou
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let (mut options, mut paths) = (Options::default(), Vec::new());
     while let Some(word) = options.read(&mut arguments, HELP)? {
-        paths.push(PathBuf::from(word));
+        paths.extend(tapes_at(word.into())?);
     }
     check(&options, &paths)?;
     let settings = Settings::from_environment(&options.export);
@@ -55,6 +58,14 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     Ok(status)
 }
 
+/// The file itself, or the tapes in a folder, the oldest first.
+fn tapes_at(path: PathBuf) -> Result<Vec<PathBuf>, Stop> {
+    if !path.is_dir() {
+        return Ok(vec![path]);
+    }
+    Ok(tapes_in(&path)?.into_iter().rev().map(|tape| tape.path).collect())
+}
+
 fn check(options: &Options, paths: &[PathBuf]) -> Result<(), Stop> {
     let output = options.export.file.as_ref().and_then(|file| file.canonicalize().ok());
     let problem = if paths.is_empty() {
@@ -70,10 +81,12 @@ fn check(options: &Options, paths: &[PathBuf]) -> Result<(), Stop> {
 }
 
 /// Returns how the spans and the metrics fared.
-fn send(path: &Path, options: &Options, settings: Settings, place: (usize, usize)) -> Result<[Tally; 2], Stop> {
+fn send(path: &Path, options: &Options, mut settings: Settings, place: (usize, usize)) -> Result<[Tally; 2], Stop> {
     let mut reader = open_tape(path)?;
     let (mut identity, level) = (reader.header.identity.clone(), options.level);
     identity.trace_per = options.trace_per.unwrap_or(identity.trace_per);
+    // What is given to this command comes last, and so wins over what was recorded.
+    settings.resource = [reader.header.resource.clone(), settings.resource].concat();
     let exporter = Exporter::new(settings, &identity, reader.header.host.as_deref(), Patience::Tape);
     let reading = conversation::Options::new(level.content, options.basis.or(reader.header.basis));
     let mut conversation = Conversation::new(reading, Telemetry::new(identity.clone(), level, exporter));

@@ -4,7 +4,7 @@ use super::pipes::{BACKLOG, Clock, read_lines};
 use crate::cli::Stop;
 use crate::privacy::Scrubber;
 use crate::tape::play::Take;
-use crate::tape::{Header, Recorder};
+use crate::tape::{DEFAULT_MAX_SIZE, Header, Recorder};
 use crate::wire::{Entry, Micros, Record, Side};
 use crate::{log, platform, proxy};
 use std::io::Write;
@@ -63,7 +63,7 @@ impl LiveAgent {
             exit: None,
             scrubber,
             take: Take::new(&header),
-            recorder: tape_folder.map(|folder| Recorder::start(folder, &header)),
+            recorder: tape_folder.map(|folder| Recorder::start(folder, &header, DEFAULT_MAX_SIZE)),
         })
     }
 

@@ -1,22 +1,27 @@
 //! The tape of a live run, kept in memory so that it can be held against the recorded one.
 
-use crate::tape::format::write_record;
-use crate::tape::{Header, Reader, TapeError};
+use crate::tape::limit::SizeLimit;
+use crate::tape::{DEFAULT_MAX_SIZE, Header, Reader, TapeError};
 use crate::wire::Record;
 use std::io::Cursor;
 
-pub struct Take(Vec<u8>);
+pub struct Take {
+    bytes: Vec<u8>,
+    limit: SizeLimit,
+}
 
 impl Take {
     pub fn new(header: &Header) -> Take {
-        Take(header.line().into_bytes())
+        let bytes = header.line().into_bytes();
+        Take { limit: SizeLimit::new(DEFAULT_MAX_SIZE, bytes.len()), bytes }
     }
 
     pub fn write(&mut self, record: Record) {
-        write_record(&mut self.0, record);
+        // A loss is on the tape itself, as a record.
+        let _ = self.limit.write(&mut self.bytes, record);
     }
 
     pub fn into_reader(self) -> Result<Reader, TapeError> {
-        Reader::new(Box::new(Cursor::new(self.0)), 0)
+        Reader::new(Box::new(Cursor::new(self.bytes)), 0)
     }
 }
