@@ -94,7 +94,7 @@ OPENAI = {
 }
 ANTHROPIC = SimpleNamespace(
     model="m",
-    content=[SimpleNamespace(type="text", text="Hi"), SimpleNamespace(type="tool_use", name="f", input="{}")],
+    content=[SimpleNamespace(type="text", text="Hi"), SimpleNamespace(type="tool_use", name="f", input={})],
     usage=SimpleNamespace(input_tokens=6, output_tokens=2, cache_read_input_tokens=4),
 )
 
@@ -103,7 +103,7 @@ ANTHROPIC = SimpleNamespace(
 def test_replies_are_read_in_the_common_shapes(debugger, reply):
     assert trace_llm(lambda messages: reply)([{"role": "user", "content": "Hello"}]) is reply
     [said] = debugger.events("llm_response")
-    assert (said["model"], said["content"], said["tool_calls"]) == ("m", "Hi", [{"name": "f", "arguments": "{}"}])
+    assert (said["model"], said["content"], said["tool_calls"]) == ("m", "Hi", [{"name": "f", "arguments": {}}])
     assert said["usage"] == {"input_tokens": 10, "output_tokens": 2, "cache_read_tokens": 4}
 
 

@@ -6,11 +6,12 @@ from typing import Any, Protocol, TypeVar, overload
 
 from ._client import client
 from ._log import harmless
+from ._model_call import ModelCall
 from ._nesting import current
-from ._replies import Reply
+from ._prompts import read_request, request_defaults
 from ._step import Fields, Kind, Step, begin
 from ._values import label
-from ._wrapping import wrap
+from ._wrapping import Call, wrap
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,7 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 MAX_ITEMS = 10_000
 
 
-class _Call:
+class _Call(Call):
     def __init__(self, step: Step) -> None:
         self.step = step
         self._items: list[Any] = []
@@ -33,67 +34,49 @@ class _Call:
         self.step.end({"result": whole}, error)
 
 
-class _ModelCall:
-    def __init__(self, step: Step, model: object) -> None:
-        self.step, self._model, self._reply = step, model, Reply()
-
-    def yielded(self, item: Any) -> None:
-        _add(self._reply, item)
-
-    def ended(self, result: Any, error: BaseException | None) -> None:
-        _add(self._reply, result)
-        self.step.end({"model": self._model, **(_fields(self._reply) or {})}, error)
-
-
 class _AdaptersCall(_Call):
     def ended(self, result: Any, error: BaseException | None) -> None:
         """The adapter ends it."""
 
 
-_add, _fields = harmless(Reply.add), harmless(Reply.fields)
-
-
-def _parameters(function: Callable[..., Any]) -> list[str]:
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
     try:
-        parameters = inspect.signature(function).parameters.values()
+        return list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
         return []
-    return [it.name for it in parameters if it.kind in (it.POSITIONAL_ONLY, it.POSITIONAL_OR_KEYWORD)]
 
 
-def _given(kind: Kind, arguments: dict[str, Any], model: str | None) -> Fields:
+def _given(kind: Kind, arguments: dict[str, Any]) -> Fields:
     if kind == "tool":
         return {"arguments": arguments}
-    if kind == "agent":
-        return {"input": next(iter(arguments.values())) if len(arguments) == 1 else arguments or None}
-    model = arguments.pop("model", model)
-    key = next((key for key in ("messages", "prompt", "input") if key in arguments), next(iter(arguments), ""))
-    prompt = arguments.pop(key, None)
-    messages = prompt if prompt is None or isinstance(prompt, list) else [{"role": "user", "content": prompt}]
-    return {"model": model, "messages": messages, "settings": arguments or None}
+    return {"input": next(iter(arguments.values())) if len(arguments) == 1 else arguments or None}
 
 
 def _trace(function: F, kind: Kind, name: str | None, framework: str, model: str | None) -> F:
     if isinstance(function, staticmethod | classmethod):
         return type(function)(_trace(function.__func__, kind, name, framework, model))
-    name, parameters = label(name or getattr(function, "__name__", type(function).__name__)), _parameters(function)
+    name = label(name or getattr(function, "__name__", type(function).__name__))
+    parameters = _parameters(function)
+    positional = [it.name for it in parameters if it.kind in (it.POSITIONAL_ONLY, it.POSITIONAL_OR_KEYWORD)]
+    defaults = request_defaults(parameters, model)
 
     @harmless
-    def begin_call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call | _ModelCall | None:
+    def begin_call(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | None:
         parent = current()
         if client().sender is None or (parent and parent.is_adapters and (parent.kind, parent.name) == (kind, name)):
             return None
         if parent and (known := next((it for it in parent.awaited if (it.kind, it.name) == (kind, name)), None)):
             parent.awaited.remove(known)
             return _AdaptersCall(known)
-        arguments = dict(zip(parameters, args, strict=False), **kwargs)
-        if parameters[:1] in (["self"], ["cls"]):
-            arguments.pop(parameters[0], None)
-        if len(args) > len(parameters):
-            arguments["args"] = args[len(parameters) :]
-        given = _given(kind, arguments, model)
-        step = begin(parent, kind, name, given, framework)
-        return _ModelCall(step, given["model"]) if kind == "model" else _Call(step)
+        arguments = dict(zip(positional, args, strict=False), **kwargs)
+        if positional[:1] in (["self"], ["cls"]):
+            arguments.pop(positional[0], None)
+        if len(args) > len(positional):
+            arguments["args"] = args[len(positional) :]
+        if kind != "model":
+            return _Call(begin(parent, kind, name, _given(kind, arguments), framework))
+        request = read_request(arguments, defaults)
+        return ModelCall(begin(parent, kind, name, request, framework), request["model"])
 
     return wrap(function, begin_call)
 

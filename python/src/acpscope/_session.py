@@ -43,12 +43,11 @@ class Session:
 
     def count(self, kind: str, outcome: Mapping[str, Any]) -> None:
         usage = outcome.get("usage") or {}
+        tokens = (number(usage.get("input_tokens")) or 0) + (number(usage.get("output_tokens")) or 0)
         with self._counting:
             self._totals["tool_calls"] += kind == "tool"
             self._totals["llm_calls"] += kind == "model"
-            self._totals["total_tokens"] += sum(
-                number(usage.get(key)) or 0 for key in ("input_tokens", "output_tokens")
-            )
+            self._totals["total_tokens"] += tokens
             self._totals["total_cost_usd"] += number(outcome.get("cost_usd")) or 0
 
     def end(self, has_failed: bool) -> None:

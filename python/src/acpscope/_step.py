@@ -98,8 +98,10 @@ class Step:
 
     def _ending(self, error: BaseException | None) -> Fields:
         """An exception is recorded by the first step that it ends. Those around it only end badly."""
-        if error is None or not is_failure(error):
-            return {} if isinstance(error, GeneratorExit | SystemExit | None) else {"outcome": "cancelled"}
+        if error is None:
+            return {}
+        if not is_failure(error):
+            return {} if isinstance(error, GeneratorExit | SystemExit) else {"outcome": "cancelled"}
         self.pass_on(error)
         return {"outcome": "error"} if any(error is known for known in self._errors) else failure(error)
 

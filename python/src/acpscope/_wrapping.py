@@ -20,6 +20,11 @@ class Call(Protocol):
     def yielded(self, item: Any) -> None: ...
     def ended(self, result: Any, error: BaseException | None) -> None: ...
 
+    def returned(self, result: Any) -> Any:
+        """A function that is no generator has returned. This gives what its caller gets."""
+        self.ended(result, None)
+        return result
+
 
 #: Given the arguments. It returns None to leave the call alone.
 Begin = Callable[[tuple[Any, ...], dict[str, Any]], Call | None]
@@ -36,6 +41,12 @@ def wrap(function: F, begin: Begin) -> F:
     else:
         wrapper = (_coroutine if inspect.iscoroutinefunction(body) else _plain)(function, begin)
     return cast(F, functools.wraps(function)(wrapper))
+
+
+def relay(inner: Generator[Any, Any, Any] | AsyncGenerator[Any, Any], call: Call) -> Any:
+    """A generator of the same kind as `inner`, which passes everything on and tells `call` of it."""
+    wrapper = _async_generator if inspect.isasyncgen(inner) else _generator
+    return wrapper(lambda: inner, lambda args, kwargs: call)()
 
 
 class _Running:
@@ -68,6 +79,9 @@ class _Running:
             self.call.ended(result, error)
         return result
 
+    def returned(self, result: Any) -> Any:
+        return self.call.returned(result) if self.call else result
+
 
 def _plain(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     def traced(*args: Any, **kwargs: Any) -> Any:
@@ -79,7 +93,7 @@ def _plain(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
             running.ended(error=error)
             raise
         # An async function under a plain decorator has only begun.
-        return _finish(running, lambda: result) if inspect.iscoroutine(result) else running.ended(result)
+        return _finish(running, lambda: result) if inspect.iscoroutine(result) else running.returned(result)
 
     return traced
 
@@ -98,7 +112,7 @@ async def _finish(running: _Running, coroutine: Callable[[], Any]) -> Any:
     except BaseException as error:
         running.ended(error=error)
         raise
-    return running.ended(result)
+    return running.returned(result)
 
 
 def _generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:

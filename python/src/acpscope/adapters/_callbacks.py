@@ -10,9 +10,10 @@ from langchain_core.outputs import LLMResult
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tracers.context import register_configure_hook
 
+from .._fields import first
 from .._log import harmless
 from .._nesting import current, finders
-from .._replies import Reply, first
+from .._replies import Reply
 from .._session import Session
 from .._step import Fields, Kind, Step
 from .._values import label

@@ -1,13 +1,14 @@
 """AutoGen's agents and teams, through the stream of messages that each agent yields."""
 
-import json
 from typing import Any, Self
 
+from .._fields import first
 from .._log import harmless
 from .._nesting import current
-from .._replies import first, read_usage
 from .._step import Step, begin
-from .._wrapping import wrap
+from .._tool_calls import parse_arguments
+from .._usage import read_usage
+from .._wrapping import Call, wrap
 from ._base import Adapter
 
 
@@ -35,7 +36,7 @@ def _instrument(agent: Any) -> None:
         setattr(agent, method, wrap(getattr(agent, method), begin_run))
 
 
-class _Run:
+class _Run(Call):
     """A model's call is known by the message that it ends in, and is taken to have begun at the one before."""
 
     def __init__(self, agent: Any, given: Any, is_team: bool) -> None:
@@ -63,10 +64,15 @@ class _Run:
         elif kind == "ToolCallRequestEvent":
             self._replied(
                 message,
-                {"tool_calls": [{"name": it.name, "arguments": _parsed(it.arguments)} for it in message.content]},
+                {
+                    "tool_calls": [
+                        {"name": it.name, "arguments": parse_arguments(it.arguments)} for it in message.content
+                    ]
+                },
             )
             self._tools = {
-                it.id: begin(self.step, "tool", it.name, {"arguments": _parsed(it.arguments)}) for it in message.content
+                it.id: begin(self.step, "tool", it.name, {"arguments": parse_arguments(it.arguments)})
+                for it in message.content
             }
             self.step.awaited = list(self._tools.values())
         elif kind == "ToolCallExecutionEvent":
@@ -91,10 +97,3 @@ class _Run:
             for tool in self._tools.values():
                 tool.end({"outcome": "cancelled"})
             self.step.end({"result": result}, error)
-
-
-def _parsed(arguments: str) -> object:
-    try:
-        return json.loads(arguments)
-    except ValueError:
-        return arguments
