@@ -5,10 +5,11 @@ use crate::support::{DEADLINE, Running, bare, wait_for};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpStream};
 use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
+use ureq::http::Response;
 
 pub const DEBUGGER: &str = env!("CARGO_BIN_EXE_acpscope-debugger");
 
@@ -66,10 +67,15 @@ impl Debugger {
     }
 
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> (u16, Value) {
+        let response = self.exchange(method, path, headers, body);
+        (response.status().as_u16(), serde_json::from_slice(response.body()).unwrap_or_default())
+    }
+
+    pub fn exchange(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Response<Vec<u8>> {
         let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        let mut response = self.client.run(request.body(body).unwrap()).unwrap();
-        (response.status().as_u16(), serde_json::from_reader(response.body_mut().as_reader()).unwrap_or_default())
+        let response = self.client.run(request.body(body).unwrap()).unwrap();
+        response.map(|mut body| body.with_config().read_to_vec().unwrap())
     }
 
     #[track_caller]
@@ -129,6 +135,12 @@ impl Listener {
         let mut reader = BufReader::new(stream);
         assert!((&mut reader).lines().any(|line| line.unwrap() == ": open"));
         Listener(reader)
+    }
+
+    /// Hangs up, and waits until the server has too. It must notice that without writing.
+    pub fn leave(self) {
+        self.0.get_ref().shutdown(Shutdown::Write).unwrap();
+        self.0.lines().for_each(|line| assert_eq!(line.unwrap(), ""));
     }
 
     /// The next message's id, name and data.

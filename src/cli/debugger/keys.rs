@@ -1,13 +1,25 @@
 //! API keys, from a file or the environment. Never from an argument, which every user of the machine can see.
 
+use super::public_url::PublicUrl;
 use crate::cli::Stop;
 use crate::debugger::Access;
 use std::path::{Path, PathBuf};
 
-pub fn access(full_file: Option<PathBuf>, ingest_file: Option<PathBuf>, loopback: bool) -> Result<Access, Stop> {
+pub fn access(
+    full_file: Option<PathBuf>,
+    ingest_file: Option<PathBuf>,
+    loopback: bool,
+    public_url: Option<&PublicUrl>,
+) -> Result<Access, Stop> {
     let (full_keys, ingest_keys) = (read(full_file, "ACPSCOPE_API_KEY")?, read(ingest_file, "ACPSCOPE_INGEST_KEY")?);
-    if full_keys.is_empty() && !(loopback && ingest_keys.is_empty()) {
-        let what = if loopback { "an ingest key" } else { "listening beyond loopback" };
+    let needs_full_key = if !loopback {
+        Some("listening beyond loopback")
+    } else if public_url.is_some_and(|url| !url.is_loopback) {
+        Some("a public URL beyond loopback")
+    } else {
+        (!ingest_keys.is_empty()).then_some("an ingest key")
+    };
+    if let Some(what) = needs_full_key.filter(|_| full_keys.is_empty()) {
         return Err(Stop::Usage(format!(
             "{what} needs an API key with full rights: set ACPSCOPE_API_KEY or --api-key-file"
         )));
@@ -15,7 +27,7 @@ pub fn access(full_file: Option<PathBuf>, ingest_file: Option<PathBuf>, loopback
     if ingest_keys.iter().any(|key| full_keys.contains(key)) {
         return Err(Stop::Usage("an ingest key is also a full key; make them differ".into()));
     }
-    Ok(Access { full_keys, ingest_keys, loopback })
+    Ok(Access { full_keys, ingest_keys, loopback, public_origin: public_url.map(|url| url.origin.clone()) })
 }
 
 fn read(file: Option<PathBuf>, variable: &str) -> Result<Vec<String>, Stop> {

@@ -2,12 +2,14 @@
 
 mod database;
 mod keys;
+mod public_url;
 
 use super::quantity::{BYTES, SECONDS, quantity};
 use super::{Stop, options};
 use crate::debugger::{self, Retention};
 use crate::{log, platform, tape};
 use lexopt::{Arg, Parser};
+use public_url::PublicUrl;
 use std::io::{ErrorKind, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::PathBuf;
@@ -20,6 +22,7 @@ Usage: acpscope-debugger [OPTIONS]
 
 Options:
       --listen ADDR            HOST:PORT, or a port on loopback [127.0.0.1:4318, or a free port if that is taken]
+      --public-url URL         where a reverse proxy serves it, such as https://debugger.example.com [none]
       --db PATH|URL            an SQLite file, or postgres://... in a build with the `postgres` feature
                                [$ACPSCOPE_DB, or $XDG_DATA_HOME/acpscope/debugger.db]
       --tape-dir DIR           the tapes to follow [$XDG_STATE_HOME/acpscope/tapes]
@@ -31,7 +34,7 @@ Options:
   -h, --help
   -V, --version
 
-Listening on anything but loopback needs a key. The API is described at /openapi.json.
+An address or a public URL beyond loopback needs a key. The API is described at /openapi.json.
 ";
 
 const DEFAULT_PORT: u16 = 4318;
@@ -46,12 +49,16 @@ pub fn main() -> i32 {
 fn run(mut arguments: Parser) -> Result<(), Stop> {
     let (mut address, mut tapes, mut open) = (None, tape::default_folder(), false);
     let (mut full_keys, mut ingest_keys, mut retention) = (None, None, Retention::default());
+    let mut public_url = None;
     let mut database = std::env::var_os("ACPSCOPE_DB")
         .filter(|it| !it.is_empty())
         .map_or_else(|| platform::user_folder("XDG_DATA_HOME", ".local/share").join("debugger.db"), PathBuf::from);
     while let Some(argument) = arguments.next()? {
         match argument {
             Arg::Long("listen") => address = Some(options::parsed(&mut arguments, "--listen", &resolve)?),
+            Arg::Long("public-url") => {
+                public_url = Some(options::parsed(&mut arguments, "--public-url", &PublicUrl::parse)?)
+            }
             Arg::Long("db") => database = options::path(&mut arguments, "--db")?,
             Arg::Long("tape-dir") => tapes = options::path(&mut arguments, "--tape-dir")?,
             Arg::Long("api-key-file") => full_keys = Some(options::path(&mut arguments, "--api-key-file")?),
@@ -66,7 +73,8 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
             unknown => return Err(unknown.unexpected().into()),
         }
     }
-    let access = keys::access(full_keys, ingest_keys, address.is_none_or(|address| address.ip().is_loopback()))?;
+    let loopback = address.is_none_or(|address| address.ip().is_loopback());
+    let access = keys::access(full_keys, ingest_keys, loopback, public_url.as_ref())?;
     let listener = listen(address)?;
     platform::survive_file_size_limit();
     platform::return_freed_memory();
@@ -75,25 +83,33 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
     let address = listener.local_addr().map_err(trouble)?;
     // The database keeps the tapes' paths.
     let tapes = std::path::absolute(tapes).map_err(trouble)?;
-    let flag =
-        if address.port() == DEFAULT_PORT { String::new() } else { format!("--otlp-endpoint http://{address} ") };
+    let flag = match &public_url {
+        Some(url) => format!("--otlp-endpoint {} ", url.origin),
+        None if address.port() == DEFAULT_PORT => String::new(),
+        None => format!("--otlp-endpoint http://{address} "),
+    };
     let [database, folder] = [database, tapes.display().to_string()].map(|name| log::printable(&name));
     let _ = writeln!(
         std::io::stdout(),
         "Listening on http://{address}\n  database  {database}\n  tapes     {folder}\nWrap an agent with: acpscope {flag}--tape -- AGENT"
     );
     if open {
-        std::thread::spawn(move || open_page(address));
+        let page = public_url.map_or_else(|| local_url(address), |url| url.origin);
+        std::thread::spawn(move || open_page(&page));
     }
     debugger::serve(listener, store, access, retention, tapes).map_err(trouble)
 }
 
-fn open_page(mut address: SocketAddr) {
+fn local_url(mut address: SocketAddr) -> String {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    if let Err(error) = Command::new(platform::OPENER).arg(format!("http://{address}")).stdin(Stdio::null()).status() {
-        log::say(&format!("cannot run {}: {error}; open http://{address} yourself", platform::OPENER));
+    format!("http://{address}")
+}
+
+fn open_page(url: &str) {
+    if let Err(error) = Command::new(platform::OPENER).arg(url).stdin(Stdio::null()).status() {
+        log::say(&format!("cannot run {}: {error}; open {url} yourself", platform::OPENER));
     }
 }
 

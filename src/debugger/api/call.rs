@@ -1,6 +1,7 @@
 //! A request as a handler sees it.
 
 use crate::debugger::analysis::Timeline;
+use crate::debugger::http::allowance::{Allowance, items_in_json};
 use crate::debugger::http::{Request, Response};
 use crate::debugger::model::{Session, checked};
 use crate::debugger::problem::{Problem, Result};
@@ -11,6 +12,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use std::ops::RangeInclusive;
 use std::path::Path;
+
+/// How many items an event or a checkpoint counts as. Its fields are kept as text, so they add none. An export of the
+/// largest size that a body may have stays within the allowance.
+const ITEMS_OF_AN_ENTRY: usize = 3;
 
 pub struct Call<'a, 'r> {
     pub store: &'a Store,
@@ -27,6 +32,8 @@ impl<'a> Call<'a, '_> {
     pub fn body<T>(&self, read: impl FnOnce(Json) -> Result<T>) -> Result<T> {
         let text = wire::decode(if self.request.body().is_empty() { b"{}" } else { self.request.body() });
         let sent = checked(&text)?;
+        let mut allowance = Allowance::default();
+        allowance.take(items_in_body(sent))?;
         match Scrubber::default().line(&text) {
             std::borrow::Cow::Borrowed(_) => read(sent),
             scrubbed => read(checked(&scrubbed)?),
@@ -84,4 +91,19 @@ impl<'a> Call<'a, '_> {
             self.number("offset", 0..=i32::MAX.into())?.unwrap_or(0),
         ))
     }
+}
+
+/// How many items the routes can make of a body: the entries of its lists, and all that is in a batch's `sessions`.
+fn items_in_body(body: Json) -> usize {
+    let mut items = 0;
+    body.for_each(&mut |name, member| {
+        if body.is_array() {
+            items += ITEMS_OF_AN_ENTRY;
+        } else if name == "sessions" {
+            items += items_in_json(member.raw());
+        } else if member.is_array() {
+            member.for_each(&mut |_, _| items += ITEMS_OF_AN_ENTRY);
+        }
+    });
+    items
 }

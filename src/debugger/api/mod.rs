@@ -14,7 +14,7 @@ mod tapes;
 pub use access::Access;
 
 use super::http::{Request, Response, Service};
-use super::problem::{Problem, Result};
+use super::problem::{self, Problem, Result};
 use super::store::Store;
 use access::Right::{self, Full, Ingest, Public};
 use call::Call;
@@ -41,8 +41,8 @@ const ROUTES: &[Route] = &[
     ("GET", "/api/health", Public, health),
     ("GET", "/openapi.json", Full, |_| Ok(Response::json(200, include_str!("openapi.json")))),
     ("POST", "/v1/traces", Ingest, otlp::traces),
-    ("POST", "/v1/metrics", Ingest, otlp::discard),
-    ("POST", "/v1/logs", Ingest, otlp::discard),
+    ("POST", "/v1/metrics", Ingest, otlp::metrics),
+    ("POST", "/v1/logs", Ingest, otlp::logs),
     ("GET", "/api/sessions", Full, sessions::list),
     ("POST", "/api/sessions", Ingest, sessions::create),
     ("POST", "/api/import", Full, sessions::import),
@@ -76,39 +76,39 @@ impl Service for Api {
         self.access.check(request, route(request).map_or(Ingest, |((_, _, right, _), _)| *right))
     }
 
-    fn answer<'a>(&'a self, request: &Request) -> Response<'a> {
-        let Some(((.., handler), ids)) = route(request) else { return no_route(request.path()) };
+    fn answer<'a>(&'a self, request: &Request) -> Result<Response<'a>> {
+        let Some(((.., handler), ids)) = route(request) else { return self.no_route(request) };
         let may_read = self.access.right(request) == Full;
         handler(&Call { store: &self.store, tape_folder: &self.tape_folder, request, ids: &ids, may_read })
-            .unwrap_or_else(|problem| if may_read { problem.into() } else { discreet(problem) })
+    }
+
+    fn explain(&self, request: &Request, mut problem: Problem) -> Response<'static> {
+        if problem.status >= 500 {
+            problem::report(&problem.detail);
+            // Our own troubles name roles, hosts and paths, so one who may not read gets none of their words.
+            if self.access.right(request) != Full {
+                problem.detail = "the server or its database cannot do this now; the server's log says why".into();
+            }
+        }
+        if otlp::is_otlp(request) { otlp::refusal(request, problem) } else { Response::of_problem(problem) }
     }
 }
 
-/// Our own troubles name roles, hosts and paths, so only the log gets those.
-fn discreet(problem: Problem) -> Response<'static> {
-    let response = Response::from(problem);
-    if response.status < 500 {
-        return response;
+impl Api {
+    fn no_route(&self, request: &Request) -> Result<Response<'static>> {
+        let fitting = ROUTES.iter().filter(|(_, pattern, ..)| ids(pattern, request.path()).is_some());
+        let allowed = Vec::from_iter(fitting.map(|(method, ..)| *method)).join(", ");
+        if allowed.is_empty() {
+            return Err(Problem::missing("route", request.path()));
+        }
+        let refusal = self.explain(request, Problem::new(405, format!("this route takes {allowed}")));
+        Ok(Response { headers: format!("Allow: {allowed}\r\n"), ..refusal })
     }
-    let detail = json!({"detail": "the database cannot be used; the server's log says why"});
-    Response { headers: response.headers, ..Response::json(response.status, detail) }
 }
 
 fn route(request: &Request) -> Option<(&'static Route, Vec<String>)> {
     let method = if request.method == "HEAD" { "GET" } else { &request.method };
     ROUTES.iter().filter(|(own, ..)| *own == method).find_map(|route| Some((route, ids(route.1, request.path())?)))
-}
-
-fn no_route(path: &str) -> Response<'static> {
-    let fitting = ROUTES.iter().filter(|(_, pattern, ..)| ids(pattern, path).is_some());
-    let allowed = Vec::from_iter(fitting.map(|(method, ..)| *method)).join(", ");
-    if allowed.is_empty() {
-        return Problem::missing("route", path).into();
-    }
-    Response {
-        headers: format!("Allow: {allowed}\r\n"),
-        ..Problem::new(405, format!("this route takes {allowed}")).into()
-    }
 }
 
 /// What stands at each `*`, if the path fits the pattern.

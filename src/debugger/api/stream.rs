@@ -2,14 +2,13 @@
 
 use super::Call;
 use crate::debugger::analysis::{self, Timeline};
-use crate::debugger::http::{Body, Response};
+use crate::debugger::http::{Body, Recipient, Response};
 use crate::debugger::model::Session;
 use crate::debugger::problem::Result;
 use crate::debugger::store::{Store, Tx};
 use serde_json::json;
 use std::collections::{BTreeMap, HashMap};
-use std::io::{self, Write};
-use std::net::TcpStream;
+use std::io;
 use std::time::{Duration, Instant};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -27,12 +26,12 @@ pub fn open<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         Ok((session.key, revision.or(tx.born(&session, &last)?).unwrap_or(0)))
     })?;
     let store = call.store;
-    let body = Body::Stream(Box::new(move |stream| pour(store, key, seen, stream)));
+    let body = Body::Stream(Box::new(move |recipient| pour(store, key, seen, recipient)));
     Ok(Response { status: 200, content_type: "text/event-stream", headers: String::new(), body })
 }
 
-fn pour(store: &Store, key: i64, mut seen: i64, mut stream: &TcpStream) -> io::Result<()> {
-    stream.write_all(b": open\n\n")?;
+fn pour(store: &Store, key: i64, mut seen: i64, recipient: &Recipient) -> io::Result<()> {
+    recipient.send(": open\n\n")?;
     let (mut writes, mut quiet_until) = (0, Instant::now() + KEEP_ALIVE);
     loop {
         let (mut text, session) = store.read(|tx| news(tx, key, &mut seen)).map_err(io::Error::other)?;
@@ -47,10 +46,10 @@ fn pour(store: &Store, key: i64, mut seen: i64, mut stream: &TcpStream) -> io::R
             text += ": keep-alive\n\n";
         }
         if !text.is_empty() {
-            stream.write_all(text.as_bytes())?;
+            recipient.send(&text)?;
             quiet_until = Instant::now() + KEEP_ALIVE;
         }
-        if over {
+        if over || recipient.has_left() {
             return Ok(());
         } else if !behind {
             std::thread::sleep(REST);

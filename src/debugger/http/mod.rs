@@ -1,15 +1,21 @@
 //! An HTTP/1.1 server with a thread for each connection.
 
+pub mod allowance;
 mod request;
 mod response;
+mod streaming;
+#[cfg(test)]
+mod tests;
 
 pub use request::Request;
 pub use response::{Body, Response};
+pub use streaming::Recipient;
 
-use super::problem::{Problem, Result};
+use super::problem::{self, Problem, Result};
 use request::Incoming;
 use std::io::{self, Read};
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -24,53 +30,88 @@ pub trait Service: Send + Sync {
     /// Called before the body is read.
     fn admit(&self, request: &Request) -> Result<()>;
 
-    fn answer<'a>(&'a self, request: &Request) -> Response<'a>;
+    fn answer<'a>(&'a self, request: &Request) -> Result<Response<'a>>;
+
+    /// The response that tells this request's sender of a problem.
+    fn explain(&self, request: &Request, problem: Problem) -> Response<'static>;
+}
+
+/// One connection's place among `MAX_CONNECTIONS`. Dropping it frees the place.
+#[derive(Clone, Default)]
+struct Slot(Arc<()>);
+
+impl Slot {
+    /// How many connections hold one. The listener's own, from which the others are cloned, is not counted.
+    fn in_use(&self) -> usize {
+        Arc::strong_count(&self.0) - 1
+    }
 }
 
 pub fn serve(listener: TcpListener, service: Arc<dyn Service>) -> io::Result<()> {
+    let slots = Slot::default();
     loop {
         let Ok((stream, _)) = listener.accept() else {
             // Most likely there are no file descriptors left, until some connection ends.
             std::thread::sleep(Duration::from_millis(10));
             continue;
         };
-        // Each connection's thread holds one reference.
-        if Arc::strong_count(&service) > MAX_CONNECTIONS {
+        if slots.in_use() >= MAX_CONNECTIONS {
             let _ =
                 Response::from(Problem::new(503, "the server has 256 connections open")).send(&stream, false, false);
             continue;
         }
-        let service = service.clone();
-        let _ = std::thread::Builder::new().name("http".into()).spawn(move || converse(&stream, &service));
+        let (service, slot) = (service.clone(), slots.clone());
+        let _ = std::thread::Builder::new().name("http".into()).spawn(move || converse(&stream, &*service, slot));
     }
 }
 
-fn converse(stream: &TcpStream, service: &Arc<dyn Service>) -> io::Result<()> {
+fn converse(stream: &TcpStream, service: &dyn Service, slot: Slot) -> io::Result<()> {
     stream.set_nodelay(true)?;
     stream.set_write_timeout(Some(WRITE_TIMEOUT))?;
     let mut incoming = Incoming::new(stream);
     loop {
-        match incoming.next(&**service) {
+        let mut request = match contain_panic(|| incoming.next_head()) {
+            Ok(Some(request)) => request,
             Ok(None) => return Ok(()),
-            Ok(Some(request)) => {
-                let (response, head_only) = (service.answer(&request), request.method == "HEAD");
-                let keep_alive = request.keep_alive && Arc::strong_count(service) <= MAX_KEPT;
-                drop(request);
-                if !response.send(stream, keep_alive, head_only)? {
-                    return Ok(());
-                }
-            }
-            Err(problem) => return refuse(stream, problem),
+            Err(problem) => return refuse(stream, problem.into()),
+        };
+        let received = contain_panic(|| {
+            service.admit(&request)?;
+            incoming.read_body(&mut request)
+        });
+        if let Err(problem) = received {
+            return refuse(stream, service.explain(&request, problem));
+        }
+        let answer = contain_panic(|| service.answer(&request));
+        let response = answer.unwrap_or_else(|problem| service.explain(&request, problem));
+        let head_only = request.method == "HEAD";
+        let is_stream = matches!(response.body, Body::Stream(_));
+        let keep_alive = request.keep_alive && !is_stream && slot.in_use() < MAX_KEPT;
+        drop(request);
+        response.send(stream, keep_alive, head_only)?;
+        match response.body {
+            Body::Stream(write) if !head_only => return streaming::run(stream, slot, write),
+            _ if !keep_alive => return Ok(()),
+            _ => {}
         }
     }
 }
 
+/// Turns a panic into a logged warning and a 500, so that a bug costs one request and no more.
+fn contain_panic<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        problem::report(&format!("a request ended in a panic: {}", crate::acp::clip(message.unwrap_or_default())));
+        Err(Problem::new(500, "a bug in the debugger stopped this request; the server's log says where"))
+    })
+}
+
 /// Closing with input unread would reset the connection, and the client might never see why.
-fn refuse(mut stream: &TcpStream, problem: Problem) -> io::Result<()> {
-    Response::from(problem).send(stream, false, false)?;
+fn refuse(mut stream: &TcpStream, response: Response) -> io::Result<()> {
+    response.send(stream, false, false)?;
     stream.shutdown(Shutdown::Write)?;
     stream.set_read_timeout(Some(LINGER))?;
     let until = Instant::now() + LINGER;
-    while Instant::now() < until && stream.read(&mut [0; 64 << 10])? > 0 {}
+    while Instant::now() < until && stream.read(&mut [0; 16 << 10])? > 0 {}
     Ok(())
 }

@@ -1,6 +1,5 @@
 //! Reads requests, within limits of size and time.
 
-use super::Service;
 use crate::debugger::problem::{Problem, Result};
 use flate2::read::MultiGzDecoder;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
@@ -104,16 +103,18 @@ impl<'a> Incoming<'a> {
     }
 
     /// Nothing if the client has left, or has been idle too long.
-    pub fn next(&mut self, service: &dyn Service) -> Result<Option<Request>> {
+    pub fn next_head(&mut self) -> Result<Option<Request>> {
         self.0.get_mut().deadline = Instant::now() + IDLE;
         if !self.0.fill_buf().is_ok_and(|start| !start.is_empty()) {
             return Ok(None);
         }
         self.0.get_mut().deadline = Instant::now() + GRACE;
-        let mut request = self.head()?;
-        service.admit(&request)?;
-        request.body = self.body(&request)?;
-        Ok(Some(request))
+        self.head().map(Some)
+    }
+
+    pub fn read_body(&mut self, request: &mut Request) -> Result<()> {
+        request.body = self.body(request)?;
+        Ok(())
     }
 
     fn head(&mut self) -> Result<Request> {

@@ -1,5 +1,6 @@
 //! Writes responses.
 
+use super::streaming::Writer;
 use crate::debugger::problem::{self, Problem};
 use serde_json::json;
 use std::io::{self, Write};
@@ -20,10 +21,8 @@ pub struct Response<'a> {
     pub body: Body<'a>,
 }
 
-type Writer<'a> = Box<dyn FnOnce(&TcpStream) -> io::Result<()> + 'a>;
-
 pub enum Body<'a> {
-    Text(String),
+    Bytes(Vec<u8>),
     /// It lasts until the connection closes.
     Stream(Writer<'a>),
 }
@@ -34,41 +33,56 @@ impl Response<'_> {
             status,
             content_type: "application/json",
             headers: String::new(),
-            body: Body::Text(json.to_string()),
+            body: Body::Bytes(json.to_string().into_bytes()),
         }
     }
 
-    /// Returns whether the connection can take another request.
-    pub fn send(self, mut stream: &TcpStream, keep_alive: bool, head_only: bool) -> io::Result<bool> {
-        let Response { status, content_type, headers, body } = self;
-        let reason =
-            ureq::http::StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason()).unwrap_or_default();
-        let mut head = format!("HTTP/1.1 {status} {reason}\r\nContent-Type: {content_type}\r\n{ALWAYS}{headers}");
-        let keep_alive = keep_alive && matches!(body, Body::Text(_));
-        if let Body::Text(text) = &body {
-            head += &format!("Content-Length: {}\r\n", text.len());
-        }
-        head += if keep_alive { "\r\n" } else { "Connection: close\r\n\r\n" };
-        match body {
-            _ if head_only => stream.write_all(head.as_bytes()),
-            Body::Text(text) if text.len() < 64 << 10 => stream.write_all((head + &text).as_bytes()),
-            Body::Text(text) => stream.write_all(head.as_bytes()).and_then(|()| stream.write_all(text.as_bytes())),
-            Body::Stream(write) => stream.write_all(head.as_bytes()).and_then(|()| write(stream)),
-        }
-        .map(|()| keep_alive)
-    }
-}
-
-impl From<Problem> for Response<'static> {
-    fn from(Problem { status, detail }: Problem) -> Self {
-        if status >= 500 {
-            problem::report(&detail);
-        }
-        let headers = match status {
+    /// Adds the header that goes with its status, if any does.
+    pub fn with_headers_of_status(mut self) -> Self {
+        self.headers += match self.status {
             401 => "WWW-Authenticate: Bearer\r\n",
             503 => "Retry-After: 1\r\n",
             _ => "",
         };
-        Response { headers: headers.into(), ..Response::json(status, json!({"detail": detail})) }
+        self
+    }
+
+    /// Of a stream, this sends only the head.
+    pub(super) fn send(&self, mut stream: &TcpStream, keep_alive: bool, head_only: bool) -> io::Result<()> {
+        let Response { status, content_type, headers, body } = self;
+        let reason =
+            ureq::http::StatusCode::from_u16(*status).ok().and_then(|code| code.canonical_reason()).unwrap_or_default();
+        let mut head = format!("HTTP/1.1 {status} {reason}\r\nContent-Type: {content_type}\r\n{ALWAYS}{headers}");
+        match body {
+            Body::Bytes(bytes) => head += &format!("Content-Length: {}\r\n", bytes.len()),
+            // Without this, nginx holds a stream back until its buffer is full.
+            Body::Stream(_) => head += "X-Accel-Buffering: no\r\n",
+        }
+        head += if keep_alive { "\r\n" } else { "Connection: close\r\n\r\n" };
+        let bytes = match body {
+            Body::Bytes(bytes) if !head_only => &bytes[..],
+            _ => &[],
+        };
+        if bytes.len() < 64 << 10 {
+            return stream.write_all(&[head.as_bytes(), bytes].concat());
+        }
+        stream.write_all(head.as_bytes())?;
+        stream.write_all(bytes)
+    }
+}
+
+impl Response<'static> {
+    /// Unlike `from`, this does not log the problem.
+    pub fn of_problem(Problem { status, detail }: Problem) -> Self {
+        Response::json(status, json!({"detail": detail})).with_headers_of_status()
+    }
+}
+
+impl From<Problem> for Response<'static> {
+    fn from(problem: Problem) -> Self {
+        if problem.status >= 500 {
+            problem::report(&problem.detail);
+        }
+        Response::of_problem(problem)
     }
 }

@@ -1,13 +1,16 @@
-//! `POST /v1/traces`
+//! What comes to the OTLP routes.
 
 use super::filing::{Filing, Origin};
-use super::span::{Batch, from_json, from_protobuf};
+use super::span::{Batch, Export, Rejected, Span, Unkept, json, protobuf};
 use super::{foreign, own_spans};
+use crate::debugger::http::allowance::Allowance;
 use crate::debugger::model::{Source, checked};
-use crate::debugger::problem::Result;
+use crate::debugger::problem::{Problem, Result};
 use crate::debugger::store::{Connection, Store, Tx};
 use crate::privacy::Scrubber;
 use crate::wire;
+
+pub(super) const DELETED: &str = "the session was deleted";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Encoding {
@@ -15,33 +18,85 @@ pub enum Encoding {
     Json,
 }
 
-pub fn receive_spans(store: &Store, body: &[u8], encoding: Encoding) -> Result<()> {
-    let mut batches =
-        if encoding == Encoding::Json { from_json(checked(&wire::decode(body))?)? } else { from_protobuf(body)? };
-    batches.iter_mut().for_each(|batch| batch.spans.sort_by_key(|span| (span.start, -span.end)));
-    let mut scrubber = Scrubber::default();
-    store.write(|tx| {
-        batches.iter().try_for_each(|batch| match batch.label("acp.connection.id").filter(|id| !id.is_empty()) {
-            Some(connection) => file_own(tx, connection, batch, &mut scrubber),
-            None => foreign::file(tx, batch, &mut scrubber),
-        })
-    })
+impl Encoding {
+    /// Returns the data points that the sender loses, since none is kept.
+    pub fn discard_metrics(self, body: &[u8]) -> Result<Rejected> {
+        self.discard(body, Unkept::Metrics)
+    }
+
+    /// Returns the log records that the sender loses, since none is kept.
+    pub fn discard_logs(self, body: &[u8]) -> Result<Rejected> {
+        self.discard(body, Unkept::Logs)
+    }
+
+    fn discard(self, body: &[u8], signal: Unkept) -> Result<Rejected> {
+        let count = match self {
+            Encoding::Protobuf => protobuf::count_unkept(body, signal)?,
+            Encoding::Json => json::count_unkept(checked(&wire::decode(body))?, signal)?,
+        };
+        let mut rejected = Rejected::default();
+        rejected.add(count, "the debugger keeps only traces");
+        Ok(rejected)
+    }
 }
 
-fn file_own(tx: &Tx, id: String, batch: &Batch, scrubber: &mut Scrubber) -> Result<()> {
+/// Returns the spans that were not stored. A request that has only invalid spans is refused as a whole.
+pub fn receive_spans(store: &Store, body: &[u8], encoding: Encoding) -> Result<Rejected> {
+    let mut allowance = Allowance::default();
+    let Export { mut batches, mut rejected } = match encoding {
+        Encoding::Protobuf => protobuf::read_spans(body, &mut allowance)?,
+        Encoding::Json => json::read_spans(checked(&wire::decode(body))?, &mut allowance)?,
+    };
+    batches.retain(|batch| !batch.spans.is_empty());
+    if batches.is_empty() && rejected.count() > 0 {
+        return Err(Problem::new(400, format!("body: it has no valid span; {}", rejected.message())));
+    }
+    batches.retain(|batch| !batch.is_from_doctor());
+    for batch in &mut batches {
+        batch.spans.sort_by_key(|span| (span.start, -span.end));
+    }
+    let mut scrubber = Scrubber::default();
+    store.write(|tx| {
+        for batch in &batches {
+            for spans in batch.parts() {
+                match batch.label("acp.connection.id").filter(|id| !id.is_empty()) {
+                    Some(connection) => file_own(tx, connection, batch, spans, &mut scrubber, &mut rejected)?,
+                    None => foreign::file(tx, batch, spans, &mut scrubber, &mut rejected)?,
+                }
+            }
+        }
+        Ok(())
+    })?;
+    Ok(rejected)
+}
+
+fn file_own(
+    tx: &Tx,
+    id: String,
+    batch: &Batch,
+    spans: &[Span],
+    scrubber: &mut Scrubber,
+    rejected: &mut Rejected,
+) -> Result<()> {
     let mut connection = tx.connection(&id)?.unwrap_or(Connection { id, ..Connection::default() });
     if !connection.tape.is_empty() {
         // Its tape has all that the spans have.
         return Ok(());
     }
-    let named = batch.spans.iter().filter_map(|span| span.text("gen_ai.agent.name")).find(|name| *name != "subagent");
+    let named = spans.iter().filter_map(|span| span.text("gen_ai.agent.name")).find(|name| *name != "subagent");
     connection.agent = named.map_or(connection.agent, |name| crate::acp::clip(name).into());
     tx.save_connection(&connection)?;
     let origin = Origin::of(&connection, Source::Spans, batch.label("host.name"));
-    let events = batch.spans.iter().flat_map(|span| {
-        own_spans::events(span).into_iter().map(|event| (span.text("session.id").map(String::from), event))
-    });
+    let mut events = Vec::new();
+    for span in spans {
+        let session = span.text("session.id").map(crate::acp::clip);
+        events.extend(own_spans::events(span).into_iter().map(|event| (session.map(String::from), event)));
+    }
+    let has_events = !events.is_empty();
     let mut filing = Filing::new(tx, &origin)?;
-    filing.put_all(events.collect(), scrubber)?;
+    filing.put_all(events, scrubber)?;
+    if has_events && filing.touched().next().is_none() {
+        rejected.add(spans.len() as u64, DELETED);
+    }
     filing.finish()
 }

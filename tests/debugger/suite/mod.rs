@@ -2,9 +2,12 @@
 
 mod dialects;
 mod events;
+mod fuzz;
 mod guards;
 mod keys;
+mod otlp;
 mod page;
+mod public_url;
 mod replay;
 mod retention;
 mod sources;

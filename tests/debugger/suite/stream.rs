@@ -55,3 +55,14 @@ fn a_running_call_on_a_live_tape_is_sent_and_then_its_end() {
     let names = Vec::from_iter(names.take_while(|name| name != "session_end").filter(|name| name != "llm_request"));
     assert_eq!(names, ["tool_result", "checkpoint", "checkpoint", "agent_end"]);
 }
+
+#[test]
+fn a_stream_frees_its_slot_when_its_reader_leaves() {
+    let it = Debugger::start();
+    it.session("s", json!([]));
+    // The connection that made the session has the 256th slot.
+    for _ in 0..2 {
+        let listeners = Vec::from_iter((0..255).map(|_| Listener::open(&it, "s", "")));
+        listeners.into_iter().for_each(Listener::leave);
+    }
+}
