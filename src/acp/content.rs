@@ -2,6 +2,8 @@
 
 use super::label;
 use crate::wire::{Json, quote};
+use siphasher::sip::SipHasher13;
+use std::hash::{Hash, Hasher};
 
 /// Ends a text that was cut.
 pub const CUT_MARK: &str = "…[cut]";
@@ -27,6 +29,8 @@ pub enum Block {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Blocks {
     pub list: Vec<Block>,
+    /// A hash of the text past the limit, however it was split into chunks.
+    pub cut_fingerprint: u64,
     size: usize,
 }
 
@@ -68,6 +72,7 @@ impl Blocks {
         if self.size > limit {
             let marked = matches!(self.list.last(), Some(Block::Text(text)) if text.ends_with(CUT_MARK));
             self.list.extend((!marked).then(|| Block::Text(CUT_MARK.into())));
+            self.note_cut(block.get("text").str().unwrap_or_default().as_bytes());
             return;
         }
         let block = block.object();
@@ -99,9 +104,36 @@ impl Blocks {
     fn keep(&mut self, text: &str, limit: usize) -> String {
         let mut kept = String::new();
         append_within(&mut kept, text, limit - self.size);
+        self.note_cut(text.as_bytes().get(limit - self.size..).unwrap_or_default());
         self.size += text.len();
         kept
     }
+
+    fn note_cut(&mut self, bytes: &[u8]) {
+        const FNV_PRIME: u64 = 0x100_0000_01b3;
+        for &byte in bytes {
+            self.cut_fingerprint = (self.cut_fingerprint ^ u64::from(byte)).wrapping_mul(FNV_PRIME);
+        }
+    }
+}
+
+/// A hash of whole texts, to tell them apart after they are cut. The session's `folder` is left out of them.
+pub fn fingerprint(texts: &[&str], folder: Option<&str>) -> u64 {
+    let is_in_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    let mut hasher = SipHasher13::new();
+    for text in texts {
+        let mut done = 0;
+        for (at, found) in folder.into_iter().flat_map(|folder| text.match_indices(folder)) {
+            let end = at + found.len();
+            if !text[..at].ends_with(is_in_name) && !text[end..].starts_with(is_in_name) {
+                text[done..at].hash(&mut hasher);
+                done = end;
+            }
+        }
+        text[done..].hash(&mut hasher);
+        hasher.write_u8(0);
+    }
+    hasher.finish()
 }
 
 /// Appends as much of `more` as fits, and marks the cut once.

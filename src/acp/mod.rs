@@ -1,18 +1,28 @@
 //! The fields of ACP v1 and v2 that we read, as one vocabulary, and what each agent does differently.
 
 mod agents;
+pub mod air;
 mod content;
+mod diff;
+mod line_count;
+mod mcp;
+mod patch;
 mod permission;
+mod plan;
 mod session;
 mod tool_call;
 mod trace_parent;
 mod usage;
 
 pub use agents::{Quirks, ToolName};
-pub use content::{Block, Blocks, CUT_MARK, append_within, json_within, prefix_within_quotes};
+pub use content::{Block, Blocks, CUT_MARK, append_within, fingerprint, json_within, prefix_within_quotes};
+pub use diff::Diff;
+pub use line_count::LineCount;
+pub use mcp::{McpRequest, McpResponse};
 pub use permission::{Answer, Choice, choices, subject};
-pub use session::{Peer, PlanEntry, Selection, plan_entries};
-pub use tool_call::{Diff, Status, ToolContent, exit_code, parent_call_id, stated_name, terminal_data};
+pub use plan::{PlanEntry, Plans};
+pub use session::{Peer, Selection};
+pub use tool_call::{Exit, Status, ToolContent, parent_call_id, stated_name, terminal_data};
 pub use trace_parent::TraceParent;
 pub use usage::{Basis, Cost, ModelTokens, Tokens, Usage};
 

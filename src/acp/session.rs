@@ -1,6 +1,6 @@
-//! Who the peers are, and a session's mode, model and plan.
+//! Who the peers are, and a session's mode and model.
 
-use super::{Quirks, append_within, label};
+use super::{Quirks, label};
 use crate::wire::{Json, Object};
 
 #[derive(Clone, Debug, Default)]
@@ -42,29 +42,4 @@ impl Selection {
             |value: String| (!matches!(&*value, "default" | "auto")).then(|| (quirks.model_name)(&value).to_owned());
         Selection { mode: label(mode.or(fields.get("modeId"))), model: label(model).map(real) }
     }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct PlanEntry {
-    /// Empty unless content is recorded.
-    pub text: String,
-    pub status: String,
-}
-
-/// The plan after a `plan`, `plan_update` or `plan_removed`. A Markdown plan is one entry with no status.
-pub fn plan_entries(update: &Object, content_limit: usize) -> Vec<PlanEntry> {
-    const MAX_ENTRIES: usize = 256;
-    let plan = update.get("plan");
-    let mut entries = update.get("entries").or(plan.get("entries")).items();
-    entries.extend(Some(plan).filter(|plan| plan.get("type").is("markdown")));
-    entries.truncate(MAX_ENTRIES);
-    let share = content_limit / entries.len().max(1);
-    let read = |entry: &Json| {
-        let mut text = String::new();
-        if content_limit > 0 {
-            append_within(&mut text, &entry.get("content").str().unwrap_or_default(), share);
-        }
-        PlanEntry { text, status: label(entry.get("status")).unwrap_or_default() }
-    };
-    entries.iter().map(read).collect()
 }

@@ -1,6 +1,6 @@
 //! The parts of a tool call that differ between versions or sit in vendors' corners.
 
-use super::{Blocks, Quirks, append_within, label};
+use super::{Blocks, Diff, Quirks, append_within, label};
 use crate::wire::{Json, Object};
 use base64::Engine;
 
@@ -44,7 +44,41 @@ pub fn parent_call_id<'a>(meta: &Object<'a>) -> Json<'a> {
     meta.at(&["claudeCode", "parentToolUseId"]).or(meta.get("parentToolCallId"))
 }
 
-pub fn exit_code(call: &Object, meta: &Object, quirks: &Quirks) -> Option<i64> {
+/// How a command ended, as far as that is known.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Exit {
+    pub code: Option<i64>,
+    /// Such as `SIGKILL`.
+    pub signal: Option<String>,
+}
+
+impl Exit {
+    /// Reads a terminal's exit status.
+    pub fn read(status: Json) -> Exit {
+        Exit { code: status.get("exitCode").int(), signal: label(status.get("signal")) }
+    }
+
+    /// Reads what a tool update says of its command.
+    pub fn of_call(call: &Object, meta: &Object, quirks: &Quirks) -> Exit {
+        Exit { code: exit_code(call, meta, quirks), signal: label(meta.at(&["terminal_exit", "signal"])) }
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.code.is_some() || self.signal.is_some()
+    }
+
+    pub fn is_failure(&self) -> bool {
+        self.code.is_some_and(|code| code != 0) || self.signal.is_some()
+    }
+
+    /// Takes in a later report, which may leave out what an earlier one said.
+    pub fn update(&mut self, later: Exit) {
+        self.code = later.code.or(self.code);
+        self.signal = later.signal.or(self.signal.take());
+    }
+}
+
+fn exit_code(call: &Object, meta: &Object, quirks: &Quirks) -> Option<i64> {
     let output = call.get("rawOutput");
     let fields = output.object();
     let in_text = || {
@@ -61,16 +95,6 @@ pub fn terminal_data(data: Json) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// A change to one file: v1 gives the old and new text, v2 an operation and perhaps a patch.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Diff {
-    pub path: String,
-    pub old: Option<String>,
-    pub new: Option<String>,
-    pub operation: Option<String>,
-    pub patch: Option<String>,
-}
-
 /// What a call's `content` holds.
 #[derive(Clone, Debug, Default)]
 pub struct ToolContent {
@@ -80,36 +104,27 @@ pub struct ToolContent {
 }
 
 impl ToolContent {
-    pub fn add(&mut self, item: &Object, limit: usize) {
-        let cut = |value: Json| {
-            let mut text = String::new();
-            append_within(&mut text, &value.str()?, limit);
-            Some(text)
-        };
+    /// `folder` is the session's.
+    pub fn add(&mut self, item: &Object, limit: usize, folder: Option<&str>) {
         if item.get("type").is("content") {
             let mut blocks = Blocks::default();
             blocks.add_chunk(item.get("content"), limit);
             let joint = if self.text.is_empty() || self.text.ends_with('\n') { "" } else { "\n" };
             append_within(&mut self.text, &[joint, &blocks.text()].concat(), limit);
         } else if item.get("type").is("diff") {
-            let mut patch = cut(item.at(&["patch", "text"]));
-            for change in item.get("changes").items() {
-                let (path, operation) = (cut(change.get("path")).unwrap_or_default(), label(change.get("operation")));
-                // One patch covers all the changes; it is kept with the first.
-                self.add_diff(Diff { path, operation, patch: patch.take(), ..Diff::default() }, limit);
-            }
-            if let Some(path) = cut(item.get("path")) {
-                let (old, new) = (cut(item.get("oldText")), cut(item.get("newText")));
-                self.add_diff(Diff { path, old, new, ..Diff::default() }, limit);
+            for diff in Diff::read_all(item, limit, folder) {
+                self.add_diff(diff, limit);
             }
         }
     }
 
-    fn add_diff(&mut self, diff: Diff, limit: usize) {
-        // Room for both sides of a few large files.
-        if self.size <= 8 * limit {
-            let texts = [&diff.old, &diff.new, &diff.patch].into_iter().flatten().map(String::len);
-            self.size += size_of::<Diff>() + diff.path.len() + texts.sum::<usize>();
+    /// There is room for both sides of a few large files, and after that for the paths and counts of thousands.
+    fn add_diff(&mut self, mut diff: Diff, limit: usize) {
+        if self.size > 8 * limit {
+            (diff.old, diff.new, diff.patch) = (None, None, None);
+        }
+        if self.size <= 16 * limit {
+            self.size += diff.size();
             self.diffs.push(diff);
         }
     }

@@ -71,6 +71,13 @@ impl Clock {
         self.split.tools += gained;
     }
 
+    /// Gives the user the silence that ends now.
+    pub fn waited_for_user(&mut self, now: Moment) {
+        self.questions += 1;
+        self.skip_to(now);
+        self.questions -= 1;
+    }
+
     pub fn heard(&mut self, now: Moment) {
         let silence = Silence { from: self.last_heard, to: now };
         let longest = &mut self.longest[usize::from(self.tools > 0)];

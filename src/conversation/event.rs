@@ -31,7 +31,8 @@ pub enum Detail<'a> {
     Tool(&'a Tool),
     Request(&'a Request),
     Subagent(&'a Subagent),
-    /// Only when content is kept. v2 may restate a message, which then closes again under the same id.
+    /// Only when content is kept. A message with an id may be continued, restated or retracted after it has closed.
+    /// It then changes and closes again as the same step.
     Message(&'a Message),
     Note(&'a Note),
     /// Only when content is kept.
@@ -154,6 +155,7 @@ pub struct Ending {
 
 #[derive(Clone, Debug)]
 pub enum Note {
+    /// The entries of all the session's plans, after a change to one of them.
     Plan(Vec<PlanEntry>),
     Mode(String),
     Model(String),
@@ -174,6 +176,8 @@ pub enum Note {
     },
     /// The session's folder; only when content is kept.
     Folder(String),
+    /// The session's new title, if it has one; only when content is kept.
+    Title(Option<String>),
     /// A load or resume replayed this many updates, which made no steps.
     Replayed(u64),
 }

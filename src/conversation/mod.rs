@@ -1,6 +1,7 @@
 //! Records in, events out: what the client and the agent were doing, and how each thing ended.
 //! There is no clock and no randomness here, so a tape gives the events that its live run gave.
 
+mod air;
 mod clock;
 mod event;
 mod message;
@@ -60,6 +61,10 @@ pub struct Conversation<L> {
     /// Keys of finished tool calls, accepted prompts and compactions, so that what restates them is not new work.
     settled: Recent<()>,
     terminals: Recent<Terminal>,
+    /// The last revision of each failure that was reported to Air.
+    failure_revisions: Recent<u64>,
+    /// The turn of each URL elicitation that the user agreed to open.
+    opened_urls: Recent<StepId>,
     /// Set while the last message was a chunk of speech.
     streaming: Option<(wire::Stencil, message::Voice)>,
     ending: Ending,
@@ -93,6 +98,8 @@ impl<L: Listener> Conversation<L> {
             sessions: Recent::default(),
             settled: Recent::default(),
             terminals: Recent::default(),
+            failure_revisions: Recent::default(),
+            opened_urls: Recent::default(),
             streaming: None,
             ending: Ending::default(),
             connection_closed: false,
@@ -199,6 +206,10 @@ impl<L: Listener> Conversation<L> {
 
     fn keeps_content(&self) -> bool {
         self.options.content_limit > 0
+    }
+
+    fn is_v2(&self) -> bool {
+        self.out.peers.protocol >= Some(2)
     }
 
     fn fault(&mut self, from: Side, fault: Fault, line: &str) {

@@ -2,8 +2,8 @@
 
 use super::clock::Wait;
 use super::table::{self, Open};
-use super::{Conversation, Detail, Failure, Listener, Note, Outcome, Phase, StepId, terminal};
-use crate::acp::{self, Answer, Choice, Peer, Quirks, Selection, TraceParent};
+use super::{Conversation, Detail, Failure, Listener, Note, Outcome, Phase, Step, StepId, terminal};
+use crate::acp::{self, Answer, Choice, Exit, McpRequest, McpResponse, Peer, Quirks, Selection, TraceParent};
 use crate::wire::{self, Json, Loss, Object, Side};
 
 #[derive(Clone, Debug)]
@@ -11,12 +11,14 @@ pub struct Request {
     pub from: Side,
     pub method: String,
     pub id: String,
-    pub exit_code: Option<i64>,
+    pub exit: Exit,
+    /// What an `mcp/message` carries.
+    pub mcp: Option<McpRequest>,
     /// The caller's trace context. It is linked to, since the request belongs in its turn or connection.
     pub caller: Option<Box<TraceParent>>,
     /// A permission or a question.
     pub ask: Option<Box<Ask>>,
-    /// JSON, for file, terminal and question requests when content is kept.
+    /// JSON, for client tools and questions when content is kept. Of an MCP tool, they are its arguments and result.
     pub params: Option<String>,
     pub result: Option<String>,
     effect: Effect,
@@ -29,6 +31,8 @@ pub struct Ask {
     pub choices: Vec<Choice>,
     pub taken: Option<usize>,
     pub answer: Option<Answer>,
+    /// An elicitation's mode: `form` or `url`.
+    pub mode: Option<String>,
     call: Option<u64>,
 }
 
@@ -47,6 +51,9 @@ enum Effect {
         folder: Option<String>,
     },
     Select(Box<Selection>),
+    Retitle(Option<String>),
+    /// Sends the user to a URL. The key is of the id that `elicitation/complete` will name.
+    OpenUrl(u64),
     Close,
     Terminal(Option<u64>),
 }
@@ -56,8 +63,20 @@ impl Request {
         self.method == "session/request_permission"
     }
 
+    /// The name of the tool that the request has the client run: a file or terminal method, or an MCP tool.
+    pub fn tool_name(&self) -> Option<&str> {
+        match &self.mcp {
+            Some(mcp) => mcp.tool.as_deref(),
+            None => acp::is_client_tool(&self.method).then_some(&self.method),
+        }
+    }
+
+    fn keeps_bodies(&self) -> bool {
+        self.wait().is_some() && !self.is_permission()
+    }
+
     fn wait(&self) -> Option<Wait> {
-        self.ask.as_ref().map(|_| Wait::User).or(acp::is_client_tool(&self.method).then_some(Wait::Tool))
+        self.ask.as_ref().map(|_| Wait::User).or(self.tool_name().map(|_| Wait::Tool))
     }
 }
 
@@ -67,6 +86,15 @@ pub fn key(from: Side, id: Json) -> u64 {
     table::key(1 + 2 * from as u64 + u64::from(is_string), &text)
 }
 
+/// What fails after its turn was cancelled was most likely stopped by that.
+fn failure_or_cancel(step: &Step) -> Outcome {
+    if step.turn.as_ref().is_some_and(|turn| turn.cancel_requested()) { Outcome::Cancelled } else { Outcome::Error }
+}
+
+fn elicitation_key(params: &Object) -> u64 {
+    table::key(0, &params.get("elicitationId").as_id().1)
+}
+
 impl<L: Listener> Conversation<L> {
     pub(super) fn request(&mut self, from: Side, method: &str, message: &wire::Message) {
         let params = &message.params;
@@ -74,26 +102,34 @@ impl<L: Listener> Conversation<L> {
         let of_prompt =
             self.turns.find(key(from.other(), params.get("requestId"))).filter(|_| method == "elicitation/create");
         let session = self.session(params.get("sessionId")).or_else(|| self.turns.get(of_prompt?)?.session);
-        let ask =
-            matches!(method, "session/request_permission" | "elicitation/create").then(|| self.ask(session, params));
+        let names_call = matches!(method, "elicitation/create" | "mcp/message");
+        let named_call = session.filter(|_| names_call).and_then(|session| self.call_named(session, params));
+        let ask = match method {
+            "session/request_permission" => Some(self.permission(session, params)),
+            "elicitation/create" => Some(self.question(named_call, params)),
+            _ => None,
+        };
         let mut step = self.begin(session);
-        if let Some(tool) = ask.as_ref().and_then(|ask| self.announced_tool(ask.call?)) {
+        let call = ask.as_ref().and_then(|ask| ask.call).or(named_call);
+        if let Some(tool) = call.and_then(|call| self.announced_tool(call)) {
             (step.parent, step.turn) = (Some(tool.id), tool.turn.clone());
         }
         let mut request = Request {
             from,
             method: acp::clip(method).to_owned(),
             id: acp::clip(&message.id_text()).to_owned(),
-            exit_code: None,
+            exit: Exit::default(),
+            mcp: if method == "mcp/message" { McpRequest::read(params) } else { None },
             caller: TraceParent::from_meta(params.get("_meta")).map(Box::new),
             ask,
             params: None,
             result: None,
             effect: self.effect(method, session, params),
         };
-        if self.keeps_content() && request.wait().is_some() && !request.is_permission() {
-            request.params =
-                message.json().get("params").given().map(|json| acp::json_within(json, self.options.content_limit));
+        if self.keeps_content() && request.keeps_bodies() {
+            let given =
+                if request.mcp.is_some() { McpRequest::arguments(params) } else { message.json().get("params") };
+            request.params = given.given().map(|json| acp::json_within(json, self.options.content_limit));
         }
         if let (Some(turn), Some(wait)) = (&step.turn, request.wait()) {
             turn.count(wait, 1, self.now);
@@ -108,22 +144,36 @@ impl<L: Listener> Conversation<L> {
         }
     }
 
-    fn ask(&mut self, session: Option<u64>, params: &Object) -> Box<Ask> {
+    fn permission(&mut self, session: Option<u64>, params: &Object) -> Box<Ask> {
         let subject = acp::subject(params);
         let call = session.and_then(|session| self.tool_proposed(session, subject));
         let of_call = call.and_then(|key| self.tools.named(key)?.detail.title.clone());
-        let question = params.get("message");
         Box::new(Ask {
-            title: of_call.or(acp::label(params.get("title").or(if self.keeps_content() {
-                question
-            } else {
-                Json::default()
-            }))),
+            title: of_call.or(acp::label(params.get("title"))),
             call_id: acp::label(subject.get("toolCallId")),
             choices: acp::choices(params),
             call,
             ..Ask::default()
         })
+    }
+
+    fn question(&self, call: Option<u64>, params: &Object) -> Box<Ask> {
+        Box::new(Ask {
+            title: acp::label(params.get("message")).filter(|_| self.keeps_content()),
+            call_id: acp::label(params.get("toolCallId")),
+            mode: acp::label(params.get("mode")),
+            call,
+            ..Ask::default()
+        })
+    }
+
+    /// Accepting a URL only opens it, so the agent's silence until the user has finished there is the user's time.
+    /// That is counted afterwards, because this notification need not come.
+    pub(super) fn elicitation_completed(&mut self, params: &Object) {
+        let Some(&turn) = self.opened_urls.get(elicitation_key(params)) else { return };
+        if let Some(link) = self.turns.get(turn).and_then(|turn| turn.step.turn.as_ref()) {
+            link.waited_for_user(self.now);
+        }
     }
 
     /// Does what a request does at once, and notes what it will do if it succeeds.
@@ -145,6 +195,8 @@ impl<L: Listener> Conversation<L> {
             ("session/set_mode" | "session/set_model" | "session/set_config_option", _) => {
                 Effect::Select(Box::new(Selection::read(params, self.quirks)))
             }
+            ("session/set_title", _) => Effect::Retitle(acp::label(params.get("title"))),
+            ("elicitation/create", _) if params.get("mode").is("url") => Effect::OpenUrl(elicitation_key(params)),
             ("session/close" | "session/delete", Some(key)) => {
                 self.cancel_session(key);
                 Effect::Close
@@ -169,6 +221,7 @@ impl<L: Listener> Conversation<L> {
         let Some(mut open) = self.requests.take(id) else { return };
         open.step.failure = Failure::read(message.error, self.options.content_limit);
         let outcome = match open.step.failure.as_ref().map(|failure| failure.code) {
+            None if open.detail.mcp.is_some() => self.mcp_answered(&mut open, message.result),
             None => self.request_succeeded(&mut open, message.result),
             Some(Some(acp::CANCELLED)) => Outcome::Cancelled,
             Some(Some(acp::METHOD_NOT_FOUND)) if self.quirks.optional_methods.contains(&&*open.detail.method) => {
@@ -177,6 +230,16 @@ impl<L: Listener> Conversation<L> {
             Some(_) => Outcome::Error,
         };
         self.end_request(open, outcome);
+    }
+
+    fn mcp_answered(&self, open: &mut Open<Request>, result: Json) -> Outcome {
+        let (response, limit) = (McpResponse::read(result), self.options.content_limit);
+        if self.keeps_content() && open.detail.keeps_bodies() {
+            open.detail.result = response.result.given().map(|json| acp::json_within(json, limit));
+        }
+        open.step.failure = Failure::read(response.error, limit);
+        let failed = open.step.failure.is_some() || response.tool_failed();
+        if failed { failure_or_cancel(&open.step) } else { Outcome::Ok }
     }
 
     fn request_succeeded(&mut self, open: &mut Open<Request>, result: Json) -> Outcome {
@@ -206,11 +269,23 @@ impl<L: Listener> Conversation<L> {
                 open.session.into_iter().for_each(|key| self.select(key, (*asked).clone()));
                 self.attached(open.session, None, result);
             }
+            Effect::Retitle(title) => {
+                if let Some(key) = open.session {
+                    self.retitle(key, title);
+                }
+            }
+            Effect::OpenUrl(elicitation) => {
+                if let Some(turn) = &open.step.turn
+                    && Answer::of_question(result) == Some(Answer::Allowed)
+                {
+                    self.opened_urls.insert(elicitation, turn.id);
+                }
+            }
             Effect::Close => open.session.into_iter().for_each(|key| self.session_closed(key)),
             Effect::Terminal(terminal) => {
-                request.exit_code = result.get("exitStatus").or(result).get("exitCode").int();
+                request.exit = Exit::read(result.get("exitStatus").or(result));
                 let output = self.keeps_content().then(|| result.get("output").str()).flatten();
-                self.terminal_news(terminal, request.exit_code, output.as_deref(), true);
+                self.terminal_news(terminal, request.exit.clone(), output.as_deref(), true);
             }
         }
         let is_permission = request.is_permission();
@@ -222,20 +297,21 @@ impl<L: Listener> Conversation<L> {
                 .into_iter()
                 .for_each(|tool| tool.detail.permission = ask.answer);
         }
-        let command_failed =
-            request.method == "terminal/wait_for_exit" && request.exit_code.is_some_and(|code| code != 0);
+        let command_failed = request.method == "terminal/wait_for_exit" && request.exit.is_failure();
         match request.ask.as_ref().and_then(|ask| ask.answer) {
             Some(Answer::Rejected) => Outcome::Rejected,
             Some(Answer::Cancelled) => Outcome::Cancelled,
-            _ if !command_failed => Outcome::Ok,
-            _ if open.step.turn.as_ref().is_some_and(|turn| turn.cancel_requested()) => Outcome::Cancelled,
-            _ => Outcome::Error,
+            _ if command_failed => failure_or_cancel(&open.step),
+            _ => Outcome::Ok,
         }
     }
 
     fn attached(&mut self, session: Option<u64>, folder: Option<String>, result: Json) {
         if let Some(key) = session {
-            folder.into_iter().for_each(|folder| self.note(key, Note::Folder(folder)));
+            if let (Some(folder), Some(session)) = (folder, self.sessions.get_mut(key)) {
+                session.folder = Some(folder.as_str().into());
+                self.note(key, Note::Folder(folder));
+            }
             self.select(key, Selection::read(&result.object(), self.quirks));
         }
     }

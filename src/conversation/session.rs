@@ -2,8 +2,8 @@
 
 use super::message::Speech;
 use super::table::key;
-use super::{Conversation, Detail, Listener, Note, Outcome};
-use crate::acp::{self, Cost, Selection, Tokens};
+use super::{Conversation, Detail, Listener, Note, Outcome, Phase};
+use crate::acp::{self, Basis, Cost, Plans, Selection, Tokens};
 use crate::wire::{Json, Object};
 use std::rc::Rc;
 
@@ -26,16 +26,39 @@ pub struct Session {
     pub tokens_before: Option<Tokens>,
     /// Set while history is replayed: how many updates were passed over.
     pub replayed: Option<u64>,
+    /// It began on this connection, and so did its subagents.
+    pub is_new: bool,
     /// v2: the last state was `idle`.
     pub idle: bool,
     /// Keys of the stop reason and the usage that an `idle` last stated.
     last_idle: [Option<u64>; 2],
     /// A subagent's title, which is not repeated when it runs again.
+    pub subagent_title: Option<String>,
+    /// This and the folder are known only when content is kept.
     pub title: Option<String>,
+    pub folder: Option<Rc<str>>,
+    pub plans: Plans,
     pub speech: Option<Box<Speech>>,
 }
 
 impl Session {
+    /// What was spent since the last bill, given the running total.
+    pub fn cost_since_bill(&self, total: &Cost) -> Option<Cost> {
+        total.since(self.cost_before.as_ref()?)
+    }
+
+    /// Returns what was spent since the last bill, and makes `total` the start of the next.
+    pub fn bill_cost(&mut self, total: Cost) -> Option<Cost> {
+        let spent = self.cost_since_bill(&total);
+        self.cost_before = Some(total);
+        spent
+    }
+
+    /// Likewise for tokens.
+    pub fn bill_tokens(&mut self, total: Tokens) -> Option<Tokens> {
+        total.since(self.tokens_before.replace(total)?)
+    }
+
     /// Whether an `idle` gives a stop reason and is no mere restatement of the last one.
     pub fn note_idle(&mut self, update: &Object) -> bool {
         let stated = [update.get("stopReason"), update.at(&["usage", "inputTokens"])];
@@ -64,6 +87,7 @@ impl<L: Listener> Conversation<L> {
     /// A new session has spent nothing, so its first turn can be priced.
     pub(super) fn session_created(&mut self, key: u64) {
         if let Some(session) = self.sessions.get_mut(key) {
+            session.is_new = true;
             session.cost_before.get_or_insert(Cost { amount: 0.0, currency: None });
             session.tokens_before.get_or_insert_default();
         }
@@ -86,10 +110,24 @@ impl<L: Listener> Conversation<L> {
         let (total, meta) = (Cost::read(update.get("cost")), update.get("_meta"));
         session.context = context.or(session.context);
         let live = session.replayed.is_none();
+        if live && let Some(subagent) = self.subagents.named(key) {
+            subagent.detail.cost_total = total.clone().or(subagent.detail.cost_total.take());
+        }
         match self.turns.first_in(key).filter(|_| live).and_then(|id| self.turns.get_mut(id)) {
-            Some(turn) => {
-                turn.detail.cost_total = total.clone().or(turn.detail.cost_total.take());
-                turn.detail.model = acp::label(meta.get("_claude/model")).or(turn.detail.model.take());
+            Some(open) => {
+                let turn = &mut open.detail;
+                turn.model = acp::label(meta.get("_claude/model")).or(turn.model.take());
+                if self.options.basis.unwrap_or(self.quirks.basis) == Basis::SessionDelta {
+                    turn.tokens_total = Tokens::read_total(meta, self.quirks).or(turn.tokens_total);
+                }
+                if let Some(total) = &total {
+                    turn.cost_total = Some(total.clone());
+                    let spent = session.cost_since_bill(total).filter(|cost| cost.amount > 0.0);
+                    if spent != turn.cost {
+                        turn.cost = spent;
+                        self.out.emit(Phase::Changed, &open.step, Detail::Turn(turn));
+                    }
+                }
             }
             // Between turns a known baseline stays, so that what was spent there shows in the next turn.
             None => {
@@ -101,6 +139,37 @@ impl<L: Listener> Conversation<L> {
         if live {
             self.note(key, Note::Usage { context, total });
         }
+    }
+
+    /// A subagent works in the folder of the user's session.
+    pub(super) fn folder(&self, key: u64) -> Option<Rc<str>> {
+        self.sessions.get(self.sessions.get(key)?.root)?.folder.clone()
+    }
+
+    /// A title is content, since agents make it from the prompt.
+    pub(super) fn retitle(&mut self, key: u64, title: Option<String>) {
+        if self.keeps_content()
+            && let Some(session) = self.sessions.get_mut(key)
+            && session.title != title
+        {
+            session.title = title.clone();
+            self.note(key, Note::Title(title));
+        }
+    }
+
+    /// A replay brings the plans up to date and makes no step.
+    pub(super) fn plan_update(&mut self, key: u64, update: &Object) {
+        let Some(session) = self.sessions.get_mut(key) else { return };
+        session.plans.apply(update, self.options.content_limit);
+        if session.replayed.is_some() {
+            return;
+        }
+        let entries = session.plans.entries();
+        self.close_message(key);
+        if let Some(turn) = self.turn_at_work(key) {
+            turn.detail.has_output = true;
+        }
+        self.note(key, Note::Plan(entries));
     }
 
     pub(super) fn begin_replay(&mut self, key: u64) {

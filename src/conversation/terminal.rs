@@ -1,16 +1,16 @@
-//! Terminals, whose exit codes and output belong to the calls that show them.
+//! Terminals, whose exit statuses and output belong to the calls that show them.
 
 use super::table::{self, Open};
 use super::{Conversation, Listener};
-use crate::acp;
+use crate::acp::{self, Exit};
 use crate::wire::Object;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Terminal {
     /// The key of the call that shows it.
     pub call: Option<u64>,
     /// Kept for a call that shows the terminal only after its command has ended.
-    unclaimed_exit_code: Option<i64>,
+    unclaimed_exit: Exit,
 }
 
 pub fn key(session: u64, fields: &Object) -> Option<u64> {
@@ -21,10 +21,12 @@ impl<L: Listener> Conversation<L> {
     /// Ties a terminal to a call, if this item of the call's content is one.
     pub(super) fn show_terminal(&mut self, session: u64, item: &Object, call: u64) {
         let Some(key) = key(session, item) else { return };
-        let unclaimed = self.terminals.get(key).and_then(|terminal| terminal.unclaimed_exit_code);
-        self.terminals.insert(key, Terminal { call: Some(call), unclaimed_exit_code: None });
-        if let Some(Open { detail: tool, .. }) = self.tools.named(call) {
-            tool.exit_code = tool.exit_code.or(unclaimed);
+        let unclaimed = self.terminals.get(key).map(|terminal| terminal.unclaimed_exit.clone());
+        self.terminals.insert(key, Terminal { call: Some(call), unclaimed_exit: Exit::default() });
+        if let Some(Open { detail: tool, .. }) = self.tools.named(call)
+            && !tool.exit.is_known()
+        {
+            tool.exit = unclaimed.unwrap_or_default();
         }
     }
 
@@ -33,27 +35,21 @@ impl<L: Listener> Conversation<L> {
         self.turn_at_work(session);
         let (whole, chunk) = (update.at(&["output", "data"]), update.get("data"));
         let output = self.keeps_content().then(|| acp::terminal_data(whole.or(chunk))).flatten();
-        let exit_code = update.at(&["exitStatus", "exitCode"]).int();
-        self.terminal_news(key(session, update), exit_code, output.as_deref(), whole.given().is_some());
+        let exit = Exit::read(update.get("exitStatus"));
+        self.terminal_news(key(session, update), exit, output.as_deref(), whole.given().is_some());
     }
 
-    /// Gives a terminal's exit code and output to the call that shows it.
-    pub(super) fn terminal_news(
-        &mut self,
-        key: Option<u64>,
-        exit_code: Option<i64>,
-        output: Option<&str>,
-        whole: bool,
-    ) {
+    /// Gives a terminal's exit status and output to the call that shows it.
+    pub(super) fn terminal_news(&mut self, key: Option<u64>, exit: Exit, output: Option<&str>, whole: bool) {
         let Some(key) = key else { return };
         let call = self.terminals.get(key).and_then(|terminal| terminal.call);
         let Some(Open { detail: tool, key: call, .. }) = call.and_then(|call| self.tools.named(call)) else {
-            if exit_code.is_some() {
-                self.terminals.insert(key, Terminal { call: None, unclaimed_exit_code: exit_code });
+            if exit.is_known() {
+                self.terminals.insert(key, Terminal { call: None, unclaimed_exit: exit });
             }
             return;
         };
-        tool.exit_code = exit_code.or(tool.exit_code);
+        tool.exit.update(exit);
         if let Some(output) = output {
             if whole {
                 tool.terminal_output.clear();

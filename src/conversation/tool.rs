@@ -3,7 +3,7 @@
 use super::clock::Wait;
 use super::table::{Open, key};
 use super::{Conversation, Detail, Listener, Moment, Outcome, Phase, Step, StepId, terminal};
-use crate::acp::{self, Answer, Status, ToolContent, ToolName};
+use crate::acp::{self, Answer, Exit, Status, ToolContent, ToolName};
 use crate::wire::{Json, Loss, Micros, Object};
 
 const MAX_LOCATIONS: usize = 64;
@@ -14,10 +14,12 @@ pub struct Tool {
     pub real_name: Option<String>,
     pub title: Option<String>,
     pub stated_kind: Option<String>,
-    pub exit_code: Option<i64>,
+    pub exit: Exit,
     pub permission: Option<Answer>,
     /// `rawInput` as JSON. This and the fields after it are filled only when content is kept.
     pub input: Option<String>,
+    /// A hash of the whole `rawInput`, if `input` had to be cut.
+    pub cut_input_fingerprint: Option<u64>,
     pub output: Option<String>,
     pub content: ToolContent,
     pub terminal_output: String,
@@ -150,6 +152,8 @@ impl<L: Listener> Conversation<L> {
 
     fn patch_tool(&mut self, session: u64, id: StepId, call: &Object, meta: &Object) {
         let (is_v2, limit) = (self.is_v2(), self.options.content_limit);
+        let folder = self.folder(session);
+        let folder = folder.as_deref();
         let Some(Open { detail: tool, key, .. }) = self.tools.get_mut(id) else { return };
         let key = *key;
         // A value replaces. Null changes nothing in v1, and clears in v2.
@@ -157,13 +161,13 @@ impl<L: Listener> Conversation<L> {
         field("title").into_iter().for_each(|title| tool.title = acp::label(title));
         field("kind").into_iter().for_each(|kind| tool.stated_kind = acp::label(kind));
         tool.real_name = acp::stated_name(call, meta).or(tool.real_name.take());
-        tool.exit_code = acp::exit_code(call, meta, self.quirks).or(tool.exit_code);
+        tool.exit.update(Exit::of_call(call, meta, self.quirks));
         // Without content, the list matters only if it ties a terminal to the call.
         let content = field("content").filter(|content| limit > 0 || content.raw().contains("terminalId"));
         let items: Vec<Object> = content.unwrap_or_default().items().into_iter().map(Json::object).collect();
         if limit > 0 && content.is_some() {
             let earlier = std::mem::take(&mut tool.content);
-            items.iter().for_each(|item| tool.content.add(item, limit));
+            items.iter().for_each(|item| tool.content.add(item, limit, folder));
             // Agents replace a diff with "done" at the end, but the diff is what the user wants to see.
             if tool.content.diffs.is_empty() {
                 tool.content.diffs = earlier.diffs;
@@ -171,7 +175,11 @@ impl<L: Listener> Conversation<L> {
         }
         if limit > 0 {
             let json = |value: Json| value.given().map(|value| acp::json_within(value, limit));
-            field("rawInput").into_iter().for_each(|input| tool.input = json(input));
+            if let Some(input) = field("rawInput") {
+                tool.input = json(input);
+                tool.cut_input_fingerprint =
+                    (input.raw().len() > limit).then(|| acp::fingerprint(&[input.raw()], folder));
+            }
             field("rawOutput").into_iter().for_each(|output| tool.output = json(output));
             if let Some(locations) = field("locations") {
                 let paths = locations.items().into_iter().filter_map(|location| acp::label(location.get("path")));
@@ -188,8 +196,9 @@ impl<L: Listener> Conversation<L> {
         let Some(key) = call_key(session, update.get("toolCallId")) else { return };
         let item = update.get("content").object();
         self.show_terminal(session, &item, key);
+        let folder = self.folder(session);
         if let (limit @ 1.., Some(open)) = (self.options.content_limit, self.tools.named(key)) {
-            open.detail.content.add(&item, limit);
+            open.detail.content.add(&item, limit, folder.as_deref());
             self.tool_changed(key);
         }
     }
@@ -225,7 +234,7 @@ impl<L: Listener> Conversation<L> {
             let (end, by_turn) = self.abandoned(&open.step);
             let by_itself = |asked| if asked { Outcome::Cancelled } else { Outcome::Unfinished };
             let outcome = open.detail.stop_asked.map_or(by_turn, by_itself);
-            let failed = open.detail.exit_code.is_some_and(|code| code != 0) && outcome == Outcome::Unfinished;
+            let failed = open.detail.exit.is_failure() && outcome == Outcome::Unfinished;
             self.end_tool(open, if failed { Outcome::Error } else { outcome }, end);
         }
     }
@@ -248,14 +257,10 @@ impl<L: Listener> Conversation<L> {
         self.settled.insert(open.key, ());
         self.out.emit(Phase::Closed, &open.step, Detail::Tool(&open.detail));
     }
-
-    fn is_v2(&self) -> bool {
-        self.out.peers.protocol >= Some(2)
-    }
 }
 
 fn outcome(status: Status, step: &Step, tool: &Tool) -> Outcome {
-    let failed = status != Status::Completed || tool.exit_code.is_some_and(|code| code != 0);
+    let failed = status != Status::Completed || tool.exit.is_failure();
     let with_turn = step.turn.as_ref().is_some_and(|turn| turn.cancel_requested());
     let cancelled = status == Status::Cancelled || tool.stop_asked.unwrap_or(with_turn);
     match tool.permission {

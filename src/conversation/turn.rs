@@ -6,6 +6,7 @@ use super::table::{Open, key};
 use super::{
     Context, Conversation, Detail, Failure, Listener, Moment, Note, Outcome, Phase, Step, StepId, request, subagent,
 };
+use crate::acp::air::SessionFailure;
 use crate::acp::{self, Basis, Blocks, Cost, ModelTokens, Tokens, TraceParent, Usage};
 use crate::wire::{self, Json, Loss, Micros, Object, Side};
 use std::cell::Cell;
@@ -19,17 +20,25 @@ pub struct Turn {
     pub stop_reason: Option<String>,
     /// The agent flagged a failure outside the protocol, whatever stop reason it gave.
     pub flagged_failed: bool,
+    /// What it told Air of that failure.
+    pub air_failure: Option<SessionFailure>,
     /// The agent said, thought or did anything, here or in a turn that answered this prompt too.
     pub has_output: bool,
     pub model: Option<String>,
     pub mode: Option<String>,
     pub usage: Option<Usage>,
+    /// While the turn is open, what it has cost so far.
     pub cost: Option<Cost>,
     pub context: Option<Context>,
+    /// The session's title when the turn ended; only when content is kept.
+    pub session_title: Option<String>,
     /// v2: the prompt has its receipt.
     pub(super) accepted: bool,
+    /// The session's running totals, as last reported during the turn.
     pub(super) cost_total: Option<Cost>,
+    pub(super) tokens_total: Option<Tokens>,
     running: bool,
+    requires_action: bool,
     call_tokens: Option<Tokens>,
     /// What a turn that overlapped this one reported, which some agents then repeat.
     sibling_tokens: Option<Tokens>,
@@ -67,6 +76,17 @@ impl TurnLink {
 
     pub(super) fn count(&self, wait: Wait, change: i32, now: Moment) {
         self.tick(|clock| clock.count(wait, change, now));
+    }
+
+    /// Notes whether the session, or a subagent's, is blocked on the user. `was_blocked` is its last such state.
+    pub(super) fn set_blocked(&self, was_blocked: &mut bool, is_blocked: bool, now: Moment) {
+        if std::mem::replace(was_blocked, is_blocked) != is_blocked {
+            self.count(Wait::User, if is_blocked { 1 } else { -1 }, now);
+        }
+    }
+
+    pub(super) fn waited_for_user(&self, now: Moment) {
+        self.tick(|clock| clock.waited_for_user(now));
     }
 
     /// Counts a tool as open from when the agent's share stood at `agent_time`.
@@ -112,7 +132,7 @@ impl<L: Listener> Conversation<L> {
 
     fn begin_turn(&mut self, session: Option<u64>, key: u64, mut turn: Turn, remote_parent: Option<TraceParent>) {
         if let Some(session) = session.filter(|&session| self.turns.first_in(session).is_none()) {
-            self.close_message(session);
+            self.finish_messages(session);
         }
         turn.mode = session.and_then(|key| self.sessions.get(key)?.mode.clone());
         let mut step = self.begin(session);
@@ -160,6 +180,11 @@ impl<L: Listener> Conversation<L> {
                 }
                 None => {}
             }
+            if let Some(open) = self.turns.first_in(session).and_then(|id| self.turns.get_mut(id))
+                && let Some(link) = &open.step.turn
+            {
+                link.set_blocked(&mut open.detail.requires_action, subagent::is_blocked(update), self.now);
+            }
             return;
         }
         // A repeated idle restates the last one. Unless it says something new, it ends only a turn that has shown life.
@@ -187,6 +212,8 @@ impl<L: Listener> Conversation<L> {
         let turn = &mut open.detail;
         turn.stop_reason = acp::label(ending.get("stopReason"));
         open.step.failure = Failure::read(error, self.options.content_limit);
+        turn.air_failure = SessionFailure::read(ending.get("_meta")).filter(SessionFailure::is_error);
+        turn.flagged_failed |= turn.air_failure.is_some();
         let cancelled = open.step.turn.as_ref().is_some_and(|link| link.cancel_requested())
             || open.step.failure.as_ref().is_some_and(|failure| failure.code == Some(acp::CANCELLED));
         let outcome = match turn.stop_reason.as_deref() {
@@ -213,7 +240,8 @@ impl<L: Listener> Conversation<L> {
         let Some(reported) = summed.or_else(|| Tokens::read(stated, self.quirks)) else { return };
         let tokens = match (basis, open.session.and_then(|key| self.sessions.get_mut(key))) {
             (Basis::SessionDelta, session) => {
-                session.and_then(|session| reported.since(session.tokens_before.replace(reported)?))
+                turn.tokens_total = None;
+                session.and_then(|session| session.bill_tokens(reported))
             }
             // The turn before this one answered both prompts, and has the bill.
             _ if turn.sibling_tokens == Some(reported) && !turn.has_output => {
@@ -235,16 +263,21 @@ impl<L: Listener> Conversation<L> {
         if next.is_none_or(|next| next.step.id > open.step.id) {
             let queued = next.and_then(|next| next.step.turn.as_ref());
             queued.into_iter().for_each(|link| link.tick(|clock| clock.skip_to(self.now)));
-            open.session.into_iter().for_each(|key| self.close_message(key));
+            open.session.into_iter().for_each(|key| self.finish_messages(key));
         }
         let Open { step, detail: turn, session, .. } = &mut *open;
+        // A turn whose end states no usage, such as one that was killed, has what it reported on the way.
         let calls = turn.call_tokens.map(|tokens| Usage { tokens, basis: Basis::SumOfCalls, by_model: Vec::new() });
         turn.usage = turn.usage.take().or(calls);
         if let Some(session) = session.and_then(|key| self.sessions.get_mut(key)) {
+            if let Some(tokens) = turn.tokens_total.take().and_then(|total| session.bill_tokens(total)) {
+                turn.usage = Some(Usage { tokens, basis: Basis::SessionDelta, by_model: Vec::new() });
+            }
+            turn.session_title = session.title.clone();
             turn.model = turn.model.take().or(session.model.clone());
             turn.context = session.context;
             if let Some(total) = turn.cost_total.take() {
-                turn.cost = session.cost_before.replace(total.clone()).and_then(|before| total.since(&before));
+                turn.cost = session.bill_cost(total);
             }
             // A total that stood still through a turn with no tokens is no proof that the turn was free.
             turn.cost.take_if(|cost| cost.amount == 0.0 && turn.usage.is_none());

@@ -34,8 +34,8 @@ pub fn first_difference(runs: [&Chapter; 2], with_replies: bool) -> Option<Diffe
     if ending(turns[0]?) != ending(turns[1]?) {
         return differ("the end", turns, &ending);
     }
-    let replies =
-        runs.map(|run| Vec::from_iter(run.steps().filter(|row| matches!(row.about, About::Message(Role::Agent)))));
+    let is_reply = |row: &&Row| matches!(row.about, About::Message(Role::Agent)) && !row.retracted;
+    let replies = runs.map(|run| Vec::from_iter(run.steps().filter(is_reply)));
     let (_, rows) = first_unmatched(replies).filter(|_| with_replies)?;
     differ("the reply", rows, &|reply| reply.title.clone())
 }

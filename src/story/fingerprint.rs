@@ -1,26 +1,35 @@
 //! A hash of what a step said or was given, the same in any run that did the same: ids, times, the session's folder,
-//! the order of keys and white space are left out. It is compared only within a session or a command.
+//! the order of keys and white space are left out, though white space counts in a file's text. It is compared only
+//! within a session or a command.
 
 use super::words::relative;
-use crate::conversation::Detail;
+use crate::acp::Blocks;
+use crate::conversation::{Detail, Tool};
 use crate::wire::Json;
 use siphasher::sip::SipHasher13;
 use std::hash::Hasher;
 
 pub fn of(detail: Detail, folder: Option<&str>) -> u64 {
-    let text = |seed, text: &str| of_text(seed, text, folder);
+    let of_blocks = |blocks: &Blocks| of_text(blocks.cut_fingerprint, &blocks.text(), folder);
     match detail {
-        Detail::Turn(turn) => turn.prompt.as_ref().map_or(0, |prompt| text(0, &prompt.text())),
-        Detail::Message(message) => text(0, &message.blocks.text()),
-        Detail::Tool(tool) => {
-            let written =
-                tool.content.diffs.iter().flat_map(|diff| [Some(&diff.path), diff.new.as_ref(), diff.patch.as_ref()]);
-            let (input, title) = (tool.input.as_deref().and_then(Json::parse), tool.title.as_deref());
-            let call = of_call(tool.name(), input, title.unwrap_or_default(), folder);
-            written.flatten().fold(call, |hash, part| text(hash, part))
-        }
+        Detail::Turn(turn) => turn.prompt.as_ref().map_or(0, of_blocks),
+        Detail::Message(message) => of_blocks(&message.blocks),
+        Detail::Tool(tool) => of_tool(tool, folder),
         _ => 0,
     }
+}
+
+fn of_tool(tool: &Tool, folder: Option<&str>) -> u64 {
+    let (input, title) = (tool.input.as_deref().and_then(Json::parse), tool.title.as_deref());
+    let mut hash = match tool.cut_input_fingerprint {
+        Some(whole_input) => of_text(whole_input, tool.name(), folder),
+        None => of_call(tool.name(), input, title.unwrap_or_default(), folder),
+    };
+    for diff in &tool.content.diffs {
+        hash = of_text(hash, &diff.path, folder);
+        hash = of_text(hash ^ diff.fingerprint, diff.operation.as_deref().unwrap_or_default(), folder);
+    }
+    hash
 }
 
 /// An agent that sends no arguments tells its calls apart by their titles.

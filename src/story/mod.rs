@@ -30,6 +30,8 @@ pub struct Story {
     pub findings: Findings,
     /// The folder of the session that was opened last.
     pub folder: Option<String>,
+    /// The title that a session was given last.
+    pub title: Option<String>,
     /// By the id of their first step.
     drafts: BTreeMap<StepId, Draft>,
     /// The draft that takes steps outside any turn, until the next turn begins.
@@ -119,6 +121,7 @@ impl Listener for Story {
         match event.detail {
             Detail::Request(request) if request.method == "initialize" => self.peers = event.peers.clone(),
             Detail::Note(Note::Folder(folder)) => self.folder = Some(folder.clone()),
+            Detail::Note(Note::Title(title)) => self.title = title.clone(),
             _ => {}
         }
         let Some(row) = Row::of(event, self.folder.as_deref()) else { return };

@@ -28,7 +28,17 @@ pub struct Row {
     pub problem: String,
     /// The same for two ended steps that said or were given the same.
     pub fingerprint: u64,
+    /// A message that its sender cleared.
+    pub retracted: bool,
+    /// What a subagent's own session reported.
+    pub spent: Option<Box<Spent>>,
     pub about: About,
+}
+
+#[derive(Clone, Debug)]
+pub struct Spent {
+    pub usage: Option<Usage>,
+    pub cost: Option<Cost>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,7 +46,7 @@ pub enum About {
     Connection(Ending),
     Turn(Box<TurnFacts>),
     Tool(Box<Call>),
-    /// A file or terminal request.
+    /// A file, terminal or MCP tool request.
     ClientTool(Box<Call>),
     /// A permission or a question, and the call that it is about.
     Ask(Option<Answer>, Option<String>),
@@ -63,6 +73,7 @@ pub struct TurnFacts {
     pub usage: Option<Usage>,
     pub cost: Option<Cost>,
     pub context: Option<Context>,
+    pub session_title: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -73,6 +84,8 @@ pub struct Call {
     /// The start of its arguments.
     pub input: String,
     pub exit_code: Option<i64>,
+    /// The signal that ended its command.
+    pub signal: Option<String>,
     /// Known once it has ended.
     pub changes: Vec<FileChange>,
 }
@@ -95,7 +108,8 @@ impl Row {
             Detail::Request(request) => describe_request(request, folder),
             Detail::Subagent(subagent) => ("subagent", subagent.title.clone().unwrap_or_default(), About::Subagent),
             Detail::Message(message) => {
-                (role_name(message.role), opening(&message.blocks), About::Message(message.role))
+                let title = if message.retracted { "(retracted)".into() } else { opening(&message.blocks) };
+                (role_name(message.role), title, About::Message(message.role))
             }
             Detail::Note(note) => describe_note(note).map(|(name, title)| (name, title, About::Note))?,
             Detail::Stderr(line) => ("stderr", one_line(line), About::Stderr),
@@ -104,7 +118,18 @@ impl Row {
         };
         let problem = match event.detail {
             Detail::Tool(tool) if ended && step.outcome != Outcome::Ok => last_words(&tool.result_text()),
+            Detail::Turn(Turn { air_failure: Some(failure), .. }) => failure.title.clone(),
+            Detail::Request(Request { mcp: Some(_), result: Some(result), .. }) if step.outcome == Outcome::Error => {
+                let content = Json::parse(result).unwrap_or_default().get("content");
+                last_words(&Blocks::read(content, result.len()).text())
+            }
             _ => step.failure.as_ref().map(|failure| unwrapped(&failure.text())).unwrap_or_default(),
+        };
+        let spent = match event.detail {
+            Detail::Subagent(subagent) if subagent.usage.is_some() || subagent.cost.is_some() => {
+                Some(Box::new(Spent { usage: subagent.usage.clone(), cost: subagent.cost.clone() }))
+            }
+            _ => None,
         };
         Some(Row {
             id: step.id,
@@ -118,6 +143,8 @@ impl Row {
             error_code: step.failure.as_ref().and_then(|failure| failure.code),
             problem: one_line(&relative(&problem, folder)),
             fingerprint: if ended { fingerprint::of(event.detail, folder) } else { 0 },
+            retracted: matches!(event.detail, Detail::Message(message) if message.retracted),
+            spent,
             about,
         })
     }
@@ -174,6 +201,7 @@ impl TurnFacts {
             usage: turn.usage.clone(),
             cost: turn.cost.clone(),
             context: turn.context,
+            session_title: turn.session_title.clone(),
         }
     }
 }
@@ -186,7 +214,8 @@ impl Call {
             kind: tool.kind().into(),
             command: tool.command().as_deref().map(brief),
             input: tool.input.as_deref().map(brief).unwrap_or_default(),
-            exit_code: tool.exit_code,
+            exit_code: tool.exit.code,
+            signal: tool.exit.signal.clone(),
             changes: if ended { FileChange::by_tool(tool, folder) } else { Vec::new() },
         }
     }
@@ -210,6 +239,12 @@ fn describe_request<'a>(request: &'a Request, folder: Option<&str>) -> (&'a str,
         let name = if request.is_permission() { "permission" } else { "question" };
         return (name, ask.title.clone().unwrap_or_default(), About::Ask(ask.answer, ask.call_id.clone()));
     }
+    if let Some(mcp) = &request.mcp {
+        let Some(tool) = &mcp.tool else { return (&request.method, mcp.method.clone(), About::Request(request.from)) };
+        let input = one_line(request.params.as_deref().unwrap_or_default());
+        let call = Call { id: request.id.clone(), kind: "other".into(), input: input.clone(), ..Call::default() };
+        return (tool, input, About::ClientTool(Box::new(call)));
+    }
     if !acp::is_client_tool(&request.method) {
         return (&request.method, String::new(), About::Request(request.from));
     }
@@ -230,7 +265,8 @@ fn describe_request<'a>(request: &'a Request, folder: Option<&str>) -> (&'a str,
         .into(),
         command: command.clone(),
         input: String::new(),
-        exit_code: request.exit_code,
+        exit_code: request.exit.code,
+        signal: request.exit.signal.clone(),
         changes: Vec::from_iter(written.map(|path| FileChange::named(path, folder))),
     };
     (&request.method, path.map(String::from).or(command).unwrap_or_default(), About::ClientTool(Box::new(call)))
@@ -251,7 +287,7 @@ fn describe_note(note: &Note) -> Option<(&'static str, String)> {
         Note::Compaction { status } => ("compaction", status.clone()),
         Note::Retry => ("retry", "of a model call".into()),
         Note::Replayed(updates) => ("history", format!("{} replayed", count(*updates, "update"))),
-        Note::Usage { .. } | Note::Folder(_) => return None,
+        Note::Usage { .. } | Note::Folder(_) | Note::Title(_) => return None,
     })
 }
 

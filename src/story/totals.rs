@@ -4,6 +4,7 @@ use super::Chapter;
 use crate::acp::{Cost, Tokens};
 use crate::conversation::TimeSplit;
 use crate::wire::Micros;
+use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct Totals {
@@ -11,13 +12,19 @@ pub struct Totals {
     pub calls: u64,
     pub split: TimeSplit,
     pub tokens: Tokens,
-    pub cost: Option<Cost>,
+    /// By currency, since amounts in two of them can be neither added nor compared.
+    pub costs: BTreeMap<Option<String>, CostTotal>,
     /// How many of the turns reported their tokens, and their cost.
     pub with_tokens: u64,
     pub with_cost: u64,
     /// The number of the turn that took the most, and how much.
     pub slowest: Option<(u64, Micros)>,
     pub most_tokens: Option<(u64, u64)>,
+}
+
+pub struct CostTotal {
+    pub sum: Cost,
+    /// The number of the turn that cost the most, and how much.
     pub dearest: Option<(u64, Cost)>,
 }
 
@@ -39,8 +46,10 @@ impl Totals {
         }
         if let Some(cost) = &facts.cost {
             self.with_cost += 1;
-            self.cost.get_or_insert(Cost { amount: 0.0, ..cost.clone() }).amount += cost.amount;
-            keep_greater(&mut self.dearest, (number, cost.clone()), |cost| cost.amount);
+            let nothing = CostTotal { sum: Cost { amount: 0.0, ..cost.clone() }, dearest: None };
+            let total = self.costs.entry(cost.currency.clone()).or_insert(nothing);
+            total.sum.amount += cost.amount;
+            keep_greater(&mut total.dearest, (number, cost.clone()), |cost| cost.amount);
         }
     }
 }

@@ -4,6 +4,7 @@ use super::{Attributes, CONTENT_LIMIT};
 use crate::acp::{self, Block, Blocks, CUT_MARK};
 use crate::conversation::{Message, Outcome, Role, Step, StepId, Tool, Turn};
 use crate::wire::{Json, quote};
+use std::collections::BTreeMap;
 
 /// Room for the JSON around the parts.
 const FRAME: usize = 512;
@@ -11,6 +12,7 @@ const FRAME: usize = 512;
 const TOOL_SHARE: usize = 2048;
 /// Thoughts and calls stop here, to leave room for the reply that follows them.
 const BEFORE_REPLY: usize = CONTENT_LIMIT / 2;
+const REPLIES_KEPT: usize = 4;
 
 /// What the agent said and did in a turn, as JSON parts in the order in which they began.
 #[derive(Default)]
@@ -18,7 +20,8 @@ pub struct Transcript {
     entries: Vec<Entry>,
     size: usize,
     cut: bool,
-    last_reply: String,
+    /// The last few replies as plain text, since the very last may be retracted.
+    replies: BTreeMap<StepId, String>,
 }
 
 struct Entry {
@@ -49,8 +52,13 @@ impl Transcript {
         if !parts.is_empty() {
             self.add(Entry { id: step.id, parts, response: None });
         }
-        if message.role == Role::Agent {
-            self.last_reply = cut(&message.blocks.text());
+        if message.retracted {
+            self.replies.remove(&step.id);
+        } else if message.role == Role::Agent {
+            self.replies.insert(step.id, cut(&message.blocks.text()));
+            if self.replies.len() > REPLIES_KEPT {
+                self.replies.pop_first();
+            }
         }
     }
 
@@ -73,7 +81,7 @@ impl Transcript {
     pub fn add_to_turn(&self, attributes: &mut Attributes, step: &Step, turn: &Turn) {
         let whole = self.add_messages(attributes, step, turn, None);
         attributes.maybe("input.value", prompt(turn).map(|prompt| cut(&prompt.text())));
-        attributes.maybe("output.value", Some(self.last_reply.clone()).filter(|reply| !reply.is_empty()));
+        attributes.maybe("output.value", self.replies.values().next_back().cloned().filter(|reply| !reply.is_empty()));
         mark_if_cut(attributes, !whole);
     }
 

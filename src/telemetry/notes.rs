@@ -42,7 +42,7 @@ impl<S: SpanSink> Telemetry<S> {
             }
             Note::Cancel => "acp.cancel",
             Note::Retry => "acp.retry",
-            Note::Usage { .. } | Note::Folder(_) => return,
+            Note::Usage { .. } | Note::Folder(_) | Note::Title(_) => return,
         };
         let open_turn = event.step.turn.as_ref().map(|turn| turn.id).filter(|turn| self.gathered.contains_key(turn));
         if open_turn.is_none() {

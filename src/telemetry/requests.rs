@@ -1,14 +1,13 @@
 //! Spans for requests other than prompts.
 
 use super::{Link, SpanSink, Telemetry, messages, metrics};
-use crate::acp;
 use crate::conversation::{Event, Request};
 
 impl<S: SpanSink> Telemetry<S> {
     pub(super) fn request(&mut self, event: &Event, request: &Request) {
-        let (method, is_tool) = (request.method.as_str(), acp::is_client_tool(&request.method));
-        let mut span =
-            self.span(event, if is_tool { ["execute_tool ", method].concat() } else { method.to_owned() }, method);
+        let (method, tool_name) = (request.method.as_str(), request.tool_name());
+        let name = tool_name.map_or(method.to_owned(), |tool| ["execute_tool ", tool].concat());
+        let mut span = self.span(event, name, method);
         span.links.extend(request.caller.as_deref().map(Link::to));
         span.attributes
             .set("rpc.system", "jsonrpc")
@@ -16,21 +15,23 @@ impl<S: SpanSink> Telemetry<S> {
             .set("jsonrpc.protocol.version", "2.0")
             .set("rpc.method", method)
             .maybe("jsonrpc.request.id", Some(request.id.as_str()).filter(|id| *id != "null"))
-            .set("acp.request.from", request.from.name());
-        if is_tool {
+            .set("acp.request.from", request.from.name())
+            .maybe("mcp.method.name", request.mcp.as_ref().map(|mcp| mcp.method.as_str()));
+        if let Some(tool_name) = tool_name {
             span.attributes
                 .set("gen_ai.operation.name", "execute_tool")
-                .set("gen_ai.tool.name", method)
+                .set("gen_ai.tool.name", tool_name)
                 .set("gen_ai.tool.call.id", request.id.as_str())
                 .set("gen_ai.tool.type", "function")
                 .maybe("gen_ai.agent.name", event.peers.agent.name.as_deref())
-                .maybe("process.exit.code", request.exit_code);
+                .maybe("process.exit.code", request.exit.code)
+                .maybe("acp.exit.signal", request.exit.signal.as_deref());
             if self.level.content {
                 span.attributes.maybe("gen_ai.tool.call.arguments", request.params.as_deref());
                 span.attributes.maybe("gen_ai.tool.call.result", request.result.as_deref());
                 messages::mark_if_cut(&mut span.attributes, false);
             }
-            self.measure_tool(event, method, "function");
+            self.measure_tool(event, tool_name, "function");
         } else if method == "initialize" {
             let agent = event.peers.agent.name.as_deref();
             span.attributes.maybe("gen_ai.agent.name", agent).maybe("gen_ai.agent.id", agent);
@@ -45,6 +46,10 @@ impl<S: SpanSink> Telemetry<S> {
             let labels = [("acp.permission.outcome", answer), ("gen_ai.agent.name", event.peers.agent.name.as_deref())];
             let labels = Vec::from_iter(labels.into_iter().filter_map(|(key, value)| Some((key, value?.into()))));
             self.metrics.record(&metrics::PERMISSION_WAIT, &labels, event.step.duration() as f64 / 1e6);
+        } else if let Some(question) = &request.ask {
+            span.attributes
+                .maybe("acp.elicitation.mode", question.mode.as_deref())
+                .maybe("acp.elicitation.outcome", question.answer.map(|answer| answer.name()));
         }
         self.conclude(&mut span, event, Some("process exited before response"), ("tool_error", "tool call failed"));
         self.sink.span(&span);

@@ -15,7 +15,8 @@ impl<S: SpanSink> Telemetry<S> {
             .maybe("gen_ai.agent.name", event.peers.agent.name.as_deref())
             .set("acp.tool.kind", tool.kind())
             .maybe("acp.tool.title", tool.title.as_deref().filter(|_| self.level.titles))
-            .maybe("process.exit.code", tool.exit_code)
+            .maybe("process.exit.code", tool.exit.code)
+            .maybe("acp.exit.signal", tool.exit.signal.as_deref())
             .maybe("acp.outside_turn", event.step.turn.is_none().then_some(true));
         if self.level.content {
             let (arguments, result) = (messages::arguments(tool), messages::result(tool, CONTENT_LIMIT));

@@ -20,6 +20,7 @@ impl<S: SpanSink> Telemetry<S> {
             .maybe("gen_ai.request.model", turn.model.as_deref())
             .maybe("gen_ai.response.finish_reasons", turn.stop_reason.as_deref().map(Value::List))
             .maybe("acp.mode", turn.mode.as_deref())
+            .maybe("acp.session.title", turn.session_title.as_deref().filter(|_| self.level.content))
             .maybe("acp.time_to_first_token_ms", turn.first_token.map(|micros| micros / 1000))
             .set("acp.time.user_ms", user_ms)
             .set("acp.time.tools_ms", tools_ms)
@@ -34,12 +35,10 @@ impl<S: SpanSink> Telemetry<S> {
             .maybe("acp.turn.unprompted", turn.prompt.is_none().then_some(true));
         add_peers(&mut span.attributes, event.peers);
         add_cost(&mut span.attributes, turn.cost.as_ref());
-        self.conclude(
-            &mut span,
-            event,
-            Some("session ended unexpectedly"),
-            ("agent_error", "the agent reported a failure"),
-        );
+        let failure = turn.air_failure.as_ref();
+        span.attributes.maybe("acp.failure.category", failure.and_then(|failure| failure.category.as_deref()));
+        let reason = failure.filter(|_| self.level.content).map_or("the agent reported a failure", |it| &it.title);
+        self.conclude(&mut span, event, Some("session ended unexpectedly"), ("agent_error", reason));
         if let Some(gathered) = self.gathered.get(&step.id).filter(|_| self.level.content) {
             gathered.transcript.add_to_turn(&mut span.attributes, step, turn);
         }
@@ -124,7 +123,14 @@ impl<S: SpanSink> Telemetry<S> {
             .set("gen_ai.agent.name", "subagent")
             .set("acp.subagent.session_id", &*subagent.session)
             .maybe("acp.subagent.title", subagent.title.as_deref().filter(|_| self.level.titles))
-            .maybe("gen_ai.response.finish_reasons", subagent.stop_reason.as_deref().map(Value::List));
+            .maybe("gen_ai.response.finish_reasons", subagent.stop_reason.as_deref().map(Value::List))
+            .maybe("acp.context.used", subagent.context.map(|context| context.used))
+            .maybe("acp.context.size", subagent.context.and_then(|context| context.size));
+        add_cost(&mut span.attributes, subagent.cost.as_ref());
+        if let Some(usage) = &subagent.usage {
+            add_tokens(&mut span.attributes, usage.tokens, "gen_ai.usage.cache_write.input_tokens");
+            span.attributes.set("acp.usage.basis", usage.basis.name());
+        }
         self.conclude(&mut span, event, None, ("agent_error", "the subagent reported a failure"));
         self.sink.span(&span);
     }

@@ -79,7 +79,7 @@ fn claude_v2_tools() {
             acp_session 0-27.46
               initialize 0.04-4.18
               session/new 4.18-10.83
-            invoke_agent @agentclientprotocol/claude-agent-acp 11.13-20.32 stop=end_turn ttft=2884 user=1002 tools=3757 in=15000 out=265 basis=turn cost=0.0596
+            invoke_agent @agentclientprotocol/claude-agent-acp 11.13-20.32 stop=end_turn ttft=2884 user=1069 tools=3690 in=15000 out=265 basis=turn cost=0.0596
               chat claude-opus-5-5 11.13-20.32 in=15000 out=265 basis=turn
               execute_tool Read 14.09-15.57 "Read greet.py"
               execute_tool Edit 16.14-17.47 "Edit greet.py"
@@ -170,7 +170,7 @@ fn codex_v2_tools() {
             acp_session 0-15.82
               initialize 0.02-5.96
               session/new 5.96-6.79
-            invoke_agent @agentclientprotocol/codex-acp 7.09-12.54 stop=end_turn ttft=1408 user=1002 tools=887 in=13000 out=213 basis=turn
+            invoke_agent @agentclientprotocol/codex-acp 7.09-12.54 stop=end_turn ttft=1408 user=1035 tools=854 in=13000 out=213 basis=turn
               chat gpt-5.5 7.09-12.54 in=13000 out=213 basis=turn
               execute_tool exec_command 9.08-9.19 "Read file '/home/user/project/greet.py'" exit=0
               execute_tool edit 9.65-10.62 "Edit files"

@@ -24,6 +24,7 @@ const LINES: &str = r#"
     $S subagent_update {"sessionId":"$S","state":{"state":"$STATE"}}
     $S agent_message_chunk {"messageId":"$NAME","content":{"type":"text","text":"Hi"}}
     $S agent_message {"messageId":"$NAME","content":[{"type":"text","text":"Hi"}]}
+    $S agent_message {"messageId":"$NAME","content":null}
     $S usage_update {"used":$N,"cost":{"amount":$N}}
     $S $OTHER"#;
 
@@ -35,7 +36,7 @@ const CHOICES: [(&str, &str); 11] = [
     ("$S", "s s s s t u"),
     ("$ID", r#"1 1 2 3 "1" null"#),
     ("$NAME", "a b c"),
-    ("$NEED", "session/request_permission elicitation/create fs/read_text_file terminal/wait_for_exit"),
+    ("$NEED", "session/request_permission elicitation/create mcp/message fs/read_text_file terminal/wait_for_exit"),
     ("$N", "0 3 -1 null 9223372036854775807"),
     ("$ASK", "session/new session/fork session/load session/resume session/close tool_call/cancel"),
     ("$MAYBE", "null {}"),
@@ -79,7 +80,7 @@ struct Steps {
 impl Listener for Steps {
     fn hear(&mut self, Event { phase, step, detail, .. }: &Event) {
         self.parents.extend(step.parent);
-        // A restated message is the one thing that opens again.
+        // A message that goes on or is restated is the one thing that opens again.
         if *phase == Phase::Changed && matches!(detail, Detail::Message(_)) && self.closed.remove(&step.id) {
             self.open.insert(step.id);
         }

@@ -233,7 +233,7 @@ fn spec_v2_turns() {
             acp_session 0-11
               initialize 0-0.1
               session/new 0.2-0.3
-            invoke_agent demo-agent 1-3 stop=end_turn ttft=1800 user=1000 tools=400 in=100 out=20 basis=turn
+            invoke_agent demo-agent 1-3 stop=end_turn ttft=1800 user=1010 tools=390 in=100 out=20 basis=turn
               chat 1-3 in=100 out=20 basis=turn
               execute_tool shell 1.2-2.6 "Run checks"
                 session/request_permission 1.3-2.3 "Run checks" answer=allowed

@@ -2,12 +2,14 @@
 #![cfg(feature = "commands")]
 
 mod agents;
+mod air;
 mod any_order;
 mod cases;
 mod context;
 mod cuts;
 mod harness;
 mod limits;
+mod line_count;
 mod metrics;
 mod orders;
 mod privacy;
@@ -17,3 +19,4 @@ mod telemetry;
 mod tools;
 mod tree;
 mod turns;
+mod v2;

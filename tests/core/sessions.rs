@@ -138,3 +138,29 @@ fn the_model_changes_only_when_the_request_succeeds() {
         "#]],
     );
 }
+
+#[test]
+fn a_killed_turn_has_what_it_had_spent() {
+    let tape = r#"
+        0 client {"id":0,"method":"initialize","params":{}}
+        0 agent {"id":0,"result":{"protocolVersion":1,"agentInfo":{"name":"mistral-vibe"}}}
+        0 client {"id":9,"method":"session/new","params":{}}
+        0 agent {"id":9,"result":{"sessionId":"s"}}
+        1 s prompt 1
+        1 s usage_update {"used":1,"cost":{"amount":1},"_meta":{"promptTokens":90,"completionTokens":9}}
+        2 agent {"id":1,"result":{"stopReason":"end_turn","usage":{"inputTokens":100,"outputTokens":10}}}
+        3 s prompt 2
+        4 s usage_update {"used":1,"cost":{"amount":1.5},"_meta":{"promptTokens":300,"completionTokens":30}}"#;
+    check(
+        Tape::inline(tape),
+        expect![[r#"
+        acp_session 0-4
+          initialize 0-0
+          session/new 0-0
+        invoke_agent mistral-vibe 1-2 stop=end_turn empty in=100 out=10 basis=session_delta cost=1.0
+          chat 1-2 in=100 out=10 basis=session_delta
+        invoke_agent mistral-vibe 3-4 unfinished ERROR(unfinished) in=200 out=20 basis=session_delta cost=0.5
+          chat 3-4 in=200 out=20 basis=session_delta
+    "#]],
+    );
+}

@@ -1,6 +1,7 @@
 //! Span events, recorded content, and the tables of `docs/telemetry.md`.
 
 use crate::harness::{Span, Tape, Trace};
+use crate::{air, v2};
 use acpscope::tape::Reader;
 use acpscope::telemetry::CONTENT_LIMIT;
 use serde_json::{Value, json};
@@ -28,6 +29,7 @@ pub fn assert_same(documented: BTreeSet<String>, exported: BTreeSet<String>) {
 /// Every fixture, and what none of them has.
 pub fn all_tapes() -> Vec<Tape> {
     let mut tapes = vec![notes(), rarities(), crash(), oversized("x")];
+    tapes.extend([v2::signals(), v2::elicitations(), v2::mcp_calls(), v2::child_usage(), air::failures()]);
     for folder in ["cases", "real"] {
         for file in std::fs::read_dir(format!("{}/fixtures/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
             tapes.push(Tape::fixture(&format!("{folder}/{}", file.unwrap().path().file_stem().unwrap().display())));

@@ -4,7 +4,7 @@ use crate::harness::{Fields, Span, Trace};
 use serde_json::Value;
 
 /// Attributes and their labels. One that is true is drawn as its label alone.
-const SHOWN: [(&str, &str); 19] = [
+const SHOWN: [(&str, &str); 23] = [
     ("gen_ai.response.finish_reasons", "stop"),
     ("acp.turn.cancel_requested", "cancel-requested"),
     ("acp.turn.empty", "empty"),
@@ -21,6 +21,10 @@ const SHOWN: [(&str, &str); 19] = [
     ("acp.subagent.title", "title"),
     ("acp.permission.outcome", "answer"),
     ("process.exit.code", "exit"),
+    ("acp.exit.signal", "signal"),
+    ("acp.elicitation.outcome", "answer"),
+    ("acp.failure.category", "category"),
+    ("acp.compaction.status", "status"),
     ("acp.noise.lines", "noise"),
     ("acp.replay.updates", "updates"),
     ("acp.plan.entries", "entries"),

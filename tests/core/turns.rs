@@ -164,8 +164,8 @@ fn a_question_is_the_users_time_whether_it_names_the_session_or_the_prompt() {
             acp_session 0-8
               initialize 0-0
             invoke_agent 1-8 stop=end_turn user=3000
-              elicitation/create 2-3 rejected
-              elicitation/create 4-6
+              elicitation/create 2-3 rejected answer=rejected
+              elicitation/create 4-6 answer=allowed
         "#]],
     );
 }
@@ -212,10 +212,10 @@ fn plans_notices_and_compactions_are_events() {
               initialize 0-0
             invoke_agent 1-9 stop=end_turn
               * acp.plan 2 entries=2
-              * acp.plan 3 entries=1
-              * acp.plan 4 entries=0
-              * acp.compaction 5
-              * acp.compaction 7
+              * acp.plan 3 entries=3
+              * acp.plan 4 entries=2
+              * acp.compaction 5 status=in_progress
+              * acp.compaction 7 status=completed
               * acp.notice 8
         "#]],
     );

@@ -14,7 +14,7 @@ fn json_has_the_turn_whole() {
     let [tools, steps] = ["tools", "steps"].map(|key| turn.as_object_mut().unwrap().remove(key).unwrap());
     let outside = &shown["outside_turns"][0];
     expect![[r#"
-        {"context":{"size":1000000,"used":5055},"cost":{"amount":0.0596,"currency":"USD"},"duration_ms":10397,"files":[{"added":1,"path":"greet.py","removed":1}],"first_token_ms":3872,"mode":"default","model":"claude-opus-5-5","outcome":"ok","prompt":"Fix the typo in greet.py and run it.","record":7,"session_id":"3d3d9845-f31c-4002-94ae-e6ba976bc552","start_ms":14340,"stop_reason":"end_turn","time":{"agent_ms":5620,"tools_ms":3774,"user_ms":1003},"turn":1,"usage":{"basis":"turn","cache_read_tokens":1500,"input_tokens":15000,"output_tokens":265}}
+        {"context":{"size":1000000,"used":5055},"cost":{"amount":0.0596,"currency":"USD"},"duration_ms":10397,"files":[{"added":1,"path":"greet.py","removed":1}],"first_token_ms":3872,"mode":"default","model":"claude-opus-5-5","outcome":"ok","prompt":"Fix the typo in greet.py and run it.","record":7,"session_id":"3d3d9845-f31c-4002-94ae-e6ba976bc552","session_title":"Mock title","start_ms":14340,"stop_reason":"end_turn","time":{"agent_ms":5620,"tools_ms":3774,"user_ms":1003},"turn":1,"usage":{"basis":"turn","cache_read_tokens":1500,"input_tokens":15000,"output_tokens":265}}
         {"call_id":"toolu_23782_4_0","duration_ms":1641,"kind":"execute","name":"Bash","outcome":"ok","record":28,"start_ms":22389,"title":"python3 greet.py && touch ran.txt"}
         {"answer":"allowed","call_id":"toolu_23782_3_0","duration_ms":501,"name":"permission","outcome":"ok","record":23,"start_ms":21265,"title":"Edit greet.py"}
         {"duration_ms":6027,"name":"initialize","outcome":"ok","record":1,"start_ms":53}

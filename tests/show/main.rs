@@ -5,6 +5,8 @@
 mod support;
 
 mod diff;
+mod edits;
+mod figures;
 mod findings;
 mod forms;
 mod script;

@@ -58,7 +58,7 @@ fn the_totals_name_the_turn_that_took_most_and_own_up_to_gaps() {
           context 1% full (9,059 of 1,000,000)
 
         All 3 turns · 15.5 s
-          time    agent 10.8 s (69%) · tools 3.8 s (24%) · you 1.0 s (6%) · most in turn
+          time    agent 10.8 s (69%) · tools 3.7 s (24%) · you 1.1 s (7%) · most in turn
                   1: 9.2 s
           tokens  45,000 in (4,500 cached) · 495 out · reported for 2 turns · most in
                   turn 2: 30,230

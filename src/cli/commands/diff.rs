@@ -7,6 +7,7 @@ use crate::log::printable;
 use crate::story::words::{count, duration, money, number};
 use crate::story::{Chapter, Difference, Totals, first_difference};
 use lexopt::{Arg, Parser};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 const HELP: &str = "\
@@ -90,9 +91,9 @@ fn outside_turns(runs: &mut [Telling; 2]) -> Option<Difference> {
 }
 
 /// Each figure's name, its size and how it reads.
-fn figures(totals: &Totals) -> [(&'static str, Option<(f64, String)>); 8] {
+fn figures(totals: &Totals, currencies: &BTreeSet<Option<String>>) -> Vec<(&'static str, Option<(f64, String)>)> {
     let shown = |value: u64, show: fn(u64) -> String| (value as f64, show(value));
-    [
+    let mut figures = vec![
         ("calls", Some(shown(totals.calls, number))),
         ("time", Some(shown(totals.split.whole(), duration))),
         ("  agent", Some(shown(totals.split.agent, duration))),
@@ -100,8 +101,15 @@ fn figures(totals: &Totals) -> [(&'static str, Option<(f64, String)>); 8] {
         ("  you", Some(shown(totals.split.user, duration))),
         ("tokens in", totals.tokens.input.map(|tokens| shown(tokens, number))),
         ("tokens out", totals.tokens.output.map(|tokens| shown(tokens, number))),
-        ("cost", totals.cost.as_ref().map(|cost| (cost.amount, printable(&money(cost))))),
-    ]
+    ];
+    for currency in currencies {
+        let sum = totals.costs.get(currency).map(|total| &total.sum);
+        figures.push(("cost", sum.map(|cost| (cost.amount, printable(&money(cost))))));
+    }
+    if currencies.is_empty() {
+        figures.push(("cost", None));
+    }
+    figures
 }
 
 fn table([before, after]: &[Totals; 2]) -> String {
@@ -109,7 +117,8 @@ fn table([before, after]: &[Totals; 2]) -> String {
         format!("{name:10} {:>13} {:>13} {:>7}", cells[0], cells[1], cells[2]).trim_end().to_owned() + "\n"
     };
     let mut table = line("", ["before", "after", "change"]);
-    for ((name, before), (_, after)) in figures(before).into_iter().zip(figures(after)) {
+    let currencies = before.costs.keys().chain(after.costs.keys()).cloned().collect();
+    for ((name, before), (_, after)) in figures(before, &currencies).into_iter().zip(figures(after, &currencies)) {
         let both = before.as_ref().zip(after.as_ref()).filter(|(before, after)| before.0 > 0.0 && before.1 != after.1);
         let change = both.map(|(before, after)| format!("{:+.0}%", 100.0 * (after.0 / before.0 - 1.0)));
         let [before, after] = [before, after].map(|figure| figure.map_or("not reported".into(), |(_, text)| text));

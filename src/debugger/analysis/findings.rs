@@ -95,6 +95,7 @@ fn about(event: &Seen) -> Option<About> {
             kind: text("kind").unwrap_or_default(),
             command: text("command"),
             exit_code: event.acp("exit_code").int(),
+            signal: text("signal"),
             changes,
             ..Call::default()
         })

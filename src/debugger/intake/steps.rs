@@ -111,12 +111,12 @@ impl Step<'_> {
 
     /// The call; then its result, and a checkpoint if it changed files.
     fn call(&self, step: &str, call: &Call) -> Vec<Value> {
-        let acp = json!({"call_id": call.id, "kind": call.kind, "command": call.command, "exit_code": call.exit_code});
+        let acp = json!({"call_id": call.id, "kind": call.kind, "command": call.command, "exit_code": call.exit_code, "signal": call.signal});
         let named = json!({"tool_name": self.row.name, "acp": acp});
         let done = self.row.outcome() == Some(Outcome::Ok);
         let files =
             call.changes.iter().filter(|_| done).map(
-                |it| json!({"path": it.path, "added": it.lines.map(|it| it.0), "removed": it.lines.map(|it| it.1)}),
+                |it| json!({"path": it.path, "added": it.lines.map(|it| it.added), "removed": it.lines.map(|it| it.removed)}),
             );
         let files = Some(Vec::from_iter(files)).filter(|files| !files.is_empty());
         let mut result = json!({"error": self.error(), "files": files});

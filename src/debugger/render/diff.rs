@@ -1,9 +1,10 @@
 //! An edit as numbered lines, with the words that changed marked.
 
+use crate::acp::CUT_MARK;
 use crate::debugger::model::{Fields, field};
 use crate::wire::Json;
 use serde_json::{Value, json};
-use similar::TextDiff;
+use similar::{DiffTag, TextDiff};
 use std::time::{Duration, Instant};
 
 const CONTEXT_LINES: usize = 3;
@@ -18,13 +19,15 @@ const ARGUMENTS: [[&str; 2]; 3] = [["old_string", "new_string"], ["oldString", "
 pub fn diffs(event: &Fields) -> Value {
     let (deadline, arguments) = (Instant::now() + TIME_LIMIT, field(event, "arguments").object());
     let text = |json: Json| json.str().unwrap_or_default().into_owned();
-    let file = |path: Json, operation: Json, mut lines: Vec<Value>| {
-        let is_cut = lines.len() > MAX_LINES;
+    let file = |path: Json, operation: Json, mut lines: Vec<Value>, text_is_cut: bool| {
+        let is_cut = text_is_cut || lines.len() > MAX_LINES;
         lines.truncate(MAX_LINES);
         json!({"path": text(path), "operation": operation.str(), "lines": lines, "is_cut": is_cut})
     };
     let mut all = Vec::from_iter(field(event, "diffs").items().into_iter().map(|diff| {
         let diff = diff.object();
+        let is_cut =
+            ["old", "new", "patch"].iter().any(|key| diff.get(key).str().is_some_and(|it| it.ends_with(CUT_MARK)));
         let lines = match diff.get("patch").str() {
             Some(patch) => {
                 // What comes before the first hunk only names the file again.
@@ -33,20 +36,26 @@ pub fn diffs(event: &Fields) -> Value {
             }
             None => compare(&text(diff.get("old")), &text(diff.get("new")), deadline),
         };
-        file(diff.get("path"), diff.get("operation"), lines)
+        file(diff.get("path"), diff.get("operation"), lines, is_cut)
     }));
     let mut pairs =
         ARGUMENTS.into_iter().filter_map(|[old, new]| arguments.get(old).str().zip(arguments.get(new).str()));
     if let Some((old, new)) = pairs.next().filter(|_| all.is_empty()) {
         let path = field(event, "summary").get("paths").items().first().copied().unwrap_or_default();
-        all.push(file(path, Json::default(), compare(&old, &new, deadline)));
+        all.push(file(path, Json::default(), compare(&old, &new, deadline), false));
     }
     all.into()
 }
 
 fn compare(old: &str, new: &str, deadline: Instant) -> Vec<Value> {
     let (diff, mut lines) = (TextDiff::configure().deadline(deadline).diff_lines(old, new), Vec::new());
-    for hunk in diff.grouped_ops(CONTEXT_LINES) {
+    let mut edits = diff.ops().to_vec();
+    if old.ends_with(CUT_MARK) || new.ends_with(CUT_MARK) {
+        // What differs after the last common line is only where each text was cut.
+        edits
+            .truncate(edits.iter().rposition(|edit| edit.tag() == DiffTag::Equal).map_or(edits.len(), |last| last + 1));
+    }
+    for hunk in similar::group_diff_ops(edits, CONTEXT_LINES) {
         lines.extend((!lines.is_empty()).then(|| json!(["@", null, null, ["…"]])));
         let changes = hunk.iter().flat_map(|edit| diff.iter_inline_changes_deadline(edit, Some(deadline)));
         for change in changes.take((MAX_LINES + 1).saturating_sub(lines.len())) {

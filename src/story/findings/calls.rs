@@ -82,8 +82,11 @@ impl Findings {
     }
 
     fn failure(&self, row: &Row, call: &Call) -> Finding {
-        let how =
-            call.exit_code.filter(|code| *code != 0).map_or("failed".into(), |code| format!("exited with {code}"));
+        let how = match (&call.signal, call.exit_code) {
+            (Some(signal), _) => format!("was ended by {signal}"),
+            (None, Some(code)) if code != 0 => format!("exited with {code}"),
+            _ => "failed".into(),
+        };
         let message = format!("{} {how}{}", row.quoted(), saying(&row.problem));
         Finding { causes: self.calls.causes(row, call), ..Finding::new("tool_failed", row, message) }
     }

@@ -34,7 +34,10 @@ impl Memory {
         let Some(turn) = row.turn.filter(|_| !row.is_turn()) else { return };
         let seen = self.open.entry(turn).or_default();
         match row.about {
-            About::Message(Role::Agent) => seen.last_reply = Some(row.clone()),
+            About::Message(Role::Agent) if row.retracted => _ = seen.last_reply.take_if(|last| last.id == row.id),
+            About::Message(Role::Agent) if seen.last_reply.as_ref().is_none_or(|last| last.id <= row.id) => {
+                seen.last_reply = Some(row.clone())
+            }
             About::Note if row.name == "retry" => seen.retry = Some(row.clone()),
             About::Tool(_) | About::ClientTool(_)
                 if Some(row.duration(0)) > seen.slowest_call.as_ref().map(|call| call.duration(0)) =>
@@ -71,16 +74,14 @@ fn ending(row: &Row, facts: &TurnFacts, seen: &Seen) -> Option<Finding> {
     let reply = seen.last_reply.as_ref().map_or("", |reply| &reply.title);
     let opening = String::from_iter(reply.chars().filter(|c| *c != ' ').take(20)).to_ascii_lowercase();
     let reply = &unwrapped(reply);
+    let reason = if row.problem.is_empty() { reply } else { &row.problem };
     let (kind, message) = match (row.outcome()?, facts.stop_reason.as_deref()) {
         (Outcome::Error, Some("end_turn")) => {
-            ("hidden_error", format!("The turn ended as a success, but the agent flagged an error{}", saying(reply)))
+            ("hidden_error", format!("The turn ended as a success, but the agent flagged an error{}", saying(reason)))
         }
         (Outcome::Error, _) => {
             let code = row.error_code.map(|code| format!(" with error {code}")).unwrap_or_default();
-            (
-                "turn_failed",
-                format!("The turn failed{code}{}", saying(if row.problem.is_empty() { reply } else { &row.problem })),
-            )
+            ("turn_failed", format!("The turn failed{code}{}", saying(reason)))
         }
         (Outcome::Ok, Some("max_tokens")) => {
             ("turn_cut_short", "The turn stopped at the model's limit on output.".into())

@@ -1,5 +1,6 @@
 //! The tests that hold on every engine. `tests/postgres` runs them too.
 
+mod cut_diffs;
 mod dialects;
 mod events;
 mod fuzz;

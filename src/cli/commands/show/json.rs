@@ -1,7 +1,7 @@
 //! A story for programs, written a turn at a time. `docs/tapes.md` describes it.
 
 use super::View;
-use crate::acp::Peer;
+use crate::acp::{Cost, Peer, Usage};
 use crate::cli::commands::telling::Telling;
 use crate::log::printable;
 use crate::story::{About, Chapter, FileChange, Finding, ROWS_IN_A_TURN, Row, Totals};
@@ -57,23 +57,13 @@ fn turn(chapter: &Chapter, now: Micros) -> Option<String> {
     let (row, facts) = (chapter.turn.as_ref()?, chapter.facts()?);
     let [user, tools, agent] = facts.split.millis().map(Some);
     let time = Members::default().put("agent_ms", agent).put("tools_ms", tools).put("user_ms", user);
-    let usage = facts.usage.as_ref().map(|usage| {
-        let (tokens, share) = (usage.tokens, |share| Some(share).filter(|share| *share > 0));
-        let counts = Members::default().put("input_tokens", tokens.input).put("output_tokens", tokens.output);
-        let counts = counts
-            .put("cache_read_tokens", share(tokens.cache_read))
-            .put("cache_write_tokens", share(tokens.cache_write));
-        counts.put("reasoning_tokens", share(tokens.reasoning)).put("basis", string(Some(usage.basis.name())))
-    });
-    let cost = facts.cost.as_ref().map(|cost| {
-        Members::default().put("amount", Some(cost.amount)).put("currency", string(cost.currency.as_deref()))
-    });
     let context =
         facts.context.map(|context| Members::default().put("used", Some(context.used)).put("size", context.size));
     let others = chapter.steps().filter(|row| !matches!(row.about, About::Tool(_)));
     let fields = Members::default()
         .put("turn", row.turn)
         .put("session_id", string(row.session.as_deref()))
+        .put("session_title", string(facts.session_title.as_deref()))
         .put("prompt", string(Some(&row.title)));
     let fields = outcome(fields, row, now)
         .put("stop_reason", string(facts.stop_reason.as_deref()))
@@ -81,14 +71,29 @@ fn turn(chapter: &Chapter, now: Micros) -> Option<String> {
         .put("model", string(facts.model.as_deref()))
         .put("mode", string(facts.mode.as_deref()))
         .put("time", row.end.map(|_| time))
-        .put("usage", usage)
-        .put("cost", cost)
+        .put("usage", facts.usage.as_ref().map(usage))
+        .put("cost", facts.cost.as_ref().map(cost))
         .put("context", context)
         .put("files", Some(list(chapter.files().iter().map(file))))
         .put("tools", Some(list(chapter.tools().map(|(row, _)| step(row, now)))))
         .put("steps", Some(list(others.map(|row| step(row, now)))))
         .put("steps_omitted", Some(chapter.omitted).filter(|omitted| *omitted > 0));
     Some(fields.to_string())
+}
+
+fn usage(usage: &Usage) -> Members {
+    let (tokens, share) = (usage.tokens, |share| Some(share).filter(|share| *share > 0));
+    Members::default()
+        .put("input_tokens", tokens.input)
+        .put("output_tokens", tokens.output)
+        .put("cache_read_tokens", share(tokens.cache_read))
+        .put("cache_write_tokens", share(tokens.cache_write))
+        .put("reasoning_tokens", share(tokens.reasoning))
+        .put("basis", string(Some(usage.basis.name())))
+}
+
+fn cost(cost: &Cost) -> Members {
+    Members::default().put("amount", Some(cost.amount)).put("currency", string(cost.currency.as_deref()))
 }
 
 fn step(row: &Row, now: Micros) -> String {
@@ -102,7 +107,11 @@ fn step(row: &Row, now: Micros) -> String {
         .put("call_id", string(call.map(|call| call.id.as_str()).or(about_call)))
         .put("kind", string(call.map(|call| call.kind.as_str())))
         .put("exit_code", call.and_then(|call| call.exit_code))
+        .put("signal", string(call.and_then(|call| call.signal.as_deref())))
         .put("answer", string(answer))
+        .put("retracted", row.retracted.then_some(true))
+        .put("usage", row.spent.as_ref().and_then(|spent| spent.usage.as_ref()).map(usage))
+        .put("cost", row.spent.as_ref().and_then(|spent| spent.cost.as_ref()).map(cost))
         .to_string()
 }
 
@@ -117,7 +126,7 @@ fn outcome(fields: Members, row: &Row, now: Micros) -> Members {
 }
 
 fn file(change: &FileChange) -> String {
-    let (added, removed) = change.lines.unzip();
+    let (added, removed) = change.lines.map(|lines| (lines.added, lines.removed)).unzip();
     Members::default().put("path", string(Some(&change.path))).put("added", added).put("removed", removed).to_string()
 }
 

@@ -31,7 +31,9 @@ fn describe(path: &Path) -> Result<String, Stop> {
         }
         prompt = tape.story().at_work().filter(|row| row.is_turn()).map(|turn| format!("“{}”", turn.title));
     }
+    // A session that was loaded has its title before any prompt.
+    let title = tape.story().title.clone();
     let agent = tape.story().peers.agent.name.clone().or(tape.reader.header.command.first().cloned());
     let agent = agent.map(|name| name.rsplit('/').next().unwrap_or_default().to_owned());
-    Ok(Vec::from_iter([tape.live.then(|| "live".into()), agent, prompt].into_iter().flatten()).join(" · "))
+    Ok(Vec::from_iter([tape.live.then(|| "live".into()), agent, title, prompt].into_iter().flatten()).join(" · "))
 }

@@ -49,12 +49,14 @@ pub fn summary(chapter: &Chapter) -> Lines {
         format!("{}, past the {} that are listed", count(chapter.omitted, "step"), number(ROWS_IN_A_TURN as u64));
     let model = facts.and_then(|facts| facts.model.clone());
     let context = facts.and_then(context);
+    let cost = chapter.facts().and_then(|facts| facts.cost.as_ref()).map(money);
     said([
         ("more", (chapter.omitted > 0).then_some(omitted)),
         ("error", ended.map(|turn| turn.problem.clone())),
         ("time", facts.map(time)),
         ("tokens", facts.map(|facts| facts.usage.as_ref().map_or("not reported".into(), |it| usage(it, facts)))),
-        ("cost", facts.and_then(|facts| facts.cost.as_ref()).map(money)),
+        ("cost", cost.map(|cost| if ended.is_some() { cost } else { format!("{cost} so far") })),
+        ("agents", Some(subagents(chapter))),
         match model {
             Some(_) => ("model", Some(dotted([model, context.map(|context| format!("context {context}"))]))),
             None => ("context", context),
@@ -63,11 +65,24 @@ pub fn summary(chapter: &Chapter) -> Lines {
     ])
 }
 
+/// What subagents reported of their own sessions. The turn's figures may or may not include it.
+fn subagents(chapter: &Chapter) -> String {
+    let mut reports = Vec::new();
+    for row in chapter.steps() {
+        if let Some(spent) = &row.spent {
+            let figures =
+                dotted([spent.usage.as_ref().map(|usage| tokens(usage.tokens)), spent.cost.as_ref().map(money)]);
+            reports.push(format!("{}: {figures}", row.label()));
+        }
+    }
+    reports.join("; ")
+}
+
 /// A heading and its lines, for a tape of several turns.
 pub fn all_turns(totals: &Totals) -> Option<(String, Lines)> {
     let partly = |turns: u64| (turns < totals.turns).then(|| format!("reported for {}", count(turns, "turn")));
     let most = |turn: u64, amount: String| Some(format!("most in turn {turn}: {amount}"));
-    let lines = said([
+    let mut lines = said([
         ("time", totals.slowest.map(|(turn, time)| dotted([Some(shares(totals.split)), most(turn, duration(time))]))),
         (
             "tokens",
@@ -75,13 +90,15 @@ pub fn all_turns(totals: &Totals) -> Option<(String, Lines)> {
                 dotted([Some(tokens(totals.tokens)), partly(totals.with_tokens), most(turn, number(amount))])
             }),
         ),
-        (
-            "cost",
-            totals.dearest.as_ref().map(|(turn, cost)| {
-                dotted([totals.cost.as_ref().map(money), partly(totals.with_cost), most(*turn, money(cost))])
-            }),
-        ),
     ]);
+    for total in totals.costs.values() {
+        let dearest = total.dearest.as_ref().and_then(|(turn, cost)| most(*turn, money(cost)));
+        let reported = partly(totals.with_cost).filter(|_| totals.costs.len() == 1);
+        lines.push(("cost", dotted([Some(money(&total.sum)), reported, dearest])));
+    }
+    if totals.costs.len() > 1 {
+        lines.extend(partly(totals.with_cost).map(|reported| ("cost", reported)));
+    }
     (totals.turns > 1)
         .then(|| (format!("All {} · {}", count(totals.turns, "turn"), duration(totals.split.whole())), lines))
 }

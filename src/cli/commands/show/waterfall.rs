@@ -98,6 +98,9 @@ impl Waterfall {
 
 /// Says nothing of a step that simply worked.
 fn status(row: &Row) -> (String, Ink) {
+    if let (Some(Outcome::Error), Some(signal)) = (row.outcome(), row.call().and_then(|call| call.signal.as_ref())) {
+        return (signal.clone(), Ink::Red);
+    }
     match (row.outcome(), &row.about, row.call().and_then(|call| call.exit_code)) {
         (Some(Outcome::Ok), About::Ask(Some(answer), _), _) => (answer.name().into(), Ink::Green),
         (Some(Outcome::Ok), ..) => (String::new(), Ink::Plain),
