@@ -31,7 +31,6 @@ impl<S: SpanSink> Telemetry<S> {
                 span.attributes.maybe("gen_ai.tool.call.result", request.result.as_deref());
                 messages::mark_if_cut(&mut span.attributes, false);
             }
-            self.measure_tool(event, tool_name, "function");
         } else if method == "initialize" {
             let agent = event.peers.agent.name.as_deref();
             span.attributes.maybe("gen_ai.agent.name", agent).maybe("gen_ai.agent.id", agent);
@@ -53,5 +52,8 @@ impl<S: SpanSink> Telemetry<S> {
         }
         self.conclude(&mut span, event, Some("process exited before response"), ("tool_error", "tool call failed"));
         self.sink.span(&span);
+        if let Some(tool_name) = tool_name {
+            self.measure_tool(event, &span, tool_name, "function");
+        }
     }
 }

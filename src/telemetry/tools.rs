@@ -1,6 +1,6 @@
 //! `execute_tool` spans for the calls that the agent reports.
 
-use super::{CONTENT_LIMIT, SpanSink, Telemetry, messages, metrics};
+use super::{CONTENT_LIMIT, Span, SpanSink, Telemetry, Value, messages, metrics};
 use crate::conversation::{Event, Tool};
 
 impl<S: SpanSink> Telemetry<S> {
@@ -28,16 +28,18 @@ impl<S: SpanSink> Telemetry<S> {
         }
         self.conclude(&mut span, event, None, ("tool_error", "tool call failed"));
         self.sink.span(&span);
-        self.measure_tool(event, tool.name(), tool_type);
+        self.measure_tool(event, &span, tool.name(), tool_type);
     }
 
-    pub(super) fn measure_tool(&mut self, event: &Event, name: &str, tool_type: &str) {
+    /// `span` is the call's own, with its outcome set.
+    pub(super) fn measure_tool(&mut self, event: &Event, span: &Span, name: &str, tool_type: &str) {
         let mut labels = vec![
             ("gen_ai.tool.name", name.into()),
             ("gen_ai.tool.type", tool_type.into()),
             ("acp.outcome", event.step.outcome.name().into()),
         ];
         labels.extend(event.peers.agent.name.as_deref().map(|agent| ("gen_ai.agent.name", agent.into())));
+        labels.extend(span.attributes.get("error.type").and_then(Value::text).map(|kind| ("error.type", kind.into())));
         self.metrics.record(&metrics::TOOL_DURATION, &labels, event.step.duration() as f64 / 1e6);
     }
 }
