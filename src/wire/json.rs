@@ -1,7 +1,8 @@
 //! A borrowed view of valid JSON that is parsed only as far as it is asked.
 //! A missing key or a value of the wrong type reads as absent, since agents send both.
 
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use super::text::{MAX_DEPTH, deeper_than};
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::fmt;
@@ -10,13 +11,20 @@ use std::ops::Range;
 /// Bounds the memory that one hostile line can take; no protocol object or list comes near it.
 const MAX_LISTED: usize = 65_536;
 
-/// The text of one JSON value, or nothing.
+/// The deepest line, with room for the objects that the debugger wraps around a part of one.
+const MAX_VALUE_DEPTH: usize = MAX_DEPTH + 32;
+
+/// The text of one JSON value, or nothing. None is deeper than `MAX_VALUE_DEPTH`, so it is safe to recurse over one.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Json<'a>(&'a str);
 
 impl<'a> Json<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         serde_json::from_str(text).ok()
+    }
+
+    fn is_within_depth(self) -> bool {
+        !(self.is_object() || self.is_array()) || !deeper_than(self.0, MAX_VALUE_DEPTH)
     }
 
     pub fn raw(self) -> &'a str {
@@ -132,7 +140,7 @@ impl<'a> Object<'a> {
             .deserialize_map(Children(&mut |name, value| object.push(name, value)))
             .and_then(|()| parser.end())
             .ok()?;
-        Some(object)
+        object.0.iter().all(|(_, value)| value.is_within_depth()).then_some(object)
     }
 
     /// The last of repeated keys wins, as it does for the peers.
@@ -142,6 +150,10 @@ impl<'a> Object<'a> {
 
     pub fn at(&self, path: &[&str]) -> Json<'a> {
         path.split_first().map(|(first, rest)| self.get(first).at(rest)).unwrap_or_default()
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| &**name)
     }
 
     pub(super) fn push(&mut self, name: Cow<'a, str>, value: Json<'a>) {
@@ -160,7 +172,8 @@ pub fn quote(text: &str) -> String {
 
 impl<'a> Deserialize<'a> for Json<'a> {
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        <&RawValue>::deserialize(deserializer).map(|raw| Json(raw.get()))
+        let json = Json(<&RawValue>::deserialize(deserializer)?.get());
+        if json.is_within_depth() { Ok(json) } else { Err(D::Error::custom("nested too deep")) }
     }
 }
 
@@ -189,6 +202,7 @@ impl<'a> Visitor<'a> for Text<'a> {
     }
 }
 
+/// Does not check depth, since a child is shallower than its parent.
 struct Children<'a, 'f>(&'f mut dyn FnMut(Cow<'a, str>, Json<'a>));
 
 impl<'a> Visitor<'a> for Children<'a, '_> {
@@ -199,15 +213,15 @@ impl<'a> Visitor<'a> for Children<'a, '_> {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some((Text(name), value)) = map.next_entry()? {
-            self.0(name, value);
+        while let Some((Text(name), value)) = map.next_entry::<_, &RawValue>()? {
+            self.0(name, Json(value.get()));
         }
         Ok(())
     }
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut seq: A) -> Result<(), A::Error> {
-        while let Some(item) = seq.next_element()? {
-            self.0(Cow::Borrowed(""), item);
+        while let Some(item) = seq.next_element::<&RawValue>()? {
+            self.0(Cow::Borrowed(""), Json(item.get()));
         }
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! JSON-RPC messages. One pass reads the envelope, `params` and `params.update`: all that a streamed chunk needs.
 
 use super::json::{Json, Object, Text};
+use super::text::too_deep;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::fmt;
 
@@ -85,15 +87,17 @@ pub fn read_line<'a>(line: &'a str, on_message: &mut dyn FnMut(&Message<'a>)) ->
     if found { Reading::InJunk } else { Reading::Noise }
 }
 
-/// The whole JSON objects inside a line that is not JSON, with their offsets.
+/// The whole JSON objects inside a line that is not JSON, with their offsets. One that is too deep is left out.
 pub fn embedded_values(line: &str) -> Vec<(usize, Json<'_>)> {
     let (mut values, mut from) = (Vec::new(), 0);
     for _ in 0..TRIES_IN_JUNK {
         let Some(start) = line[from..].find('{').map(|at| from + at) else { break };
         from = start + 1;
-        if let Some(Ok(value)) = serde_json::Deserializer::from_str(&line[start..]).into_iter::<Json>().next() {
-            from = start + value.raw().len();
-            values.push((start, value));
+        if let Some(Ok(raw)) = serde_json::Deserializer::from_str(&line[start..]).into_iter::<&RawValue>().next() {
+            from = start + raw.get().len();
+            if !too_deep(raw.get()) {
+                values.extend(Json::parse(raw.get()).map(|value| (start, value)));
+            }
         }
     }
     values

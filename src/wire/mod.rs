@@ -8,6 +8,7 @@ mod message;
 mod record;
 mod shorten;
 mod stencil;
+mod strings;
 mod text;
 
 pub use hex::{from_hex, to_hex};
@@ -18,4 +19,5 @@ pub use message::{Message, Reading, embedded_values, read_line};
 pub use record::{Entry, Loss, Micros, Record, Side};
 pub use shorten::KEPT_OF_A_STRING;
 pub use stencil::Stencil;
+pub use strings::{Literal, literals};
 pub use text::{MAX_DEPTH, decode, too_deep};

@@ -28,8 +28,13 @@ fn escaped_unit(text: &str, at: usize) -> Option<u16> {
 }
 
 pub fn too_deep(text: &str) -> bool {
+    deeper_than(text, MAX_DEPTH)
+}
+
+/// Exact for valid JSON. In other text a stray quote can hide brackets, so each value found there is checked itself.
+pub(super) fn deeper_than(text: &str, limit: usize) -> bool {
     let bytes = text.as_bytes();
-    if bytes.len() <= 2 * MAX_DEPTH || memchr::memchr2_iter(b'{', b'[', bytes).nth(MAX_DEPTH).is_none() {
+    if bytes.len() <= 2 * limit || memchr::memchr2_iter(b'{', b'[', bytes).nth(limit).is_none() {
         return false;
     }
     let (mut at, mut depth) = (0, 0usize);
@@ -37,7 +42,7 @@ pub fn too_deep(text: &str) -> bool {
         at += 1;
         match byte {
             b'"' => at += closing_quote(&bytes[at..], false).map_or(bytes.len(), |end| end + 1),
-            b'{' | b'[' if depth == MAX_DEPTH => return true,
+            b'{' | b'[' if depth == limit => return true,
             b'{' | b'[' => depth += 1,
             b'}' | b']' => depth = depth.saturating_sub(1),
             _ => {}
