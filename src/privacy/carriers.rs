@@ -1,7 +1,8 @@
 //! The places where the protocol carries credentials. Whatever stands there is replaced.
 
-use super::{Edits, PLACEHOLDER, Scrubber, credential};
-use crate::wire::{Json, quote};
+use super::{Edits, PLACEHOLDER, Scrubber, names};
+use crate::wire::{Json, Object, quote};
+use std::ops::Range;
 
 /// Lower-case signs that a line has a carrier in it. They only decide whether the line is looked at.
 pub const SIGNS: &[&str] = &[
@@ -11,12 +12,20 @@ pub const SIGNS: &[&str] = &[
     "\"authmethods\"",
     "\"baggage\"",
     "\"baseurl\"",
-    "\"initialize\"",
+    "initialize\"",
     "\"authenticate\"",
     "auth/login\"",
     "providers/set\"",
     "elicitation/create\"",
 ];
+
+const LOGINS: &[&str] =
+    &["initialize", "proxy/initialize", "_proxy/initialize", "authenticate", "auth/login", "providers/set"];
+/// These hold another message as their `params`.
+const ENVELOPES: &[&str] = &["proxy/successor", "_proxy/successor"];
+/// These hold the user's and the tools' own data, in which a key such as `env` means nothing to the protocol.
+const CONTENT: &[&str] = &["session/update", "session/prompt", "session/request_permission", "mcp/message"];
+const MESSAGE_KEYS: &[&str] = &["jsonrpc", "id", "method", "params", "result", "error"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Within {
@@ -47,24 +56,40 @@ struct Walk<'w> {
 
 impl Walk<'_> {
     fn message(&mut self, message: Json) {
-        let within = match message.get("method").str().as_deref() {
-            Some("initialize" | "authenticate" | "auth/login" | "providers/set") => Within::Login,
+        let mut fields = message.object();
+        if !fields.get("jsonrpc").is_absent() || fields.keys().all(|key| MESSAGE_KEYS.contains(&key)) {
+            while fields.get("method").str().is_some_and(|method| ENVELOPES.contains(&&*method)) {
+                fields = fields.get("params").object();
+                self.value("_meta", fields.get("_meta"), Within::Anything);
+            }
+            self.fields(&fields);
+        }
+    }
+
+    fn fields(&mut self, fields: &Object) {
+        let within = match fields.get("method").str().as_deref() {
+            Some(method) if CONTENT.contains(&method) => {
+                return self.value("_meta", fields.at(&["params", "_meta"]), Within::Anything);
+            }
+            Some(method) if LOGINS.contains(&method) => Within::Login,
             Some("elicitation/create") => Within::Launch,
-            None if message.at(&["result", "action"]).is("accept") => Within::Form,
+            None if fields.at(&["result", "action"]).is("accept") => Within::Form,
             _ => Within::Anything,
         };
-        self.value("", message, within);
+        for key in ["params", "result", "error"] {
+            self.value(key, fields.get(key), within);
+        }
     }
 
     fn value(&mut self, key: &str, value: Json, within: Within) {
         if let Some(text) = value.str() {
             let is_secret = match within {
-                Within::Secret => !matches!(key, "traceparent" | "tracestate"),
+                Within::Secret => !key.ends_with("traceparent") && !key.ends_with("tracestate"),
                 Within::Pairs => !key.is_empty() || text.contains(['=', ':']),
-                Within::Form => credential::is_field(key),
+                Within::Form => names::label(key).is_some_and(|label| label != names::Label::Hint),
                 Within::Launch if key == "url" => true,
                 Within::Login if key == "baseUrl" => true,
-                _ => key == "baggage" || credential::is_field(key) && !credential::parts(key, &text).is_empty(),
+                _ => key == "baggage",
             };
             if is_secret && text != PLACEHOLDER {
                 if key.is_empty() {
@@ -105,9 +130,45 @@ fn enter(key: &str, child: Json, within: Within) -> Within {
     match key {
         _ if within == Within::Secret => within,
         "_meta" if within == Within::Login => Within::Secret,
-        "env" if nests => Within::Pairs,
-        _ if nests && (key.ends_with("headers") || key.ends_with("Headers")) => Within::Pairs,
-        "mcpServers" | "authMethods" => Within::Launch,
+        _ if nests && holds_pairs(key) => Within::Pairs,
+        _ if holds_launches(key) => Within::Launch,
         _ => within,
     }
+}
+
+/// Where the first carrier's key ends in `part`, a stretch of `line` that is not JSON.
+/// In a torn message there is no telling where a carrier ends, so the rest of the line goes.
+pub fn in_torn_message(line: &str, part: Range<usize>) -> Option<usize> {
+    let names_one_of = |methods: &[&str]| methods.iter().any(|method| line.contains(&format!("\"{method}\"")));
+    let begins_message = MESSAGE_KEYS.iter().any(|key| line[..part.end].contains(&format!("{{\"{key}\":")));
+    if names_one_of(CONTENT) {
+        return None;
+    }
+    let is_login = names_one_of(LOGINS);
+    let is_question = names_one_of(&["elicitation/create"]);
+    for (at, mark) in line[part.clone()].match_indices("\":") {
+        let at = part.start + at;
+        let key = line[..at].rsplit('"').next().unwrap_or_default();
+        let value = line[at + mark.len()..].trim_ascii_start();
+        // The second half of a torn message is known by the protocol's own form of a list.
+        let in_message = begins_message || value.starts_with("[{\"name\":");
+        let is_carrier = match key {
+            "_meta" | "baseUrl" => is_login,
+            "url" => is_question,
+            "baggage" => true,
+            _ => (holds_pairs(key) || holds_launches(key)) && value.starts_with(['{', '[']),
+        };
+        if in_message && is_carrier {
+            return Some(at + 1);
+        }
+    }
+    None
+}
+
+fn holds_pairs(key: &str) -> bool {
+    key == "env" || key.ends_with("headers") || key.ends_with("Headers")
+}
+
+fn holds_launches(key: &str) -> bool {
+    matches!(key, "mcpServers" | "authMethods")
 }

@@ -1,24 +1,14 @@
-//! Tells a credential from an ordinary value. `NODE_ENV=production` is replaced where it is carried,
+//! Tells which carried values are worth remembering. `NODE_ENV=production` is replaced where it is carried,
 //! but "production" must survive in later text, and so must a path or a model's name.
 
 const MIN_LENGTH: usize = 8;
 const MAX_LENGTH: usize = 4096;
-
-/// Lower-case endings of the JSON keys that `is_field` accepts.
-pub const FIELD_SIGNS: &[&str] = &["key\"", "token\"", "secret\"", "password\"", "authorization\""];
 
 /// Whether a variable, header or flag of this name is likely to hold a credential.
 pub fn is_named(name: &str) -> bool {
     let name = name.to_ascii_lowercase().replace("author", "");
     let hints = ["key", "token", "secret", "pass", "auth", "ization", "credential", "cookie", "signature"];
     hints.iter().any(|hint| name.contains(hint))
-}
-
-/// Whether a JSON key, wherever it stands, holds a credential. Stricter, since it also meets tools' own data.
-pub fn is_field(key: &str) -> bool {
-    let key = key.to_ascii_lowercase().replace(['-', '_'], "");
-    let endings = ["apikey", "secretkey", "accesskey", "privatekey", "accesstoken", "authtoken", "refreshtoken"];
-    key == "token" || endings.iter().chain(&["secret", "password", "authorization"]).any(|end| key.ends_with(end))
 }
 
 /// The parts of a carried value that are worth knowing again in later text.
@@ -44,11 +34,11 @@ fn is_credential(named: bool, value: &str) -> bool {
     if !(MIN_LENGTH..=MAX_LENGTH).contains(&value.len()) || value == super::PLACEHOLDER || is_path(value) {
         return false;
     }
-    looks_generated(value) || named && !is_word(value)
+    has_mixed_run(value) || named && !is_word(value)
 }
 
 /// Has a long run that mixes letters and digits, as no word or version does.
-pub fn looks_generated(value: &str) -> bool {
+fn has_mixed_run(value: &str) -> bool {
     let mixed = |run: &str| {
         let stem = run.trim_end_matches(|c: char| c.is_ascii_digit());
         let numbered_word = stem.bytes().all(|byte| byte.is_ascii_lowercase());
@@ -57,7 +47,7 @@ pub fn looks_generated(value: &str) -> bool {
     value.split(|c: char| !c.is_ascii_alphanumeric()).any(mixed)
 }
 
-fn is_path(value: &str) -> bool {
+pub fn is_path(value: &str) -> bool {
     let rooted = ["/", "./", "../", "~", "@", "\\\\"].iter().any(|start| value.starts_with(start))
         || value.get(1..3) == Some(":\\");
     let extension = value.rsplit_once('.').map_or("", |(_, end)| end);

@@ -1,12 +1,25 @@
 //! What is metadata, content or secret. Secrets are replaced here, once, before the core or a tape sees a line.
 
+mod assignments;
 mod carriers;
+mod chunks;
+mod commands;
 mod credential;
+mod key_blocks;
+mod names;
 mod needles;
+mod search;
 mod shapes;
+mod strings;
+mod urls;
+mod values;
 
 use crate::wire::{self, Entry, Json, Record};
-use needles::{Meaning, Needles};
+use chunks::Stream;
+use commands::Command;
+use key_blocks::OpenBlock;
+use needles::Needles;
+use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -30,6 +43,8 @@ impl Default for Level {
 #[derive(Default)]
 pub struct Scrubber {
     needles: Needles,
+    stream: Stream,
+    open_block: OpenBlock,
 }
 
 type Edits = Vec<(Range<usize>, String)>;
@@ -53,20 +68,16 @@ impl Scrubber {
 
     /// Scrubs a line of JSON, of text, or of both. All else in it stays as it was spelled.
     pub fn line<'a>(&mut self, line: &'a str) -> Cow<'a, str> {
-        if !self.needles.may_hide_in(line) {
-            return Cow::Borrowed(line);
+        match self.stream.scrub_chunk(line, &self.needles) {
+            Some(edited) => Cow::Owned(self.scrub_line(&edited).unwrap_or(edited)),
+            None => self.scrub_line(line).map_or(Cow::Borrowed(line), Cow::Owned),
         }
-        // Carriers go first, because they teach what to look for in the rest of the line.
-        let carried =
-            self.edit(line, Scrubber::empty_carriers, Scrubber::cut_at_carrier).map_or(Cow::Borrowed(line), Cow::Owned);
-        self.edit(&carried, Scrubber::scrub_strings, Scrubber::scrub_text).map_or(carried, Cow::Owned)
     }
 
     /// Scrubs plain text, such as a title or an attribute.
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut edits = Edits::new();
-        self.scrub_text_at(text, 0, &mut edits);
-        apply(text, edits).map_or(Cow::Borrowed(text), Cow::Owned)
+        let secrets = search::search(text, &self.needles).secrets;
+        replace(text, secrets).map_or(Cow::Borrowed(text), Cow::Owned)
     }
 
     /// Scrubs a command line, in which `--token VALUE` and `TOKEN=VALUE` carry secrets.
@@ -76,7 +87,12 @@ impl Scrubber {
             self.learn_argument(previous, word);
             previous = word;
         }
-        words.iter().map(|word| self.line(word).into_owned()).collect()
+        let mut command = Command::default();
+        let scrub = |word: &String| {
+            let edited = replace(word, Vec::from_iter(command.secret_in(word)));
+            self.line(edited.as_ref().unwrap_or(word)).into_owned()
+        };
+        words.iter().map(scrub).collect()
     }
 
     /// Remembers the value of an environment variable if its name says that it is a credential.
@@ -99,76 +115,117 @@ impl Scrubber {
         }
     }
 
-    /// Runs `in_json` on the JSON in a line and `in_text` on what lies between.
-    fn edit(
-        &mut self,
-        line: &str,
-        in_json: fn(&mut Self, Json, &str, &mut Edits),
-        in_text: fn(&mut Self, &str, usize, &mut Edits),
-    ) -> Option<String> {
-        let mut edits = Edits::new();
-        let whole =
-            Json::parse(line.trim_start_matches('\u{feff}')).map(|json| vec![(json.place_in(line).start, json)]);
-        let values =
-            if wire::too_deep(line) { Vec::new() } else { whole.unwrap_or_else(|| wire::embedded_values(line)) };
-        let mut done = 0;
-        for (start, value) in values {
-            in_text(self, &line[done..start], done, &mut edits);
-            in_json(self, value, line, &mut edits);
-            done = start + value.raw().len();
+    /// `None` if the line holds no secret.
+    fn scrub_line(&mut self, line: &str) -> Option<String> {
+        if !self.open_block.is_open() && !self.needles.may_hide_in(line) {
+            return None;
         }
-        in_text(self, &line[done..], done, &mut edits);
-        if let Some(cut) = edits.iter().position(|(range, _)| range.end == usize::MAX) {
-            edits[cut].0.end = line.len();
-            edits.truncate(cut + 1);
+        // Carriers go first, because they teach what to look for in the rest of the line.
+        let parts = parts_of(line);
+        let carried = self.replace_carried(line, &parts);
+        let (known, open_block) = (self.needles.count(), self.open_block);
+        let scrubbed = match &carried {
+            Some(carried) => self.replace_found(carried, &parts_of(carried)),
+            None => self.replace_found(line, &parts),
+        };
+        let scrubbed = scrubbed.or(carried)?;
+        if self.needles.count() == known {
+            return Some(scrubbed);
+        }
+        // A secret that has just been learnt may stand earlier in the line too.
+        let left_open = std::mem::replace(&mut self.open_block, open_block);
+        let again = self.replace_found(&scrubbed, &parts_of(&scrubbed));
+        self.open_block = left_open;
+        again.or(Some(scrubbed))
+    }
+
+    /// Replaces by position in the protocol's messages.
+    fn replace_carried(&mut self, line: &str, parts: &[Part]) -> Option<String> {
+        let mut edits = Edits::new();
+        for part in parts {
+            match part {
+                Part::Json(json) => self.empty_carriers(*json, line, &mut edits),
+                Part::DeepJson(place) | Part::Text(place) => {
+                    if let Some(cut) = carriers::in_torn_message(line, place.clone()) {
+                        edits.push((cut..line.len(), PLACEHOLDER.to_owned()));
+                        break;
+                    }
+                }
+            }
         }
         apply(line, edits)
     }
 
-    /// In broken JSON there is no telling where a carrier ends, so the rest of the line goes.
-    fn cut_at_carrier(&mut self, text: &str, offset: usize, edits: &mut Edits) {
-        let carrier = self.needles.find(text, 0, &mut |found, meaning| (meaning == Meaning::Carrier).then_some(found));
-        edits.extend(carrier.map(|found| (offset + found.end..usize::MAX, PLACEHOLDER.to_owned())));
-    }
-
-    fn scrub_strings(&mut self, json: Json, line: &str, edits: &mut Edits) {
-        if let Some(text) = json.str() {
-            if let Cow::Owned(scrubbed) = self.text(&text) {
-                edits.push((json.place_in(line), wire::quote(&scrubbed)));
+    /// Replaces by name and by look.
+    fn replace_found(&mut self, line: &str, parts: &[Part]) -> Option<String> {
+        let mut edits = Edits::new();
+        for part in parts {
+            match part {
+                Part::Json(json) => self.scrub_strings(line, json.place_in(line), &mut edits),
+                Part::DeepJson(place) => self.scrub_strings(line, place.clone(), &mut edits),
+                Part::Text(place) => {
+                    let text = &line[place.clone()];
+                    let secrets = self.secrets_in(text);
+                    edits.extend(replace(text, secrets).map(|scrubbed| (place.clone(), scrubbed)));
+                }
             }
-            return;
         }
-        json.for_each(&mut |key, value| {
-            // Replacing inside an id would break the link between two messages.
-            let is_id =
-                matches!(&*key, "id" | "method" | "sessionUpdate") || key.ends_with("Id") || key.ends_with("_id");
-            if !is_id || value.is_object() || value.is_array() {
-                self.scrub_strings(value, line, edits);
-            }
-        });
+        apply(line, edits)
     }
 
-    fn scrub_text(&mut self, text: &str, offset: usize, edits: &mut Edits) {
-        self.scrub_text_at(text, offset, edits);
-    }
-
-    fn scrub_text_at(&self, text: &str, offset: usize, edits: &mut Edits) {
-        let mut from = 0;
-        while let Some(secret) = self.needles.next_secret(text, from) {
-            from = secret.end;
-            edits.push((offset + secret.start..offset + secret.end, PLACEHOLDER.to_owned()));
+    /// Searches the connection's next text, and remembers what that says about later ones.
+    fn secrets_in(&mut self, text: &str) -> Vec<Range<usize>> {
+        let mut found = search::search(text, &self.needles);
+        found.secrets.extend(self.open_block.rest_in(text));
+        if found.leaves_block_open {
+            self.open_block = OpenBlock::opened();
         }
+        for value in found.assigned {
+            self.needles.learn_from_text(&text[value]);
+        }
+        found.secrets
     }
 }
 
-/// Applies edits that are in order, or gives `None` if they change nothing. One inside an earlier one is moot.
-fn apply(text: &str, edits: Edits) -> Option<String> {
+/// A stretch of a line.
+enum Part<'a> {
+    Json(Json<'a>),
+    /// Valid JSON that is too deep to walk. Its strings can still be read in a row.
+    DeepJson(Range<usize>),
+    Text(Range<usize>),
+}
+
+fn parts_of(line: &str) -> Vec<Part<'_>> {
+    let unmarked = line.trim_start_matches('\u{feff}');
+    if let Some(json) = Json::parse(unmarked) {
+        return vec![Part::Json(json)];
+    }
+    if serde_json::from_str::<&RawValue>(unmarked).is_ok() {
+        return vec![Part::DeepJson(0..line.len())];
+    }
+    let (mut parts, mut done) = (Vec::new(), 0);
+    for (start, value) in wire::embedded_values(line) {
+        parts.extend([Part::Text(done..start), Part::Json(value)]);
+        done = start + value.raw().len();
+    }
+    parts.push(Part::Text(done..line.len()));
+    parts
+}
+
+/// Puts one placeholder for each secret, or for each run of secrets that overlap.
+fn replace(text: &str, secrets: Vec<Range<usize>>) -> Option<String> {
+    apply(text, secrets.into_iter().map(|secret| (secret, PLACEHOLDER.to_owned())).collect())
+}
+
+/// Applies edits, or gives `None` if they change nothing. One that begins inside another extends it.
+fn apply(text: &str, mut edits: Edits) -> Option<String> {
+    edits.sort_unstable_by_key(|(range, _)| range.start);
     let (mut edited, mut done) = (String::new(), 0);
     for (range, replacement) in edits {
         if range.start >= done {
             edited.extend([&text[done..range.start], &replacement]);
-            done = range.end;
         }
+        done = done.max(range.end);
     }
     (done > 0).then(|| edited + &text[done..]).filter(|edited| edited != text)
 }

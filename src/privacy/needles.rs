@@ -1,24 +1,32 @@
 //! Finds any of many strings in one pass, so that a line with no secret in it costs about a nanosecond a byte.
 
-use super::shapes::{SHAPES, Shape, secret_at};
-use super::{carriers, credential};
+use super::{carriers, commands, key_blocks, names, shapes, urls, values};
 use crate::wire::quote;
 use std::borrow::Cow;
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 const MAX_LEARNT: usize = 1024;
+/// Secrets that were found in text fill only this much, which leaves room for those that the protocol carries.
+const MAX_LEARNT_FROM_TEXT: usize = 512;
+const LENGTHS_LEARNT_FROM_TEXT: Range<usize> = 12..512;
+/// This much of a learnt secret counts as the secret where a text breaks off.
+const TELLING_START: usize = 12;
 const MAX_CLEAN_START: usize = 512;
 const FILTER_BITS: u32 = 14;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
     Carrier,
-    Field,
-    Shape(&'static str, Shape),
+    Name,
+    Program,
+    Url,
+    KeyBlock,
+    /// A provider's prefix, and how many characters follow it at least.
+    Prefix(usize),
     Learnt,
 }
 
-type Accept<'a> = &'a mut dyn FnMut(Range<usize>, Meaning) -> Option<Range<usize>>;
+type Visit<'a> = &'a mut dyn FnMut(Range<usize>, Meaning) -> ControlFlow<()>;
 
 pub struct Needles {
     /// In order of slot, which is the hash of a needle's first three bytes.
@@ -33,9 +41,16 @@ impl Default for Needles {
     fn default() -> Self {
         let mut needles =
             Needles { list: Vec::new(), filter: Box::new([false; 1 << FILTER_BITS]), clean_start: String::new() };
-        carriers::SIGNS.iter().for_each(|&sign| needles.add(sign.into(), Meaning::Carrier));
-        credential::FIELD_SIGNS.iter().for_each(|&sign| needles.add(sign.into(), Meaning::Field));
-        SHAPES.iter().for_each(|&(sign, shape)| needles.add(sign.into(), Meaning::Shape(sign, shape)));
+        for (signs, meaning) in [
+            (carriers::SIGNS, Meaning::Carrier),
+            (names::SIGNS, Meaning::Name),
+            (urls::SIGNS, Meaning::Url),
+            (key_blocks::SIGNS, Meaning::KeyBlock),
+        ] {
+            signs.iter().for_each(|&sign| needles.add(sign.into(), meaning));
+        }
+        commands::PROGRAMS.iter().for_each(|program| needles.add(program.name.into(), Meaning::Program));
+        shapes::PREFIXES.iter().for_each(|&(prefix, length)| needles.add(prefix.into(), Meaning::Prefix(length)));
         needles
     }
 }
@@ -49,6 +64,18 @@ impl Needles {
                 self.add(spelling.to_owned().into(), Meaning::Learnt);
             }
         }
+    }
+
+    /// Learns only what is surely no word, since a wrong guess would spread through all later text.
+    pub fn learn_from_text(&mut self, secret: &str) {
+        let has_room = self.list.len() < MAX_LEARNT_FROM_TEXT;
+        if has_room && LENGTHS_LEARNT_FROM_TEXT.contains(&secret.len()) && values::looks_generated(secret) {
+            self.learn(secret);
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.list.len()
     }
 
     fn add(&mut self, needle: Cow<'static, str>, meaning: Meaning) {
@@ -66,11 +93,7 @@ impl Needles {
         // These escapes can respell any needle.
         let respelled = memchr::memchr_iter(b'\\', text.as_bytes())
             .any(|at| matches!(text.as_bytes().get(at + 1), Some(b'u' | b'/')));
-        let mut suspect = |found, meaning| match meaning {
-            Meaning::Shape(sign, shape) => secret_at(text, found, sign, shape),
-            _ => Some(found),
-        };
-        let suspected = respelled || self.find(text, 0, &mut suspect).is_some();
+        let suspected = respelled || self.find(text, &mut |_, _| ControlFlow::Break(())).is_break();
         if !suspected && unseen.is_none() {
             let start = &line.as_bytes()[..line.len().min(MAX_CLEAN_START)];
             let mut ends = memchr::memchr_iter(b':', start).map(|colon| colon + 1);
@@ -81,39 +104,35 @@ impl Needles {
         suspected
     }
 
-    pub fn next_secret(&self, text: &str, from: usize) -> Option<Range<usize>> {
-        self.find(text, from, &mut |found, meaning| match meaning {
-            Meaning::Shape(sign, shape) => secret_at(text, found, sign, shape),
-            Meaning::Learnt => Some(found),
-            Meaning::Carrier | Meaning::Field => None,
-        })
-    }
-
-    /// The first match at or after `from` that `accept` makes something of.
-    pub fn find(&self, text: &str, from: usize, accept: Accept) -> Option<Range<usize>> {
+    /// Visits each match, in order.
+    pub fn find(&self, text: &str, visit: Visit) -> ControlFlow<()> {
         let bytes = text.as_bytes();
         let mut window = 0;
-        for (offset, &byte) in bytes.get(from..)?.iter().enumerate() {
+        for (at, &byte) in bytes.iter().enumerate() {
             window = shift_in(window, byte);
-            if self.filter[slot(window)]
-                && offset >= 2
-                && let Some(secret) = self.find_at(bytes, from + offset - 2, slot(window), accept)
-            {
-                return Some(secret);
+            if self.filter[slot(window)] && at >= 2 {
+                self.find_at(bytes, at - 2, slot(window), visit)?;
             }
         }
-        None
+        ControlFlow::Continue(())
     }
 
     #[cold]
-    fn find_at(&self, bytes: &[u8], start: usize, slot: usize, accept: Accept) -> Option<Range<usize>> {
+    fn find_at(&self, bytes: &[u8], start: usize, slot: usize, visit: Visit) -> ControlFlow<()> {
         let first = self.list.partition_point(|(own, ..)| *own < slot);
-        self.list[first..].iter().take_while(|(own, ..)| *own == slot).find_map(|(_, needle, meaning)| {
-            let (found, needle) = (start..start + needle.len(), needle.as_bytes());
-            let here = bytes.get(found.clone())?;
-            let same = if *meaning == Meaning::Learnt { here == needle } else { here.eq_ignore_ascii_case(needle) };
-            same.then(|| accept(found, *meaning))?
-        })
+        for (_, needle, meaning) in self.list[first..].iter().take_while(|(own, ..)| *own == slot) {
+            let (found, needle) = (start..bytes.len().min(start + needle.len()), needle.as_bytes());
+            let here = &bytes[found.clone()];
+            let same = match meaning {
+                Meaning::Learnt => here == needle || here.len() >= TELLING_START && needle.starts_with(here),
+                Meaning::Prefix(_) | Meaning::Program | Meaning::KeyBlock => here == needle,
+                Meaning::Carrier | Meaning::Name | Meaning::Url => here.eq_ignore_ascii_case(needle),
+            };
+            if same {
+                visit(found, *meaning)?;
+            }
+        }
+        ControlFlow::Continue(())
     }
 }
 

@@ -4,8 +4,9 @@ use crate::support::{Running, wrap};
 use serde_json::Value;
 use std::fs;
 
-const TAPES: [&str; 5] = [
+const TAPES: [&str; 6] = [
     "cases/secrets",
+    "cases/secrets-in-text",
     "real/claude-mcp-traceparent",
     "real/gemini-mcp-traceparent",
     "real/codex-auth",
@@ -43,6 +44,7 @@ fn no_planted_secret_is_in_a_span_a_log_or_a_tape() {
         let new_tape = dir.path().join("tapes").read_dir().unwrap().next().unwrap().unwrap().path();
         let files = [new_tape, dir.path().join("spans")].map(|path| fs::read_to_string(path).unwrap());
         assert!(files[0].contains("[redacted]") && files[1].contains("initialize"), "{tape}");
+        assert_eq!(files[0].matches("KEEP").count(), recorded.matches("KEEP").count(), "{tape}");
         for written in files.iter().chain([&log]) {
             assert!(!PLANTED.iter().any(|planted| written.contains(planted)), "{tape} with {level}: {written}");
         }
@@ -57,4 +59,16 @@ fn credentials_in_the_environment_and_the_command_stay_off_the_tape() {
     assert_eq!(Running::start(&mut command).finish().stderr, "bad key CANARY02 for CANARY01\n");
     let tape = fs::read_to_string(dir.path().read_dir().unwrap().next().unwrap().unwrap().path()).unwrap();
     assert!(tape.contains("bad key [redacted] for [redacted]") && !tape.contains("CANARY"), "{tape}");
+}
+
+#[test]
+fn deep_json_after_a_stray_quote_is_forwarded_and_taped() {
+    let line = format!("\" {{\"env\":{}{}}}", "[".repeat(6000), "]".repeat(6000));
+    let dir = tempfile::tempdir().unwrap();
+    let mut proxy = Running::start(wrap(&["--no-export", "--tape-dir", "."], "cat").current_dir(&dir));
+    proxy.send(format!("{line}\n"));
+    assert_eq!(proxy.line(), line);
+    assert_eq!(proxy.finish().stderr, "");
+    let tape = fs::read_to_string(dir.path().read_dir().unwrap().next().unwrap().unwrap().path()).unwrap();
+    assert_eq!(tape.matches(&serde_json::to_string(&line).unwrap()).count(), 2);
 }

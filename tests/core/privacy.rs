@@ -5,7 +5,7 @@ use acpscope::privacy::{Level, Scrubber};
 
 /// Feeds the lines to one scrubber. What stands between `«` and `»` must be replaced, and nothing else.
 #[track_caller]
-fn check(lines: &[&str]) {
+pub fn check(lines: &[&str]) {
     let mut scrubber = Scrubber::default();
     for marked in lines {
         let pieces = marked.split(['«', '»']).enumerate();
@@ -19,6 +19,10 @@ fn check(lines: &[&str]) {
 fn whatever_a_carrier_holds_is_replaced() {
     check(&[
         r#"{"method":"initialize","params":{"clientInfo":{"name":"ed"},"_meta":{"a":[{"b":"«x»"}],"traceparent":"00"}}}"#,
+        r#"{"method":"proxy/initialize","params":{"_meta":{"gateway":"«x»"}}}"#,
+        r#"{"method":"_proxy/initialize","params":{"_meta":{"gateway":"«x»"}}}"#,
+        r#"{"method":"proxy/successor","params":{"method":"authenticate","params":{"_meta":{"gateway":"«x»"}}}}"#,
+        r#"{"method":"session/prompt","params":{"_meta":{"baggage":"«user=me»"}}}"#,
         r#"{"method":"authenticate","params":{"methodId":"key","_meta":{"api-key":"«abc»"}}}"#,
         r#"{"method":"auth\/login","params":{"_meta":{"gateway":{"baseUrl":"«https://a.test»"}}}}"#,
         r#"{"method":"providers/set","params":{"providerId":"p","baseUrl":"«https://a.test»","headers":{"X":"«1»"}}}"#,
@@ -42,14 +46,30 @@ fn a_carrier_is_found_in_a_messy_line() {
         r#"{"params":{"\u0065nv":{"A":"«b»"}}}"#,
         r#"{"params":{"cwd":"/","mcpServers"«:[{"env":[{"name":"A","value":"torn»"#,
         r#"{"params":{"mcpServers"«:[{"name":"db"},{"env"»"#,
+        r#"{"jsonrpc":"2.0","method":"authenticate","params":{"_meta"«:{"gateway":"torn»"#,
+        r#"/bin/db","env"«:[{"name":"A","value":"the second half"}]}]}}»"#,
+    ]);
+}
+
+#[test]
+fn a_carriers_name_means_nothing_outside_its_message() {
+    check(&[
+        r#"{"session_id":"s","state":{"env":{"STAGE":"test"},"headers":{"Accept":"text/csv"},"baggage":"two bags"}}"#,
+        r#"{"session_id":"s","state":{"env":{"STAGE":"test","DB_PASSWORD":"«swordfish»"}}}"#,
+        r#"{"event_type":"step","method":"initialize","_meta":{"a":"b"}}"#,
+        r#"{"method":"session/update","params":{"update":{"rawInput":{"env":{"CI":"1"},"headers":["Name","Age"]}}}}"#,
+        r#"{"method":"session/update","params":{"update":{"rawInput":{"env":{"CI":"torn"#,
+        r#"error: the request "initialize" failed: no such model"#,
+        r#"warning: "env": {} is empty, and "headers" too"#,
+        r#"{"jsonrpc":"2.0","method":"initialize","params":{"clientInfo":{"name":"torn"#,
     ]);
 }
 
 #[test]
 fn a_credential_that_was_carried_is_known_in_later_text() {
     check(&[
-        r#"{"headers":{"Authorization":"«Bearer q8Zk31LmPw»","X-Pass":"«correct-horse-battery»"},"env":{"TOKEN":"«a\"b\\c-1234-x»"}}"#,
-        r#"{"mcpServers":[{"url":"«https://me:p4ssw0rd99x@a.test/v1?key=k9Xv22abQ»","args":["«--api-key=zz81Hq7Tt0»"]}]}"#,
+        r#"{"params":{"headers":{"Authorization":"«Bearer q8Zk31LmPw»","X-Pass":"«correct-horse-battery»"},"env":{"TOKEN":"«a\"b\\c-1234-x»"}}}"#,
+        r#"{"params":{"mcpServers":[{"url":"«https://me:p4ssw0rd99x@a.test/v1?key=k9Xv22abQ»","args":["«--api-key=zz81Hq7Tt0»"]}]}}"#,
         r#"{"title":"curl -H 'X: «q8Zk31LmPw»' «correct-horse-battery»","rawOutput":["«a\"b\\c-1234-x»"]}"#,
         "401 for «p4ssw0rd99x», «k9Xv22abQ» and «zz81Hq7Tt0»",
     ]);
@@ -68,8 +88,8 @@ fn a_chunk_that_begins_like_the_last_is_still_searched() {
 #[test]
 fn ids_keys_paths_and_words_are_spared() {
     check(&[
-        r#"{"env":{"TOKEN":"«q8Zk31LmPw»","NODE_ENV":"«production»","KEY_FILE":"«/etc/app/k3y2025x.pem»","AUTH":"«disabled»"}}"#,
-        r#"{"env":{"MODEL":"«claude-opus-5-5»","SHORT_KEY":"«a1b2c3»"},"mcpServers":[{"args":["«@scope/server-files»","«/home/me/app»"]}]}"#,
+        r#"{"params":{"env":{"TOKEN":"«q8Zk31LmPw»","NODE_ENV":"«production»","KEY_FILE":"«/etc/app/k3y2025x.pem»","AUTH":"«disabled»"}}}"#,
+        r#"{"params":{"env":{"MODEL":"«claude-opus-5-5»","SHORT_KEY":"«a1b2c3»"},"mcpServers":[{"args":["«@scope/server-files»","«/home/me/app»"]}]}}"#,
         r#"{"id":"q8Zk31LmPw","params":{"sessionId":"q8Zk31LmPw","q8Zk31LmPw":1}}"#,
         r#"{"text":"production /etc/app/k3y2025x.pem disabled claude-opus-5-5 a1b2c3 @scope/server-files /home/me/app"}"#,
         r#"{"text":"sk-learn-preprocessing-pipeline, task-1234567890abcdefghijklmn, the bearer of news, key=value"}"#,

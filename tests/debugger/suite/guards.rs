@@ -102,9 +102,9 @@ fn secrets_are_replaced_on_the_way_in() {
     it.call("POST", "/api/sessions", &json!({"id": "s", "config": {"api_key": "CANARY01"}}));
     it.add(
         "s",
-        json!([{"event_type": "tool_call", "arguments": {"headers": {"X": "CANARY02"}}, "name": "uses CANARY02"}]),
+        json!([{"event_type": "tool_call", "arguments": {"headers": {"X-Token": "CANARY02"}}, "name": "uses CANARY02"}]),
     );
-    it.call("POST", "/api/checkpoints", &json!({"session_id": "s", "state": {"env": {"A": "CANARY03"}}}));
+    it.call("POST", "/api/checkpoints", &json!({"session_id": "s", "state": {"env": {"API_KEY": "CANARY03"}}}));
     let export = it.get("/api/sessions/s/export").to_string();
     assert!(export.contains("uses [redacted]") && !export.contains("CANARY"), "{export}");
 }
