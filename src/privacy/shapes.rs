@@ -7,7 +7,7 @@ use std::ops::Range;
 /// Each prefix, and how many characters follow it at least.
 #[rustfmt::skip]
 pub const PREFIXES: &[(&str, usize)] = &[
-    // Models: OpenAI and Anthropic, xAI, Hugging Face, Groq, Perplexity, Replicate, NVIDIA, LangSmith, Pinecone, Tavily.
+    // Models: OpenAI, Anthropic, xAI, Hugging Face, Groq, Perplexity, Replicate, NVIDIA, LangSmith, Pinecone, Tavily.
     ("sk-", 20), ("xai-", 40), ("hf_", 30), ("gsk_", 20), ("pplx-", 20), ("r8_", 30), ("nvapi-", 20), ("lsv2_", 20),
     ("pcsk_", 20), ("tvly-", 20),
     // Source and packages: GitHub, GitLab, Atlassian, npm, PyPI, RubyGems, Docker.

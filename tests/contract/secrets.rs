@@ -65,7 +65,7 @@ fn credentials_in_the_environment_and_the_command_stay_off_the_tape() {
 fn deep_json_after_a_stray_quote_is_forwarded_and_taped() {
     let line = format!("\" {{\"env\":{}{}}}", "[".repeat(6000), "]".repeat(6000));
     let dir = tempfile::tempdir().unwrap();
-    let mut proxy = Running::start(wrap(&["--no-export", "--tape-dir", "."], "cat").current_dir(&dir));
+    let mut proxy = Running::start(wrap(&["--no-export", "--tape-dir", "."], "head -n 1").current_dir(&dir));
     proxy.send(format!("{line}\n"));
     assert_eq!(proxy.line(), line);
     assert_eq!(proxy.finish().stderr, "");
