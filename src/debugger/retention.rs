@@ -2,7 +2,7 @@
 
 use super::model::{Time, now};
 use super::problem::{self, Result};
-use super::store::Store;
+use super::store::{Deletion, Store};
 use crate::log;
 use std::time::{Duration, Instant};
 
@@ -45,13 +45,17 @@ impl Retention {
             let too_much =
                 self.max_bytes.is_some_and(|limit| total > limit) && !(kept.is_running && quiet.abs() < LIVE);
             if too_old || too_much {
-                // It may have gone on since we looked, or another server may have deleted it.
-                deleted += store.write(|tx| {
-                    let unchanged = tx.session_by_key(kept.key)?.filter(|it| it.updated_at == kept.updated_at);
-                    unchanged.map_or(Ok(0), |session| tx.expire(&session).map(|()| 1))
-                })?;
+                match store.delete_session(kept.key, Deletion::Expired { updated_at: kept.updated_at }) {
+                    Ok(went) => deleted += usize::from(went),
+                    Err(problem) if problem.status == 503 => return Err(problem),
+                    // One session's trouble is no reason to keep the others.
+                    Err(problem) => problem::report(&format!("retention cannot delete a session: {problem}")),
+                }
                 total -= bytes;
             }
+        }
+        if deleted > 0 {
+            store.erase_deleted();
         }
         Ok(deleted)
     }

@@ -6,6 +6,7 @@ mod debugger;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod disk;
 mod sqlite;
 mod suite;
 
@@ -21,7 +22,16 @@ impl Database {
         Database { location: "data/db".into() }
     }
 
+    fn open(&self, folder: &Path) -> rusqlite::Connection {
+        rusqlite::Connection::open(folder.join(&self.location)).unwrap()
+    }
+
+    fn execute(&self, folder: &Path, statements: &str) {
+        self.open(folder).execute_batch(statements).unwrap();
+    }
+
     fn event_bytes(&self, folder: &Path) -> u64 {
-        folder.join("data").read_dir().unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum()
+        let select = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        self.open(folder).query_row(select, [], |row| row.get::<_, i64>(0)).unwrap() as u64
     }
 }

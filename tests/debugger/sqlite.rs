@@ -2,6 +2,7 @@
 
 use crate::Database;
 use crate::debugger::{DEBUGGER, Debugger, assert_holds_the_fixture};
+use crate::suite::formats;
 use crate::support::{bare, run};
 use serde_json::json;
 use std::fs;
@@ -11,9 +12,11 @@ use std::os::unix::fs::PermissionsExt;
 fn what_was_acknowledged_survives_sigkill_and_a_full_disk() {
     let mut it = Debugger::start_with(bare("sh").args(["-c", r#"ulimit -f 2000; exec "$0" "$@""#, DEBUGGER]));
     it.session("s", json!([]));
-    let post = |_: &u32| it.send("POST", "/api/traces", &[], br#"{"session_id":"s","event_type":"x"}"#).0;
-    let stored = (0..).take_while(|nth| post(nth) == 202).count();
-    assert!(stored > 0 && matches!(post(&0), 503 | 507));
+    let batch = json!(vec![json!({"session_id": "s", "event_type": "x", "content": "word ".repeat(100)}); 100]);
+    let post = || it.send("POST", "/api/traces", &[], batch.to_string().as_bytes()).0;
+    let statuses = Vec::from_iter((0..20).map(|_| post()));
+    let stored = 100 * statuses.iter().filter(|status| **status == 202).count();
+    assert!(stored > 0 && statuses.ends_with(&[507, 507]), "{statuses:?}");
     assert_eq!(it.get("/api/sessions/s")["session"]["event_count"], stored);
     for file in it.folder.path().join("data").read_dir().unwrap() {
         assert_eq!(file.unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o600);
@@ -47,6 +50,14 @@ fn a_database_of_each_version_opens_whole() {
         fs::copy(format!("fixtures/formats/debugger-v{version}.db"), &copy).unwrap();
         assert_holds_the_fixture(&Debugger::start_on(Database { location: copy.display().to_string() }));
     }
+}
+
+#[test]
+fn the_database_of_version_0_1_0_opens_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let copy = folder.path().join("db");
+    fs::copy(format!("{}/debugger.db", formats::FOLDER), &copy).unwrap();
+    formats::assert_holds_the_four_sessions(&Debugger::start_on(Database { location: copy.display().to_string() }));
 }
 
 #[test]

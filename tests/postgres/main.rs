@@ -48,6 +48,10 @@ impl Database {
         Database { location: location.into(), cluster: None }
     }
 
+    fn execute(&self, _: &Path, statements: &str) {
+        cluster::execute(&self.location, &format!("SET search_path = acpscope; {statements}"));
+    }
+
     fn event_bytes(&self, _: &Path) -> u64 {
         cluster::number(&self.location, "SELECT pg_total_relation_size('acpscope.events')") as u64
     }

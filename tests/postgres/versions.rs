@@ -2,6 +2,7 @@
 
 use crate::cluster::{execute, number};
 use crate::debugger::{Debugger, assert_holds_the_fixture};
+use crate::suite::formats;
 use crate::support::{bare, run};
 use crate::{Database, refusal};
 use serde_json::json;
@@ -12,6 +13,13 @@ fn a_version_1_database_opens_whole() {
     let database = Database::new();
     execute(&database.location, &fs::read_to_string("fixtures/formats/debugger-postgres-v1.sql").unwrap());
     assert_holds_the_fixture(&Debugger::start_on(database));
+}
+
+#[test]
+fn the_database_of_version_0_1_0_opens_whole() {
+    let database = Database::new();
+    execute(&database.location, &fs::read_to_string(format!("{}/debugger-postgres.sql", formats::FOLDER)).unwrap());
+    formats::assert_holds_the_four_sessions(&Debugger::start_on(database));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::Call;
 use crate::debugger::http::Response;
-use crate::debugger::model::{Fields, checked};
+use crate::debugger::model::{Fields, parsed};
 use crate::debugger::problem::Result;
 use crate::debugger::store::{Search, Selection};
 use crate::debugger::{analysis, render};
@@ -36,7 +36,7 @@ pub fn get<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
 /// The event, with its Markdown parsed and its diffs worked out.
 pub fn view<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let event = call.store.read(|tx| tx.event(&tx.session(&call.ids[0])?, &call.ids[1]))?;
-    let fields = Fields::of(checked(&event.text)?, "event")?;
+    let fields = Fields::of(parsed(&event.text)?, "event")?;
     let (markdown, diffs) = (render::prose(&fields), render::diffs(&fields));
     Ok(Response::json(200, object(&[("event", &event.json(&call.ids[0])), ("markdown", &markdown), ("diffs", &diffs)])))
 }

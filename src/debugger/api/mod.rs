@@ -5,6 +5,7 @@ mod batch;
 mod call;
 mod checkpoints;
 mod events;
+mod health;
 mod otlp;
 mod page;
 mod sessions;
@@ -19,7 +20,6 @@ use super::store::Store;
 use access::Right::{self, Full, Ingest, Public};
 use call::Call;
 use percent_encoding::percent_decode_str;
-use serde_json::json;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -37,8 +37,8 @@ type Route = (&'static str, &'static str, Right, Handler);
 const ROUTES: &[Route] = &[
     ("GET", "/", Public, page::file),
     ("GET", "/page/*", Public, page::file),
-    ("GET", "/health", Public, health),
-    ("GET", "/api/health", Public, health),
+    ("GET", "/health", Public, health::get),
+    ("GET", "/api/health", Public, health::get),
     ("GET", "/openapi.json", Full, |_| Ok(Response::json(200, include_str!("openapi.json")))),
     ("POST", "/v1/traces", Ingest, otlp::traces),
     ("POST", "/v1/metrics", Ingest, otlp::metrics),
@@ -122,12 +122,4 @@ fn ids(pattern: &str, path: &str) -> Option<Vec<String>> {
             .map(|(_, id)| percent_decode_str(id).decode_utf8_lossy().into())
             .collect()
     })
-}
-
-fn health<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    call.store.read(|tx| tx.find_session(""))?;
-    let (engine, version) = (call.store.engine(), env!("CARGO_PKG_VERSION"));
-    let health =
-        json!({"status": "ok", "mode": "local", "database": "connected", "engine": engine, "version": version});
-    Ok(Response::json(200, health))
 }

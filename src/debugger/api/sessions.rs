@@ -3,13 +3,19 @@
 use super::Call;
 use crate::debugger::analysis;
 use crate::debugger::http::Response;
-use crate::debugger::model::{self, Checkpoint, Event, Fields, STATUSES, Session, Source, Time, now, parse_time};
-use crate::debugger::problem::Result;
-use crate::debugger::store::{ORDERS, Repeat, Selection, SessionFilter};
-use crate::wire::{object, quote};
+use crate::debugger::http::allowance::Allowance;
+use crate::debugger::model::{
+    self, Checkpoint, Event, Fields, STATUSES, Session, Source, Time, now, parse_time, within_depth,
+};
+use crate::debugger::problem::{Problem, Result};
+use crate::debugger::store::{Deletion, ORDERS, Repeat, Selection, SessionFilter, SessionPage};
+use crate::privacy::Scrubber;
+use crate::wire::{self, Json, object, quote};
 use serde_json::json;
 
 const EXPORT_VERSION: &str = "1.0";
+/// How much of a request's allowance an event or a checkpoint takes.
+const ITEMS_OF_A_PART: usize = 3;
 
 pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let [agent_name, framework, tag] = ["agent_name", "framework", "tag"].map(|name| call.text(name));
@@ -27,12 +33,13 @@ pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         limit,
         offset,
     };
-    let (sessions, total) = call.store.read(|tx| tx.sessions(&filter))?;
+    let SessionPage { sessions, unreadable, total } = call.store.read(|tx| tx.sessions(&filter))?;
     let sessions = Vec::from_iter(sessions.iter().map(Session::json));
-    Ok(Response::json(
-        200,
-        json!({"sessions": sessions, "total": total, "limit": limit, "offset": offset, "has_more": offset + limit < total}),
-    ))
+    let mut reply = json!({"sessions": sessions, "total": total, "limit": limit, "offset": offset, "has_more": offset + limit < total});
+    if !unreadable.is_empty() {
+        reply["unreadable"] = json!(unreadable);
+    }
+    Ok(Response::json(200, reply))
 }
 
 /// A repeated id changes nothing, since a sender that missed our answer sends the same again.
@@ -60,7 +67,10 @@ pub fn update<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
 }
 
 pub fn delete<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    call.store.write(|tx| tx.delete_session(&tx.session(&call.ids[0])?))?;
+    let id = &call.ids[0];
+    let key = call.store.read(|tx| tx.session_key(id))?.ok_or_else(|| Problem::missing("session", id))?;
+    call.store.delete_session(key, Deletion::Requested)?;
+    call.store.erase_deleted();
     Ok(Response::json(200, json!({"deleted": true, "session_id": call.ids[0]})))
 }
 
@@ -111,19 +121,60 @@ pub fn export<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     })
 }
 
-/// What is stored already stays as it is, so a long export can be imported in parts, or again once it has grown.
-pub fn import<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    let (exported, events, checkpoints) = call.body(|body| {
-        let export = Fields::of(body, "")?;
+struct Export {
+    session: Session,
+    events: Vec<Event>,
+    checkpoints: Vec<Checkpoint>,
+}
+
+impl Export {
+    /// The limit on depth holds for each part, since an export lays its own levels around what was accepted.
+    fn read(text: &str, allowance: &mut Allowance) -> Result<Export> {
+        let export = Fields::of(model::parsed(text)?, "")?;
         if export.text("export_version")?.is_some_and(|version| version.split('.').next() != Some("1")) {
             return Err(export.invalid("export_version", "this debugger reads version 1; upgrade it"));
         }
-        let fields = Fields::of(export.required("session", Fields::object)?, "session")?;
-        let mut session = Session::read(&fields)?;
-        session.source = serde_json::from_str(fields.get("source").raw()).unwrap_or_default();
-        let events = Fields::each(export.get("events"), "events", |event| Event::read(&event))?;
-        Ok((session, events, Fields::each(export.get("checkpoints"), "checkpoints", |it| Checkpoint::read(&it))?))
-    })?;
+        let session = export.required("session", Fields::object)?;
+        let lists = [export.get("events"), export.get("checkpoints")];
+        let mut parts = 0;
+        for list in lists {
+            list.for_each(&mut |_, _| parts += 1);
+        }
+        allowance.take(parts * ITEMS_OF_A_PART)?;
+        let mut scrubber = Scrubber::default();
+        // A secret that a late part names may stand unnamed in an early one, so the first pass only learns them.
+        for list in lists {
+            scrub_each(&mut scrubber, list);
+        }
+        let session = scrub(&mut scrubber, session);
+        let [events, checkpoints] = lists.map(|list| scrub_each(&mut scrubber, list));
+        Ok(Export {
+            session: Session::read_exported(&Fields::of(model::parsed(&session)?, "session")?)?,
+            events: Fields::each(model::parsed(&events)?, "events", |it| Event::read(&it))?,
+            checkpoints: Fields::each(model::parsed(&checkpoints)?, "checkpoints", |it| Checkpoint::read(&it))?,
+        })
+    }
+}
+
+fn scrub(scrubber: &mut Scrubber, part: Json) -> String {
+    scrubber.line(&within_depth(part.raw())).into_owned()
+}
+
+/// What is no list is returned as it is, to be refused by its name.
+fn scrub_each(scrubber: &mut Scrubber, list: Json) -> String {
+    if !list.is_array() {
+        return list.given().map_or("null", Json::raw).into();
+    }
+    let mut parts = Vec::new();
+    list.for_each(&mut |_, part| parts.push(scrub(scrubber, part)));
+    wire::list(parts)
+}
+
+/// What is stored already stays as it is, so a long export can be imported in parts, or again once it has grown.
+pub fn import<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    let mut allowance = Allowance::default();
+    let Export { session: exported, events, checkpoints } =
+        Export::read(&wire::decode(call.request.body()), &mut allowance)?;
     call.store.write(|tx| {
         let mut session = tx.find_session(&exported.id)?.unwrap_or_else(|| exported.clone());
         if session.ended_at.is_none() && exported.ended_at >= Some(session.updated_at) {

@@ -1,6 +1,6 @@
 //! Puts what one connection or trace sent into its sessions.
 
-use crate::debugger::model::{ACP, Event, Session, Source, Time, format_time};
+use crate::debugger::model::{ACP, Event, Session, Source, Time, format_time, within_depth};
 use crate::debugger::problem::Result;
 use crate::debugger::store::{Connection, Repeat, Tx};
 use crate::privacy::Scrubber;
@@ -26,6 +26,11 @@ impl Origin {
         let (id, agent) = (connection.id.clone(), connection.agent.clone());
         Origin { id, source, framework: ACP, agent, service: String::new(), host: host.unwrap_or_default() }
     }
+}
+
+/// Each session of an ACP connection has this event.
+pub fn start_event_id(connection: &str) -> String {
+    format!("{connection}.start")
 }
 
 pub struct Filing<'a> {
@@ -61,6 +66,7 @@ impl<'a> Filing<'a> {
     /// An event of no session goes to the latest; the connection's end goes to all.
     pub fn put(&mut self, session: Option<&str>, event: &Value, scrubber: Option<&mut Scrubber>) -> Result<()> {
         let (text, ends_all) = (event.to_string(), event["acp"]["step"] == "connection");
+        let text = within_depth(&text);
         let event = Event::of_text(&scrubber.map_or((&*text).into(), |scrubber| scrubber.line(&text)))?;
         let keys = match (session.filter(|name| !name.is_empty()), self.links.last()) {
             (None, Some(_)) if ends_all => self.links.iter().map(|(_, key)| *key).collect(),
@@ -91,7 +97,9 @@ impl<'a> Filing<'a> {
             self.sessions.insert(key, session);
         }
         let session = self.sessions.get_mut(&key).and_then(Option::as_mut);
-        session.map_or(Ok(()), |session| self.tx.put_event(session, event, &self.origin.id, Repeat::Replace))
+        // A step on a tape changes as it goes on. A span has ended, and whoever may send one may not rewrite another.
+        let repeat = if self.origin.source == Source::Tape { Repeat::Replace } else { Repeat::Ignore };
+        session.map_or(Ok(()), |session| self.tx.put_event(session, event, &self.origin.id, repeat))
     }
 
     /// Tells a session who its agent is, and gives it the start of an ACP connection if it lacks that.
@@ -100,10 +108,13 @@ impl<'a> Filing<'a> {
         if *framework != ACP && !session.is_only_traced() {
             return Ok(());
         }
-        if !agent.is_empty() {
+        let only_adds = *source == Source::Spans && session.framework == ACP;
+        if !agent.is_empty() && (!only_adds || session.agent_name.is_empty()) {
             session.agent_name = agent.clone();
         }
-        session.config.extend((!host.is_empty()).then(|| ("host".into(), json!(host))));
+        if !host.is_empty() && (!only_adds || !session.config.contains_key("host")) {
+            session.config.insert("host".into(), json!(host));
+        }
         if *framework != ACP {
             return Ok(());
         }
@@ -113,7 +124,7 @@ impl<'a> Filing<'a> {
         }
         session.source = if session.source == Source::Tape { Source::Tape } else { *source };
         let start = json!({
-            "id": format!("{id}.start"), "event_type": "agent_start", "name": "connection", "timestamp": format_time(time),
+            "id": start_event_id(id), "event_type": "agent_start", "name": "connection", "timestamp": format_time(time),
             "acp": {"step": "connection", "connection": id},
         });
         self.tx.put_event(session, &Event::of_text(&start.to_string())?, id, Repeat::Ignore)
@@ -141,7 +152,7 @@ impl<'a> Filing<'a> {
             // Others may have added to it, or have had its id first.
             let is_empty = stand_in.events == 0 && self.tx.checkpoints(&stand_in, 0)?.is_empty();
             if is_empty && stand_in.source != Source::Api && stand_in.fix_note.is_none() {
-                self.tx.delete_session(&stand_in)?;
+                self.tx.delete_session(stand_in.key)?;
             } else {
                 self.tx.save_session(&mut stand_in)?;
             }

@@ -1,14 +1,17 @@
 //! Watches a folder of tapes. Each is read once, and followed while it grows.
 
+use super::failures;
 use super::reading::{Reading, is_recent};
-use crate::debugger::problem::{Result, report};
+use crate::debugger::problem::{Result, catching_panics, report};
 use crate::debugger::store::{Connection, Store};
 use crate::tape::{self, Shelved};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 const POLL: Duration = Duration::from_millis(100);
+/// While the disk is full or the database is away, one tape is tried in each such time.
+const PAUSE: Duration = Duration::from_secs(1);
 
 pub fn follow(folder: &Path, store: &Store) {
     let mut shelf = Shelf { store, reading: HashMap::new(), done: HashMap::new() };
@@ -18,10 +21,9 @@ pub fn follow(folder: &Path, store: &Store) {
         let tapes = tape::shelved(folder).inspect_err(|error| complain(folder, error)).unwrap_or_default();
         // With thousands of tapes the listing itself costs, so it is not made for every visit.
         let stale_at = Instant::now() + 20 * began.elapsed();
+        failures::forget_removed_tapes();
         loop {
-            if !shelf.visit(&tapes) {
-                std::thread::sleep(POLL);
-            }
+            std::thread::sleep(shelf.visit(&tapes, Shelf::advance));
             if Instant::now() >= stale_at {
                 break;
             }
@@ -37,38 +39,55 @@ struct Shelf<'a> {
 }
 
 impl Shelf<'_> {
-    /// Returns whether any tape has more to give at once.
-    fn visit(&mut self, tapes: &[Shelved]) -> bool {
+    /// Has `advance` read on in each tape that is due. Returns how long to wait before the next visit.
+    fn visit(&mut self, tapes: &[Shelved], advance: impl Fn(&mut Self, &Shelved) -> Result<bool>) -> Duration {
+        let removed = self.reading.keys().filter(|path| !path.exists());
+        let removed =
+            Vec::from_iter(removed.map(|path| Shelved { path: path.clone(), modified: UNIX_EPOCH, bytes: 0 }));
         let mut behind = false;
         // The oldest first, so that a loaded session's events are numbered in order.
-        for tape in tapes.iter().rev() {
-            let is_due = || {
-                self.done.get(&tape.path) != Some(&(tape.bytes, tape.modified)) && (!behind || is_recent(&tape.path))
-            };
-            if self.reading.contains_key(&tape.path) || is_due() {
-                match self.advance(tape) {
-                    Ok(more) => behind |= more,
-                    // The tape is read again from its start at the next visit.
-                    Err(problem) => complain(&tape.path, problem.detail),
+        for tape in tapes.iter().rev().chain(&removed) {
+            if !self.is_due(tape, behind) {
+                continue;
+            }
+            match catching_panics(|| advance(self, tape)) {
+                Ok(true) => behind = true,
+                Ok(false) => failures::forget(&tape.path),
+                Err(problem) => {
+                    // Its `Reading` is gone, so the next try begins at its start.
+                    failures::record(tape, &problem);
+                    if problem.is_disk_full() || problem.may_pass() && self.store.check().is_err() {
+                        return PAUSE;
+                    }
                 }
             }
         }
-        let unlisted = Vec::from_iter(self.reading.keys().filter(|path| !path.exists()).cloned());
-        for path in unlisted {
-            let _ = self.advance(&Shelved { path, modified: std::time::UNIX_EPOCH, bytes: 0 });
-        }
-        behind
+        if behind { Duration::ZERO } else { POLL }
     }
 
+    /// While we are `behind` with one old tape, no other old one is begun.
+    fn is_due(&self, tape: &Shelved, behind: bool) -> bool {
+        if self.reading.contains_key(&tape.path) {
+            return true;
+        }
+        let has_changed = self.done.get(&tape.path) != Some(&(tape.bytes, tape.modified));
+        has_changed && failures::may_try(tape) && (!behind || is_recent(&tape.path))
+    }
+
+    /// Returns whether the tape has more to give at once.
     fn advance(&mut self, tape: &Shelved) -> Result<bool> {
-        let known =
-            self.reading.remove(&tape.path).map_or_else(|| Reading::open(tape, self.store), |it| Ok(Some(it)))?;
-        let Some(mut reading) = known else {
-            self.done.insert(tape.path.clone(), (tape.bytes, tape.modified));
-            return Ok(false);
+        let mut reading = match self.reading.remove(&tape.path) {
+            Some(reading) => reading,
+            None => {
+                let Some(reading) = Reading::open(tape, self.store)? else {
+                    self.done.insert(tape.path.clone(), (tape.bytes, tape.modified));
+                    return Ok(false);
+                };
+                // A tape that was renamed is read under its new name alone.
+                self.reading.retain(|path, other| other.connection.id != reading.connection.id || path.exists());
+                reading
+            }
         };
-        // A tape that was renamed is read under its new name alone.
-        self.reading.retain(|path, other| other.connection.id != reading.connection.id || path.exists());
         let more = reading.advance(&tape.path, self.store)?;
         // One that has closed is opened once more, which finds it read, or replaced by another.
         if !reading.connection.closed {
@@ -95,4 +114,37 @@ fn close_vanished(folder: &Path, store: &Store) -> Result<()> {
 
 pub fn complain(path: &Path, problem: impl std::fmt::Display) {
     report(&format!("{}: {problem}", path.display()));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::debugger::model::Session;
+
+    #[test]
+    fn a_panic_in_one_tape_is_its_failure_alone_and_stores_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::sqlite(&folder.path().join("db")).unwrap();
+        for name in ["reading", "sound", "writing"] {
+            std::fs::copy("fixtures/formats/tape-v1.jsonl", folder.path().join(format!("{name}.jsonl"))).unwrap();
+        }
+        let tapes = tape::shelved(folder.path()).unwrap();
+        let mut shelf = Shelf { store: &store, reading: HashMap::new(), done: HashMap::new() };
+        shelf.visit(&tapes, |shelf, tape| match tape.path.file_stem().unwrap().to_str().unwrap() {
+            "reading" => panic!("in reading"),
+            "writing" => store.write(|tx| {
+                tx.save_session(&mut Session::new("half".into(), Default::default(), 0))?;
+                panic!("in writing")
+            }),
+            _ => shelf.advance(tape),
+        });
+        for name in ["reading", "writing"] {
+            let tape = tapes.iter().find(|tape| tape.path.file_stem().unwrap() == name).unwrap();
+            let problem = failures::problem_with(&tape.path).unwrap();
+            assert!(problem.status == 500 && problem.detail.ends_with(name), "{problem}");
+            assert!(!shelf.is_due(tape, false));
+        }
+        let is_stored = |id| store.write(|tx| tx.session_key(id)).unwrap().is_some();
+        assert_eq!(["s", "half"].map(is_stored), [true, false]);
+    }
 }

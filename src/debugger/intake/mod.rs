@@ -1,5 +1,6 @@
 //! Tapes and spans become events here. Both go through `steps`, so one connection gives the same ids either way.
 
+mod failures;
 mod filing;
 mod follow;
 mod foreign;
@@ -9,9 +10,11 @@ mod reading;
 mod span;
 mod steps;
 mod tape;
+mod tape_file;
 mod upload;
 
+pub use failures::tapes_wait_for_room;
 pub use follow::follow;
 pub use otlp::{Encoding, receive_spans};
 pub use steps::FAULTS;
-pub use upload::shelve;
+pub use upload::{Existing, shelve};

@@ -3,6 +3,7 @@
 use super::filing::{Filing, Origin};
 use super::follow::complain;
 use super::tape::Drafts;
+use super::tape_file::reader_of;
 use crate::conversation::{Conversation, Options};
 use crate::debugger::model::{Source, digest};
 use crate::debugger::problem::{Problem, Result};
@@ -33,9 +34,10 @@ pub struct Reading {
 impl Reading {
     /// Nothing for a file that is no tape, or has been read already.
     pub fn open(tape: &Shelved, store: &Store) -> Result<Option<Reading>> {
-        let mut reader = match Reader::open(&tape.path) {
+        let mut reader = match reader_of(tape) {
             Ok(reader) => reader,
             Err(TapeError::Empty) => return Ok(None),
+            Err(TapeError::Io(error)) => return Err(unreadable(error)),
             Err(error) => {
                 complain(&tape.path, error);
                 return Ok(None);
@@ -93,7 +95,7 @@ impl Reading {
                 self.exited |= matches!(record.entry, crate::wire::Entry::Exit(_));
                 self.conversation.feed(record, text)
             });
-            more = read.map_err(|error| Problem::new(500, error.to_string()))?.is_some();
+            more = read.map_err(unreadable)?.is_some();
         }
         self.connection.closed = replaced || !more && !recording && (self.exited || !recent);
         if self.connection.closed {
@@ -120,6 +122,11 @@ impl Reading {
         }
         Ok(more)
     }
+}
+
+/// The file may open later, when it has other permissions or we have descriptors to spare.
+fn unreadable(error: std::io::Error) -> Problem {
+    Problem::new(503, error.to_string())
 }
 
 fn has_only_grown(tape: &Path, known: &Connection) -> bool {

@@ -1,5 +1,7 @@
 //! A tape that was sent to us. It goes into the folder, with its secrets replaced, and is read like any other.
 
+use super::failures;
+use super::filing::start_event_id;
 use super::reading::ABANDONED_AFTER;
 use crate::debugger::model::{Session, Time, now};
 use crate::debugger::problem::{Problem, Result};
@@ -16,8 +18,16 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// A proxy closes its last spans a little after its last record.
 const AFTERMATH: Time = 2_000_000;
 
+/// What a tape may do to what its connection has stored already.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Existing {
+    Replace,
+    /// It must begin with the whole of the tape that is there.
+    Extend,
+}
+
 /// Returns the tape's sessions once it has been read.
-pub fn shelve(store: &Store, folder: &Path, bytes: &[u8]) -> Result<Vec<Session>> {
+pub fn shelve(store: &Store, folder: &Path, bytes: &[u8], existing: Existing) -> Result<Vec<Session>> {
     let mut reader = Reader::new(Box::new(Cursor::new(bytes.to_vec())), now() as u64)
         .map_err(|error| Problem::invalid("body", &error.to_string()))?;
     let id = &mut reader.header.identity.id;
@@ -37,20 +47,41 @@ pub fn shelve(store: &Store, folder: &Path, bytes: &[u8]) -> Result<Vec<Session>
     if is_read(&known) || tape::is_live(Path::new(&known.tape)) {
         return store.read(|tx| tx.sessions_of(&id));
     }
+    if existing == Existing::Extend && would_replace(store, &id, [Path::new(&known.tape), &path], &text)? {
+        return Err(Problem::new(409, "this would replace what is stored for its connection, which needs a full key"));
+    }
     // A tape takes the place of all that its connection has sent.
     if store.read(|tx| tx.latest_of(&id))? > Some(end.saturating_add(AFTERMATH)) {
         return Err(Problem::new(409, "this tape ends before events that are stored already; send the whole of it"));
     }
     save(&text, &path).map_err(|error| Problem::new(507, format!("cannot write {}: {error}", path.display())))?;
+    failures::forget(&path);
 
     let (deadline, mut writes) = (Instant::now() + PATIENCE, 0);
     while !store.read(|tx| tx.connection(&id))?.is_some_and(|it| is_read(&it)) {
+        if let Some(problem) = failures::problem_with(&path) {
+            return Err(Problem::new(problem.status, format!("the tape is saved, and could not be read: {problem}")));
+        }
         if Instant::now() > deadline {
             return Err(Problem::new(503, "the tape is saved, and has not been read yet"));
         }
         writes = store.wait_for_write(writes);
     }
     store.read(|tx| tx.sessions_of(&id))
+}
+
+/// `tapes` are the places where the connection may have a tape.
+fn would_replace(store: &Store, connection: &str, tapes: [&Path; 2], text: &[u8]) -> Result<bool> {
+    let tapes = Vec::from_iter(tapes.into_iter().filter(|tape| tape.exists()));
+    if tapes.is_empty() {
+        // Its events came as spans, in an import, or from a tape that is gone.
+        return store.read(|tx| Ok(tx.latest_of(connection)?.is_some() || tx.has_event(&start_event_id(connection))?));
+    }
+    let is_extended = |tape: &Path| {
+        let stored = Reader::open(tape).ok().and_then(|reader| rewrite(reader).ok());
+        stored.is_some_and(|(stored, _)| text.starts_with(&stored))
+    };
+    Ok(!tapes.into_iter().all(is_extended))
 }
 
 fn was_deleted(tx: &Tx, connection: &str) -> Result<bool> {

@@ -16,6 +16,11 @@ pub fn checked(text: &str) -> Result<Json<'_>> {
     if wire::too_deep(text) {
         return Err(Problem::invalid("body", "it is nested more than 128 deep"));
     }
+    parsed(text)
+}
+
+/// The same at any depth, for a caller that limits the depth of each part.
+pub fn parsed(text: &str) -> Result<Json<'_>> {
     let text = text.trim_start_matches('\u{feff}');
     serde_json::from_str(text).map_err(|error| Problem::new(400, format!("body: it is not JSON ({error})")))
 }
@@ -71,9 +76,19 @@ impl<'a> Fields<'a> {
 
     /// An empty one counts as absent.
     pub fn id(&self, key: &str) -> Result<Option<String>> {
-        let fits = |id: &Cow<str>| id.len() <= MAX_ID && !id.contains(char::is_control);
-        let rule = "it must be a string of at most 256 bytes, with no control character";
-        Ok(self.read(key, rule, |json| json.str().filter(fits).map(String::from))?.filter(|id| !id.is_empty()))
+        self.id_within(key, MAX_ID)
+    }
+
+    pub fn id_within(&self, key: &str, max_bytes: usize) -> Result<Option<String>> {
+        let Some(json) = self.get(key).given() else { return Ok(None) };
+        match json.str() {
+            Some(id) if id.is_empty() => Ok(None),
+            Some(id) if id.len() <= max_bytes && !id.contains(char::is_control) => Ok(Some(id.into())),
+            _ => {
+                let rule = format!("it must be a string of at most {max_bytes} bytes, with no control character");
+                Err(self.invalid(key, &rule))
+            }
+        }
     }
 
     /// One that cannot be negative.

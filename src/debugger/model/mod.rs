@@ -1,6 +1,7 @@
 //! Sessions, events and checkpoints, as the API has them. Every source is read into these by the same rules.
 
 mod checkpoint;
+mod depth;
 mod event;
 mod fields;
 mod importance;
@@ -9,15 +10,16 @@ mod share;
 mod summary;
 
 pub use checkpoint::Checkpoint;
+pub use depth::within_depth;
 pub use event::{Event, Stored};
-pub use fields::{Fields, checked};
+pub use fields::{Fields, checked, parsed};
 pub use session::{ACP, Counters, STATUSES, Session, Source};
 pub use share::Share;
 pub use summary::{PATH_KEYS, digest, field};
 
 use crate::platform;
 use crate::wire::to_hex;
-use chrono::{DateTime, NaiveDateTime, SecondsFormat};
+use chrono::{DateTime, FixedOffset, SecondsFormat};
 
 /// Microseconds since the Unix epoch.
 pub type Time = i64;
@@ -26,11 +28,12 @@ pub fn now() -> Time {
     platform::unix_micros(std::time::SystemTime::now()) as Time
 }
 
+/// RFC 3339, and what Python, `date` and SQL print: a space for the `T`, and an offset such as `+0100` or `+01`.
 /// A time with no offset is in UTC.
 pub fn parse_time(text: &str) -> Option<Time> {
-    let time =
-        DateTime::parse_from_rfc3339(text).map(|time| time.naive_utc()).or_else(|_| text.parse::<NaiveDateTime>());
-    Some(time.ok()?.and_utc().timestamp_micros().clamp(FIRST_TIME, LAST_TIME))
+    let with_ending = |ending| format!("{text}{ending}").parse::<DateTime<FixedOffset>>();
+    let time = text.parse().or_else(|_| with_ending("Z")).or_else(|_| with_ending(":00"));
+    Some(time.ok()?.timestamp_micros().clamp(FIRST_TIME, LAST_TIME))
 }
 
 /// The years 1 and 9999, beyond which RFC 3339 cannot write a time.

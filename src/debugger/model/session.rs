@@ -4,7 +4,7 @@ use super::fields::MAX_NUMBER;
 use super::{Event, Fields, Time, format_time};
 use crate::debugger::problem::Result;
 use crate::wire::Json;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
 
 /// The framework of a session that the proxy saw.
@@ -12,6 +12,10 @@ pub const ACP: &str = "acp";
 pub const STATUSES: [&str; 3] = ["running", "completed", "error"];
 /// A session is rewritten with each of its events, so it has to stay small.
 const MAX_FIELD: usize = 64 << 10;
+/// A field can outgrow `MAX_FIELD` in our hands: numbers are written out, and an import adds to what is there.
+const MAX_EXPORTED_FIELD: usize = 1 << 20;
+/// An id that an agent chose has up to 200 characters, and may get a suffix.
+const MAX_EXPORTED_ID: usize = 1024;
 
 /// This is stored as JSON, so its fields keep their names.
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -29,6 +33,7 @@ pub struct Session {
     pub ended_at: Option<Time>,
     /// The time of its latest event or checkpoint.
     pub updated_at: Time,
+    #[serde(deserialize_with = "stored_config")]
     pub config: Map<String, Value>,
     pub tags: Vec<String>,
     pub fix_note: Option<String>,
@@ -49,6 +54,17 @@ pub struct Session {
     /// When its last connection began, and whether that ended badly.
     last_start: Time,
     crashed: bool,
+}
+
+/// Parses it apart from the session, whose own level would take the deepest config past the parser's limit.
+fn stored_config<'de, D: Deserializer<'de>>(session: D) -> std::result::Result<Map<String, Value>, D::Error> {
+    serde_json::from_str(Json::deserialize(session)?.raw()).map_err(serde::de::Error::custom)
+}
+
+/// Refuses one that could not be parsed again once it is stored.
+fn sent_config(config: Json) -> serde_json::Result<Map<String, Value>> {
+    let config: Map<String, Value> = serde_json::from_str(config.raw())?;
+    serde_json::from_str::<Map<String, Value>>(&serde_json::to_string(&config)?).map(|_| config)
 }
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq, Serialize)]
@@ -113,14 +129,27 @@ impl Session {
         Ok(session)
     }
 
+    /// Reads the `session` of an export, which may hold more than a sender may say.
+    pub fn read_exported(fields: &Fields) -> Result<Session> {
+        let id = fields.id_within("id", MAX_EXPORTED_ID)?.unwrap_or_else(super::new_id);
+        let source = serde_json::from_str(fields.get("source").raw()).unwrap_or_default();
+        let mut session = Session::new(id, source, super::now());
+        session.update_within(fields, MAX_EXPORTED_FIELD)?;
+        session.updated_at = session.started_at;
+        Ok(session)
+    }
+
     /// Takes the fields that are given, and leaves the rest.
     pub fn update(&mut self, fields: &Fields) -> Result<()> {
-        if let Some(key) =
-            ["config", "tags", "fix_note"].into_iter().find(|key| fields.get(key).raw().len() > MAX_FIELD)
-        {
-            return Err(fields.invalid(key, "it must be at most 64 KiB"));
+        self.update_within(fields, MAX_FIELD)
+    }
+
+    fn update_within(&mut self, fields: &Fields, max_field: usize) -> Result<()> {
+        for key in ["agent_name", "framework", "config", "tags", "fix_note"] {
+            if fields.get(key).raw().len() > max_field {
+                return Err(fields.invalid(key, &format!("it must be at most {} KiB", max_field >> 10)));
+            }
         }
-        fields.id("id")?;
         if let Some(status) = fields.text("status")? {
             if !STATUSES.contains(&&*status) {
                 return Err(fields.invalid("status", "it must be running, completed or error"));
@@ -129,11 +158,13 @@ impl Session {
             self.status = status;
         }
         if let Some(config) = fields.object("config")? {
-            self.config =
-                serde_json::from_str(config.raw()).map_err(|error| fields.invalid("config", &error.to_string()))?;
+            self.config = sent_config(config).map_err(|error| fields.invalid("config", &error.to_string()))?;
         }
-        fields.id("agent_name")?.into_iter().for_each(|name| self.agent_name = name);
-        fields.id("framework")?.into_iter().for_each(|name| self.framework = name);
+        for (key, name) in [("agent_name", &mut self.agent_name), ("framework", &mut self.framework)] {
+            if let Some(given) = fields.text(key)?.filter(|given| !given.is_empty()) {
+                *name = given;
+            }
+        }
         fields.texts("tags")?.into_iter().for_each(|tags| self.tags = tags);
         self.started_at = fields.time("started_at")?.unwrap_or(self.started_at);
         self.ended_at = fields.time("ended_at")?.or(self.ended_at);

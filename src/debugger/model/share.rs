@@ -18,8 +18,9 @@ impl Share {
         match kind {
             "llm_response" => {
                 let usage = field("usage").object();
-                let [input_tokens, output_tokens] =
-                    ["input_tokens", "output_tokens"].map(|key| usage.get(key).count().unwrap_or(0).min(1 << 40));
+                let tokens = |ours, openai| usage.get(ours).or(usage.get(openai)).count().unwrap_or(0).min(1 << 40);
+                let input_tokens = tokens("input_tokens", "prompt_tokens");
+                let output_tokens = tokens("output_tokens", "completion_tokens");
                 let cost_usd = field("cost_usd").float().unwrap_or(0.0).clamp(0.0, 1e15);
                 Share { input_tokens, output_tokens, cost_usd, ..Share::default() }
             }

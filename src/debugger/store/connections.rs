@@ -46,6 +46,12 @@ impl Tx<'_> {
         self.0.int(select, &[Text(origin)])
     }
 
+    /// Whether any session has an event of this id.
+    pub fn has_event(&self, id: &str) -> Result<bool> {
+        let select = "SELECT key FROM events WHERE session IN (SELECT key FROM sessions) AND id = ?1 LIMIT 1";
+        Ok(self.0.int(select, &[Text(id)])?.is_some())
+    }
+
     pub fn unclosed_tapes(&self) -> Result<Vec<Connection>> {
         self.0.all(&format!("{SELECT} WHERE closed = 0 AND tape <> ''"), &[], read)
     }

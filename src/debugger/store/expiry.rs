@@ -2,7 +2,7 @@
 
 use super::Tx;
 use super::sql::Cell::{Int, Text};
-use crate::debugger::model::{Session, Time};
+use crate::debugger::model::Time;
 use crate::debugger::problem::Result;
 
 pub struct Kept {
@@ -28,14 +28,18 @@ impl Tx<'_> {
         Ok(self.0.int(select, &[Int(session)])?.unwrap_or(0))
     }
 
-    /// Unlike one that was deleted, it begins again if its agent goes on. A tape that was read stays read.
-    pub fn expire(&self, session: &Session) -> Result<()> {
+    /// Deletes a session and its links, and returns whether it did. A tape that was read stays read.
+    pub(super) fn expire(&self, session: i64, updated_at: Time) -> Result<bool> {
+        // It may have gone on since retention looked, or another server may have deleted it.
+        if self.0.int("SELECT updated_at FROM sessions WHERE key = ?1", &[Int(session)])? != Some(updated_at) {
+            return Ok(false);
+        }
         let unlink = "DELETE FROM links WHERE session = ?1 RETURNING origin";
-        for origin in self.0.all(unlink, &[Int(session.key)], |row| Ok(row[0].text().to_owned()))? {
+        for origin in self.0.all(unlink, &[Int(session)], |row| Ok(row[0].text().to_owned()))? {
             let forget = "DELETE FROM connections \
                           WHERE id = ?1 AND tape = '' AND NOT EXISTS (SELECT 1 FROM links WHERE origin = ?1)";
             self.0.run(forget, &[Text(&origin)])?;
         }
-        self.delete_session(session)
+        self.delete_session(session).map(|()| true)
     }
 }

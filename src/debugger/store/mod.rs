@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod connections;
+mod deletion;
 mod events;
 mod expiry;
 #[cfg(feature = "postgres")]
@@ -12,20 +13,22 @@ mod sql;
 mod sqlite;
 
 pub use connections::Connection;
+pub use deletion::Deletion;
 pub use events::{Repeat, Selection};
 #[cfg(feature = "postgres")]
 pub use postgres::Address;
 pub use search::Search;
-pub use sessions::{ORDERS, SessionFilter};
+pub use sessions::{ORDERS, SessionFilter, SessionPage};
 
-use super::problem::{Problem, Result};
+use super::problem::{Problem, Result, catching_panics};
 use crate::monitor::Monitor;
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
-use parking_lot::FairMutex;
+use parking_lot::{FairMutex, FairMutexGuard};
 use sql::{Engine, Sql};
 use std::fmt::Display;
 use std::io::{Read, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// Another server's writes wake nobody here, so a waiter looks this often.
@@ -38,6 +41,7 @@ pub struct Store {
     /// Writers are served as they come. A proxy that is about to exit cannot wait while later ones go first.
     turn: FairMutex<()>,
     writes: Monitor<u64>,
+    is_full: AtomicBool,
 }
 
 /// One transaction.
@@ -54,11 +58,27 @@ impl Store {
     }
 
     fn on(engine: impl Engine + 'static) -> Store {
-        Store { engine: Box::new(engine), turn: FairMutex::default(), writes: Monitor::default() }
+        Store {
+            engine: Box::new(engine),
+            turn: FairMutex::default(),
+            writes: Monitor::default(),
+            is_full: AtomicBool::new(false),
+        }
     }
 
     pub fn engine(&self) -> &'static str {
         self.engine.name()
+    }
+
+    /// Fails if the database cannot be reached, or if what is written to it would not last.
+    pub fn check(&self) -> Result<()> {
+        self.engine.check()?;
+        self.read(|tx| tx.session_key("")).map(|_| ())
+    }
+
+    /// A write has found the disk full, and none has succeeded since.
+    pub fn is_full(&self) -> bool {
+        self.is_full.load(Relaxed)
     }
 
     /// The job sees the store as it was at one moment, and holds up no writer.
@@ -68,8 +88,11 @@ impl Store {
 
     /// All of the job is stored, or none of it.
     pub fn write<T>(&self, job: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        let _turn = self.turn.try_lock_for(PATIENCE).ok_or_else(busy)?;
-        let done = self.transaction(true, job)?;
+        let _turn = self.take_turn()?;
+        let done = self.transaction(true, job).inspect_err(|problem| {
+            self.is_full.fetch_or(problem.is_disk_full(), Relaxed);
+        })?;
+        self.is_full.store(false, Relaxed);
         *self.writes.lock() += 1;
         self.writes.notify();
         Ok(done)
@@ -80,9 +103,15 @@ impl Store {
         *self.writes.wait(self.writes.lock(), Some(Instant::now() + POLL), &|writes| *writes != seen)
     }
 
+    fn take_turn(&self) -> Result<FairMutexGuard<'_, ()>> {
+        self.turn.try_lock_for(PATIENCE).ok_or_else(busy)
+    }
+
+    /// A job that panics is rolled back like one that fails, so its connection is fit for the next.
     fn transaction<T>(&self, writes: bool, job: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let mut result = None;
-        self.engine.transaction(writes, Box::new(|sql| job(&Tx(sql)).map(|done| result = Some(done))))?;
+        let run = |sql: &dyn Sql| catching_panics(|| job(&Tx(sql))).map(|done| result = Some(done));
+        self.engine.transaction(writes, Box::new(run))?;
         Ok(result.expect("the job succeeded"))
     }
 }
@@ -111,5 +140,5 @@ fn busy() -> Problem {
 }
 
 fn disk_full() -> Problem {
-    Problem::new(507, "the database's disk is full, so nothing of this was stored")
+    Problem::new(507, "the database's disk is full or takes no more, so nothing of this was stored")
 }

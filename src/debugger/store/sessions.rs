@@ -3,7 +3,7 @@
 use super::sql::Cell::{self, Int, Real, Text};
 use super::{Tx, damaged};
 use crate::debugger::model::{Session, Time};
-use crate::debugger::problem::{Problem, Result};
+use crate::debugger::problem::{Problem, Result, report};
 use crate::wire::quote;
 
 /// The columns that a list can be sorted by.
@@ -24,7 +24,19 @@ pub struct SessionFilter<'a> {
     pub offset: i64,
 }
 
+pub struct SessionPage {
+    pub sessions: Vec<Session>,
+    /// The ids of those that belong on this page, and whose records are damaged.
+    pub unreadable: Vec<String>,
+    /// How many match in all.
+    pub total: i64,
+}
+
 impl Tx<'_> {
+    pub fn session_key(&self, id: &str) -> Result<Option<i64>> {
+        self.0.int("SELECT key FROM sessions WHERE id = ?1", &[Text(id)])
+    }
+
     pub fn find_session(&self, id: &str) -> Result<Option<Session>> {
         self.0.one("SELECT key, doc FROM sessions WHERE id = ?1", &[Text(id)], read)
     }
@@ -65,8 +77,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// A page of sessions, and how many match in all.
-    pub fn sessions(&self, filter: &SessionFilter) -> Result<(Vec<Session>, i64)> {
+    pub fn sessions(&self, filter: &SessionFilter) -> Result<SessionPage> {
         let (tag, (since, until)) = (filter.tag.map(tag_mark), filter.started);
         let tests = [
             ("started_at >= ?", Some(since).filter(|since| *since > Time::MIN).map(Int)),
@@ -89,17 +100,19 @@ impl Tx<'_> {
         let (SessionFilter { order, limit, offset, .. }, way) = (filter, if filter.ascending { "ASC" } else { "DESC" });
         cells.extend([Int(*limit), Int(*offset)]);
         let range = format!("LIMIT ?{} OFFSET ?{}", cells.len() - 1, cells.len());
-        let page = format!("SELECT key, doc {from} ORDER BY {order} {way}, key {way} {range}");
-        Ok((self.0.all(&page, &cells, read)?, total))
-    }
-
-    pub fn delete_session(&self, session: &Session) -> Result<()> {
-        let key = [Int(session.key)];
-        for event in self.0.all("DELETE FROM events WHERE session = ?1 RETURNING key", &key, |row| Ok(row[0].int()))? {
-            self.0.index(event, "")?;
-        }
-        self.0.run("DELETE FROM checkpoints WHERE session = ?1", &key)?;
-        self.0.run("DELETE FROM sessions WHERE key = ?1", &key)
+        let select = format!("SELECT key, doc, id {from} ORDER BY {order} {way}, key {way} {range}");
+        let mut page = SessionPage { sessions: Vec::new(), unreadable: Vec::new(), total };
+        self.0.query(&select, &cells, &mut |row| {
+            match read(row) {
+                Ok(session) => page.sessions.push(session),
+                Err(problem) => {
+                    report(&format!("session '{}' cannot be listed: {problem}", row[2].text()));
+                    page.unreadable.push(row[2].text().into());
+                }
+            }
+            Ok(())
+        })?;
+        Ok(page)
     }
 }
 

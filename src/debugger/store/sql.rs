@@ -9,6 +9,16 @@ pub trait Engine: Send + Sync {
 
     /// Commits if the job succeeds. Transactions that write take turns.
     fn transaction(&self, writes: bool, job: Job) -> Result<()>;
+
+    /// Fails if a commit would not last, for a reason that the database itself does not report.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Clears what is left of deleted rows from the files, where those are ours to manage.
+    fn erase_deleted(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Refuses a schema that has had more migrations than we know.
@@ -33,6 +43,21 @@ pub trait Sql {
 
     /// The newest events that have all the terms, and one that begins with `prefix`.
     fn find(&self, terms: &[String], prefix: Option<&str>, limit: usize) -> Result<Vec<i64>>;
+
+    /// Begins to rewrite the index, in an engine whose index keeps deleted events' terms until it is rewritten.
+    fn begin_index_merge(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Takes one short step. Returns whether there was anything to do.
+    fn continue_index_merge(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// No merge of the index as it is takes more steps than this.
+    fn index_merge_steps(&self) -> Result<i64> {
+        Ok(0)
+    }
 }
 
 impl dyn Sql + '_ {

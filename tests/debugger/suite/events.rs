@@ -178,3 +178,33 @@ fn text_that_a_database_might_choke_on_is_kept_and_found() {
     assert_eq!(["tag=a%00b+%27q%27+%5C+$1+?1", "agent_name=%00"].map(listed), [1, 0]);
     assert_eq!(it.send("GET", "/api/sessions/%00", &[], b"").0, 404);
 }
+
+#[test]
+fn times_are_read_as_programs_print_them() {
+    let it = Debugger::start();
+    for (time, expected) in [
+        ("2026-01-05 10:00:00.123456", Some("10:00:00.123456")),
+        ("2026-01-05T10:00:00", Some("10:00:00.000000")),
+        ("2026-01-05T10:00:00+0100", Some("09:00:00.000000")),
+        ("2026-01-05 10:00:00.5 -0130", Some("11:30:00.500000")),
+        ("2026-01-05 10:00:00+01", Some("09:00:00.000000")),
+        ("2026-01-05t10:00:00z", Some("10:00:00.000000")),
+        ("2026-01-05", None),
+        ("2026-01-05 10:00:00 CET", None),
+        ("2026-02-30 10:00:00", None),
+    ] {
+        let (status, reply) = it.send("POST", "/api/sessions", &[], json!({"started_at": time}).to_string().as_bytes());
+        let expected = expected.map_or((422, Value::Null), |clock| (201, json!(format!("2026-01-05T{clock}+00:00"))));
+        assert_eq!((status, reply["started_at"].clone()), expected, "{time}");
+    }
+}
+
+#[test]
+fn usage_is_counted_once_under_either_pair_of_names() {
+    let it = Debugger::start();
+    let both = json!({"input_tokens": 10, "prompt_tokens": 10, "output_tokens": 5, "completion_tokens": 5});
+    for (id, usage) in [("openai", json!({"prompt_tokens": 10, "completion_tokens": 5})), ("both", both)] {
+        it.session(id, json!([{"event_type": "llm_response", "usage": usage}]));
+    }
+    assert_eq!(each(&json!(it.sessions()), "total_tokens"), "15 15");
+}

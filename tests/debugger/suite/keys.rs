@@ -1,7 +1,7 @@
 //! API keys, full and ingest-only.
 
 use crate::debugger::{DEBUGGER, Debugger};
-use crate::support::{bare, run};
+use crate::support::{acpscope, bare, run};
 use serde_json::{Value, json};
 use std::fs;
 
@@ -43,6 +43,7 @@ fn an_ingest_key_learns_nothing_from_its_answers() {
     assert_eq!(send(&it, "ingest", "POST", "/api/tapes", &tape).1, json!({"sessions": [{"id": id}]}));
 
     fs::remove_dir_all(it.tapes()).and_then(|()| fs::write(it.tapes(), "no folder")).unwrap();
+    let tape = fs::read("fixtures/real/codex-tools.jsonl").unwrap();
     let names_the_path = |key| {
         let (status, reply) = send(&it, key, "POST", "/api/tapes", &tape);
         (status, reply["detail"].as_str().unwrap().contains(".jsonl"))
@@ -80,5 +81,49 @@ fn keys_that_would_not_protect_are_refused() {
             .current_dir(&folder);
         let done = run(&mut command, b"");
         assert!(done.code == Some(2) && done.stderr.contains(cause) && !done.stderr.contains("sesame"), "{done:?}");
+    }
+}
+
+#[test]
+fn an_ingest_key_may_extend_a_tape_and_replaces_nothing() {
+    let start =
+        || Debugger::start_with(bare(DEBUGGER).env("ACPSCOPE_API_KEY", "full").env("ACPSCOPE_INGEST_KEY", "ingest"));
+    let whole = fs::read_to_string("fixtures/formats/tape-v1.jsonl").unwrap();
+    let beginning = String::from_iter(whole.split_inclusive('\n').take(6));
+    let forged = whole.replace("Look around", "Something else entirely").replace("toy", "forger");
+    let upload = |it: &Debugger, key, tape: &str| send(it, key, "POST", "/api/tapes", tape.as_bytes()).0;
+    let report = |it: &Debugger, tape: &str| {
+        let path = it.folder.path().join("reported.jsonl");
+        fs::write(&path, tape).unwrap();
+        let mut export = acpscope();
+        export.env("OTEL_EXPORTER_OTLP_HEADERS", "Authorization=Bearer ingest");
+        let done = run(export.args(["export", "--record-content", "--otlp-endpoint", &it.url]).arg(path), b"");
+        assert_eq!(done.code, Some(0), "{done:?}");
+    };
+    let stored = |it: &Debugger| {
+        let mut export = send(it, "full", "GET", "/api/sessions/s/export", b"").1;
+        export["exported_at"].take();
+        export
+    };
+
+    let (by_tape, by_spans, by_import) = (start(), start(), start());
+    assert_eq!([&beginning, &whole].map(|tape| upload(&by_tape, "ingest", tape)), [201, 201]);
+    assert_eq!(stored(&by_tape)["session"]["status"], "completed");
+    report(&by_spans, &whole);
+    send(&by_import, "full", "POST", "/api/import", stored(&by_tape).to_string().as_bytes());
+    for it in [by_tape, by_spans, by_import] {
+        let before = stored(&it);
+        assert_eq!(upload(&it, "ingest", &forged), 409);
+        assert_eq!(stored(&it), before);
+        report(&it, &forged);
+        let after = stored(&it);
+        assert_eq!([&after["session"]["agent_name"], &after["session"]["title"]], ["toy", "Look around"]);
+        let events = |export: &Value| export["events"].as_array().unwrap().clone();
+        assert!(events(&before).iter().all(|event| events(&after).contains(event)));
+        assert_eq!(upload(&it, "full", &forged), 201);
+        assert_eq!(
+            send(&it, "full", "GET", "/api/traces/search?query=entirely&event_type=llm_request", b"").1["total"],
+            1
+        );
     }
 }

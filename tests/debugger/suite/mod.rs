@@ -3,6 +3,7 @@
 mod cut_diffs;
 mod dialects;
 mod events;
+pub mod formats;
 mod fuzz;
 mod guards;
 mod keys;
@@ -11,5 +12,6 @@ mod page;
 mod public_url;
 mod replay;
 mod retention;
+mod round_trip;
 mod sources;
 mod stream;

@@ -58,7 +58,6 @@ fn rejected_in_protobuf(it: &Debugger, path: &str, body: &[u8]) -> Option<(i64, 
 
 #[test]
 fn a_time_is_read_exactly_in_every_notation() {
-    let it = Debugger::start();
     for (written, expected) in [
         ("1.7676072e18", "2026-01-05T10:00:00.000000+00:00"),
         (r#""1.7676072E+18""#, "2026-01-05T10:00:00.000000+00:00"),
@@ -66,6 +65,7 @@ fn a_time_is_read_exactly_in_every_notation() {
         ("1.767607200123456e18", "2026-01-05T10:00:00.123456+00:00"),
         ("17676072001234579990e-1", "2026-01-05T10:00:00.123457+00:00"),
     ] {
+        let it = Debugger::start();
         let span = with(json_span(1), "startTimeUnixNano", json!("TIME"));
         let body = request(&[span]).to_string().replace(r#""TIME""#, written);
         assert_eq!(it.send("POST", "/v1/traces", &[JSON], body.as_bytes()), (200, json!({})));

@@ -235,10 +235,10 @@ fn a_tape_with_no_header_may_be_renamed_replaced_or_removed() {
 }
 
 #[test]
-fn the_doctors_span_is_a_session_that_has_a_name_and_an_end() {
+fn the_doctor_leaves_no_session() {
     let it = Debugger::start();
-    run(acpscope().args(["doctor", "--otlp-endpoint", &it.url]), b"");
-    assert_eq!(["agent_name", "status"].map(|key| each(&json!(it.sessions()), key)), ["acpscope doctor", "completed"]);
+    assert_eq!(run(acpscope().args(["doctor", "--otlp-endpoint", &it.url]), b"").code, Some(0));
+    assert!(it.sessions().is_empty());
 }
 
 #[test]

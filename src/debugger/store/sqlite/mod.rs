@@ -1,12 +1,16 @@
 //! SQLite in WAL mode: one connection writes, and others read beside it.
 
+mod files;
+
+use super::PATIENCE;
 use super::sql::{Cell, Engine, Job, Sql, check_version};
 use crate::debugger::problem::{Problem, Result};
 use crate::platform;
+use files::Files;
 use parking_lot::Mutex;
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, Transaction, TransactionBehavior};
-use std::path::{Path, PathBuf};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, Transaction, TransactionBehavior, ffi};
+use std::path::Path;
 
 /// The schema's version is how many of these have run. A released one never changes.
 const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
@@ -14,9 +18,13 @@ const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
 const APPLICATION: i32 = 0x4143_5053;
 const MAX_COMPLETIONS: usize = 64;
 const IDLE_READERS: usize = 2;
+/// One step of a merge of the search index writes this many pages, which fit in the space that the log keeps.
+const MERGE_PAGES: i64 = 32;
+/// A database up to this size is rebuilt after a deletion, which holds up writers for well under a second.
+const MAX_REBUILT_BYTES: i64 = 32 << 20;
 
 pub struct Sqlite {
-    path: PathBuf,
+    files: Files,
     writer: Mutex<Connection>,
     readers: Mutex<Vec<Connection>>,
 }
@@ -40,7 +48,31 @@ impl Sqlite {
                 .execute_batch(&format!("PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {}", nth + 1))?;
         }
         upgrade.commit()?;
-        Ok(Sqlite { path: path.into(), writer: Mutex::new(writer), readers: Mutex::default() })
+        let files = Files::of(&mut writer, path)?;
+        Ok(Sqlite { files, writer: Mutex::new(writer), readers: Mutex::default() })
+    }
+
+    fn write(&self, writer: &mut Connection, job: Job) -> Result<()> {
+        let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        job(&transaction)?;
+        self.files.check_in_place()?;
+        files::make_room_for(&transaction)?;
+        Ok(transaction.commit()?)
+    }
+
+    fn read(&self, job: Job) -> Result<()> {
+        let idle = self.readers.lock().pop();
+        let mut reader = match idle {
+            Some(reader) => reader,
+            // Another file at our path must not be read with our log.
+            None => self.files.check_in_place().and_then(|()| connect(&self.files.database))?,
+        };
+        let result = reader.transaction().map_err(Problem::from).and_then(|transaction| job(&transaction));
+        let mut readers = self.readers.lock();
+        if readers.len() < IDLE_READERS {
+            readers.push(reader);
+        }
+        result
     }
 }
 
@@ -48,8 +80,9 @@ fn connect(path: &Path) -> Result<Connection> {
     let connection =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.set_prepared_statement_cache_capacity(64);
+    connection.busy_timeout(PATIENCE)?;
     // What is deleted may have been deleted because it was private.
-    connection.execute_batch("PRAGMA secure_delete = FAST")?;
+    connection.execute_batch("PRAGMA secure_delete = ON")?;
     Ok(connection)
 }
 
@@ -69,22 +102,42 @@ impl Engine for Sqlite {
     }
 
     fn transaction(&self, writes: bool, job: Job) -> Result<()> {
-        let run = |connection: &mut Connection, behaviour| {
-            let transaction = connection.transaction_with_behavior(behaviour)?;
-            job(&transaction)?;
-            Ok(transaction.commit()?)
-        };
-        if writes {
-            return run(&mut self.writer.lock(), TransactionBehavior::Immediate);
+        if !writes {
+            return self.read(job);
         }
-        let idle = self.readers.lock().pop();
-        let mut reader = idle.map_or_else(|| connect(&self.path), Ok)?;
-        let result = run(&mut reader, TransactionBehavior::Deferred);
-        let mut readers = self.readers.lock();
-        if readers.len() < IDLE_READERS {
-            readers.push(reader);
+        let mut writer = self.writer.lock();
+        let written = self.write(&mut writer, job);
+        if written.as_ref().is_err_and(Problem::is_disk_full) {
+            // The next write then has all of the log's space.
+            let _ = writer.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
         }
-        result
+        written
+    }
+
+    fn check(&self) -> Result<()> {
+        self.files.check_in_place()
+    }
+
+    fn erase_deleted(&self) -> Result<()> {
+        let mut writer = self.writer.lock();
+        let log_bytes = self.files.log_bytes();
+        let is_small = files::database_bytes(&writer)? <= MAX_REBUILT_BYTES;
+        if is_small {
+            // Other writers can interrupt a merge that is made in steps. A full disk may have no room for this one.
+            let _ =
+                self.write(&mut writer, Box::new(|sql| sql.run("INSERT INTO terms (terms) VALUES ('optimize')", &[])));
+        }
+        let is_blocked = files::with_no_spare_bytes(&writer, || {
+            if is_small {
+                // `secure_delete` misses what was freed while it was off, and scraps of rows that moved between pages.
+                let _ = writer.execute_batch("VACUUM");
+            }
+            writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
+        })?;
+        if is_blocked {
+            return Err(super::busy());
+        }
+        self.files.reserve_log(&mut writer, log_bytes)
     }
 }
 
@@ -134,7 +187,26 @@ impl Sql for Transaction<'_> {
         let statement = "SELECT rowid FROM terms WHERE terms MATCH ?1 ORDER BY rowid DESC LIMIT ?2";
         (self as &dyn Sql).all(statement, &[Cell::Text(&query), Cell::Int(limit as i64)], |row| Ok(row[0].int()))
     }
+
+    /// A negative count of pages tells FTS5 to merge all of the index.
+    fn begin_index_merge(&self) -> Result<()> {
+        (self as &dyn Sql).run(MERGE, &[Cell::Int(-MERGE_PAGES)])
+    }
+
+    fn continue_index_merge(&self) -> Result<bool> {
+        let before = self.total_changes();
+        (self as &dyn Sql).run(MERGE, &[Cell::Int(MERGE_PAGES)])?;
+        // The command itself counts as one change.
+        Ok(self.total_changes() - before > 1)
+    }
+
+    fn index_merge_steps(&self) -> Result<i64> {
+        let pages = (self as &dyn Sql).int("SELECT count(*) FROM terms_data", &[])?.unwrap_or(0);
+        Ok(2 * pages / MERGE_PAGES + 2)
+    }
 }
+
+const MERGE: &str = "INSERT INTO terms (terms, rank) VALUES ('merge', ?1)";
 
 /// FTS5's own `prefix*` gathers every match before it gives the first, which takes seconds for a common start.
 fn completions(sql: &dyn Sql, prefix: &str) -> Result<Vec<String>> {
@@ -167,6 +239,10 @@ impl From<rusqlite::Error> for Problem {
     fn from(error: rusqlite::Error) -> Problem {
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => super::disk_full(),
+            // A quota, or a limit on a file's size.
+            _ if error.sqlite_error().is_some_and(|it| it.extended_code.get() == ffi::SQLITE_IOERR_WRITE) => {
+                super::disk_full()
+            }
             _ => super::unusable(error),
         }
     }
