@@ -12,7 +12,6 @@ import pytest
 KEY = "sesame"
 NGINX_CONFIG = """
 daemon off;
-master_process off;
 pid nginx.pid;
 events {{}}
 http {{
@@ -40,7 +39,7 @@ def running(command, **options):
         try:
             yield process
         finally:
-            process.kill()
+            process.terminate()
 
 
 class Site:

@@ -84,7 +84,10 @@ fn file_own(
         return Ok(());
     }
     let named = spans.iter().filter_map(|span| span.text("gen_ai.agent.name")).find(|name| *name != "subagent");
-    connection.agent = named.map_or(connection.agent, |name| crate::acp::clip(name).into());
+    // Whoever may send a span may not rename an agent.
+    if connection.agent.is_empty() {
+        connection.agent = crate::acp::clip(named.unwrap_or_default()).into();
+    }
     tx.save_connection(&connection)?;
     let origin = Origin::of(&connection, Source::Spans, batch.label("host.name"));
     let mut events = Vec::new();
