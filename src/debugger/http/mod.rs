@@ -11,11 +11,10 @@ pub use request::Request;
 pub use response::{Body, Response};
 pub use streaming::Recipient;
 
-use super::problem::{self, Problem, Result};
+use super::problem::{Problem, Result, catching_panics};
 use request::Incoming;
 use std::io::{self, Read};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -70,19 +69,19 @@ fn converse(stream: &TcpStream, service: &dyn Service, slot: Slot) -> io::Result
     stream.set_write_timeout(Some(WRITE_TIMEOUT))?;
     let mut incoming = Incoming::new(stream);
     loop {
-        let mut request = match contain_panic(|| incoming.next_head()) {
+        let mut request = match catching_panics(|| incoming.next_head()) {
             Ok(Some(request)) => request,
             Ok(None) => return Ok(()),
             Err(problem) => return refuse(stream, problem.into()),
         };
-        let received = contain_panic(|| {
+        let received = catching_panics(|| {
             service.admit(&request)?;
             incoming.read_body(&mut request)
         });
         if let Err(problem) = received {
             return refuse(stream, service.explain(&request, problem));
         }
-        let answer = contain_panic(|| service.answer(&request));
+        let answer = catching_panics(|| service.answer(&request));
         let response = answer.unwrap_or_else(|problem| service.explain(&request, problem));
         let head_only = request.method == "HEAD";
         let is_stream = matches!(response.body, Body::Stream(_));
@@ -95,15 +94,6 @@ fn converse(stream: &TcpStream, service: &dyn Service, slot: Slot) -> io::Result
             _ => {}
         }
     }
-}
-
-/// Turns a panic into a logged warning and a 500, so that a bug costs one request and no more.
-fn contain_panic<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        problem::report(&format!("a request ended in a panic: {}", crate::acp::clip(message.unwrap_or_default())));
-        Err(Problem::new(500, "a bug in the debugger stopped this request; the server's log says where"))
-    })
 }
 
 /// Closing with input unread would reset the connection, and the client might never see why.

@@ -1,6 +1,7 @@
 //! A response body that goes on until its writer ends or its client leaves.
 
-use super::{Slot, contain_panic};
+use super::Slot;
+use crate::debugger::problem::{catching_panics, report};
 use std::io::{self, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -43,7 +44,9 @@ pub(super) fn run(socket: &TcpStream, slot: Slot, write: Writer) -> io::Result<(
             let _ = socket.shutdown(Shutdown::Both);
         })?;
         // The status has been sent, so after a panic or an error the stream can only end.
-        let _ = contain_panic(|| Ok(write(&recipient)));
+        if let Err(problem) = catching_panics(|| Ok(write(&recipient))) {
+            report(&problem.detail);
+        }
         // This wakes the watching thread.
         socket.shutdown(Shutdown::Both)
     })

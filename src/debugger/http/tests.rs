@@ -61,6 +61,6 @@ fn a_panic_is_logged_once() {
     let mut tests = Command::new(std::env::current_exe().unwrap());
     let log = String::from_utf8(tests.arg("a_panic_costs_one_request").output().unwrap().stderr).unwrap();
     for message in ["a bug in admit", "a bug in /answer", "a bug in a stream"] {
-        assert_eq!(log.matches(&format!("acpscope: a request ended in a panic: {message}\n")).count(), 1, "{log}");
+        assert_eq!(log.matches(&format!("acpscope: this met a bug in acpscope: {message}\n")).count(), 1, "{log}");
     }
 }

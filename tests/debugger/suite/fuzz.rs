@@ -4,7 +4,7 @@ use super::otlp::{nested, protobuf_span};
 use crate::debugger::{DEBUGGER, Debugger};
 use crate::support::{DEADLINE, bare};
 use fastrand::Rng;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpStream};
 
@@ -105,7 +105,7 @@ fn otlp_is_stored_or_refused() {
         }
     }
     assert!(accepted > ROUNDS / 5, "only {accepted} got past the parser");
-    assert!(it.sessions().iter().any(|session| session["event_count"] != Value::from(0)));
+    assert!(it.sessions().iter().any(|session| session["event_count"] != 0));
 }
 
 #[test]
