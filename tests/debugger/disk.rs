@@ -60,6 +60,22 @@ fn on_a_full_disk_health_says_so_and_a_deletion_makes_room_for_the_tapes_that_wa
 }
 
 #[test]
+fn a_session_that_shares_the_index_with_another_is_deleted_from_a_full_disk() {
+    let (it, mut random) = (start_under("-f 6000"), fastrand::Rng::with_seed(3));
+    let mut post_batch = |session: &str| {
+        let event = |_| json!({"session_id": session, "event_type": "x", "content": words(&mut random, 30)});
+        it.send("POST", "/api/traces", &[], Value::from_iter((0..20).map(event)).to_string().as_bytes()).0
+    };
+    it.session("large", json!([]));
+    it.session("kept", json!([]));
+    while ["large", "large", "large", "kept"].map(&mut post_batch).contains(&202) {}
+    let kept = it.get("/api/sessions/kept")["session"]["event_count"].take();
+    it.call("DELETE", "/api/sessions/large", &Value::Null);
+    assert_eq!(it.get("/api/traces/search?event_type=x")["total"], kept);
+    assert_eq!(post_batch("kept"), 202);
+}
+
+#[test]
 fn writes_are_refused_while_a_file_is_not_in_its_place() {
     for name in ["db", "db-wal"] {
         let mut it = Debugger::start();

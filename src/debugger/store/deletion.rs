@@ -20,9 +20,11 @@ impl Store {
     /// Returns whether the session went. Its record is never parsed, so a damaged one goes too.
     /// Call `erase_deleted` after the last.
     pub fn delete_session(&self, key: i64, deletion: Deletion) -> Result<bool> {
-        let whole = |tx: &Tx| match deletion {
-            Deletion::Requested => tx.delete_session(key).map(|()| true),
-            Deletion::Expired { updated_at } => tx.expire(key, updated_at),
+        let whole = |tx: &Tx| {
+            tx.without_index_merges(|| match deletion {
+                Deletion::Requested => tx.delete_session(key).map(|()| true),
+                Deletion::Expired { updated_at } => tx.expire(key, updated_at),
+            })
         };
         match self.write_on_full_disk(whole) {
             Err(problem) if problem.is_disk_full() => self.delete_contents_in_parts(key)?,
@@ -62,7 +64,7 @@ impl Store {
     fn delete_contents_in_parts(&self, session: i64) -> Result<()> {
         let mut rows = ROWS_AT_A_TIME;
         loop {
-            match self.write_on_full_disk(|tx| tx.delete_some_contents(session, rows)) {
+            match self.write_on_full_disk(|tx| tx.without_index_merges(|| tx.delete_some_contents(session, rows))) {
                 Ok(0) => return Ok(()),
                 Ok(_) => {}
                 Err(problem) if problem.is_disk_full() && rows > 1 => rows /= 2,
@@ -84,6 +86,14 @@ impl Tx<'_> {
     pub fn delete_session(&self, key: i64) -> Result<()> {
         self.delete_some_contents(key, i64::MAX)?;
         self.0.run("DELETE FROM sessions WHERE key = ?1", &[Int(key)])
+    }
+
+    /// Deleting events sets off merges of the index, which need new pages before they free any.
+    fn without_index_merges<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.0.allow_index_merges(false)?;
+        let done = job()?;
+        self.0.allow_index_merges(true)?;
+        Ok(done)
     }
 
     /// Deletes up to `limit` events and as many checkpoints. Returns how many went.

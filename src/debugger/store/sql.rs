@@ -44,6 +44,11 @@ pub trait Sql {
     /// The newest events that have all the terms, and one that begins with `prefix`.
     fn find(&self, terms: &[String], prefix: Option<&str>, limit: usize) -> Result<Vec<i64>>;
 
+    /// Whether the index may merge its parts by itself as it changes.
+    fn allow_index_merges(&self, _allowed: bool) -> Result<()> {
+        Ok(())
+    }
+
     /// Begins to rewrite the index, in an engine whose index keeps deleted events' terms until it is rewritten.
     fn begin_index_merge(&self) -> Result<()> {
         Ok(())

@@ -18,6 +18,8 @@ const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
 const APPLICATION: i32 = 0x4143_5053;
 const MAX_COMPLETIONS: usize = 64;
 const IDLE_READERS: usize = 2;
+/// The search index merges by itself once it has this many parts of one size, as `1.sql` sets.
+const AUTOMERGE: i64 = 16;
 /// One step of a merge of the search index writes this many pages, which fit in the space that the log keeps.
 const MERGE_PAGES: i64 = 32;
 /// A database up to this size is rebuilt after a deletion, which holds up writers for well under a second.
@@ -186,6 +188,13 @@ impl Sql for Transaction<'_> {
         let query = all.join(" AND ");
         let statement = "SELECT rowid FROM terms WHERE terms MATCH ?1 ORDER BY rowid DESC LIMIT ?2";
         (self as &dyn Sql).all(statement, &[Cell::Text(&query), Cell::Int(limit as i64)], |row| Ok(row[0].int()))
+    }
+
+    fn allow_index_merges(&self, allowed: bool) -> Result<()> {
+        // The savepoint writes out what has changed so far, under the setting that it was changed under.
+        self.execute_batch("SAVEPOINT merging; RELEASE merging")?;
+        let parts = Cell::Int(if allowed { AUTOMERGE } else { 0 });
+        (self as &dyn Sql).run("INSERT INTO terms (terms, rank) VALUES ('automerge', ?1)", &[parts])
     }
 
     /// A negative count of pages tells FTS5 to merge all of the index.
