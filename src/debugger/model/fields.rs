@@ -19,7 +19,7 @@ pub fn checked(text: &str) -> Result<Json<'_>> {
     parsed(text)
 }
 
-/// The same at any depth, for a caller that limits the depth of each part.
+/// The same with room for a few more levels, for a caller that limits the depth of each part.
 pub fn parsed(text: &str) -> Result<Json<'_>> {
     let text = text.trim_start_matches('\u{feff}');
     serde_json::from_str(text).map_err(|error| Problem::new(400, format!("body: it is not JSON ({error})")))

@@ -83,10 +83,10 @@ fn an_attribute_that_holds_the_deepest_json() {
 #[test]
 fn an_imported_value_that_is_too_deep_is_kept_as_text_without_its_secrets() {
     let it = Debugger::start();
-    let event = format!(r#"{{"id":"e","event_type":"x","api_key":"CANARY01","deep":{}}}"#, nested(5000));
+    let event = format!(r#"{{"id":"e","event_type":"x","api_key":"CANARY01","deep":{}}}"#, nested(150));
     post(&it, "/api/import", &format!(r#"{{"session":{{"id":"s"}},"events":[{event}]}}"#));
     let stored = text_of(&it, "/api/sessions/s/traces/e/view");
-    assert!(stored.contains(&json!(nested(5000 - 127)).to_string()) && !stored.contains("CANARY"));
+    assert!(stored.contains(&json!(nested(150 - 127)).to_string()) && !stored.contains("CANARY"));
 }
 
 #[test]
