@@ -13,9 +13,9 @@ pub mod otlp;
 pub mod platform;
 pub mod privacy;
 pub mod proxy;
-pub mod spool;
 #[cfg(feature = "commands")]
-pub mod story;
+pub mod session;
+pub mod spool;
 pub mod tape;
 pub mod telemetry;
 pub mod wire;

@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 pub struct Spool {
-    state: Arc<Monitor<State>>,
+    state: Arc<Monitor<SpoolState>>,
     capacity: usize,
 }
 
 #[derive(Default)]
-struct State {
+struct SpoolState {
     waiting: Vec<Vec<u8>>,
     waiting_bytes: usize,
     unwritten_lines: usize,
@@ -23,7 +23,7 @@ struct State {
 impl Spool {
     /// A write that fails is tried again, so a full disk acts as a slow one.
     pub fn start(name: &str, capacity: usize, mut out: Box<dyn Write + Send>) -> Spool {
-        let state = Arc::new(Monitor::<State>::default());
+        let state = Arc::new(Monitor::<SpoolState>::default());
         let shared = state.clone();
         let started = std::thread::Builder::new().name(name.into()).spawn(move || {
             loop {
@@ -60,7 +60,7 @@ impl Spool {
     }
 }
 
-fn write_out(shared: &Monitor<State>, out: &mut dyn Write, mut rest: &[u8]) {
+fn write_out(shared: &Monitor<SpoolState>, out: &mut dyn Write, mut rest: &[u8]) {
     while !rest.is_empty() {
         let (written, unwritten) = rest.split_at(out.write(rest).unwrap_or(0));
         let lines = count_lines(written);

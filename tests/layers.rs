@@ -1,6 +1,6 @@
 //! Holds the source to the tables in `docs/architecture.md`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -50,7 +50,7 @@ fn breaches_are_noticed() {
         ("otlp/x.rs", "use crate::*;", &["*"]),
         ("otlp/x.rs", "use super::super::proxy;", &["proxy"]),
         ("otlp/mod.rs", "use super::proxy;", &["proxy"]),
-        ("debugger/store/x.rs", "use crate::debugger::{model::Event, api::Call}; use crate::cli;", &["cli", "api"]),
+        ("debugger/store/x.rs", "use crate::debugger::{events::Event, api::Call}; use crate::cli;", &["cli", "api"]),
         ("debugger/retention.rs", "use super::store::Store; use super::http;", &["http"]),
         ("wire/x.rs", "use std::{fmt, fs::File}; std::thread::sleep(pause);", &["fs", "thread"]),
         ("telemetry/x.rs", "use std::time::{Duration, Instant}; eprintln!();", &["Instant", "eprintln"]),
@@ -76,6 +76,24 @@ fn each_dependency_has_a_reason() {
     let lines = lists.flat_map(|(_, list)| list.lines()).filter(|line| !line.starts_with('#'));
     let used = lines.filter_map(|line| Some(line.split_once(" = ")?.0));
     assert_eq!(BTreeSet::from_iter(table("| Crate |").into_iter().map(|row| row[0])), used.collect());
+}
+
+#[test]
+fn no_two_types_share_a_name() {
+    let mut files_by_name: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
+    for path in rust_files(Path::new(SOURCE)) {
+        // The generated types are OTLP's, and each platform has its own form of the same ones.
+        if path.iter().any(|part| part == "proto" || part == "windows.rs") {
+            continue;
+        }
+        for pair in tokens(&fs::read_to_string(&path).unwrap()).windows(2) {
+            if matches!(pair[0], "struct" | "enum" | "trait") {
+                files_by_name.entry(pair[1].into()).or_default().push(path.clone());
+            }
+        }
+    }
+    files_by_name.retain(|_, files| files.len() > 1);
+    assert!(files_by_name.is_empty(), "{files_by_name:#?}");
 }
 
 /// The names that `file`, a path under `src`, uses and may not.

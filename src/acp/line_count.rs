@@ -2,6 +2,7 @@
 //!
 //! The work is limited by a number of steps for each line, never by a clock, so every reading of a tape agrees.
 
+use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 use std::collections::HashMap;
 use std::hash::BuildHasherDefault;
@@ -11,7 +12,8 @@ const MYERS_STEPS_PER_LINE: usize = 64;
 const BIT_VECTOR_STEPS_PER_LINE: usize = 1024;
 const WORD_BITS: usize = u64::BITS as usize;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct LineCount {
     pub added: u64,
     pub removed: u64,

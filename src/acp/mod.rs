@@ -24,7 +24,7 @@ pub use plan::{PlanEntry, Plans};
 pub use session::{Peer, Selection};
 pub use tool_call::{Exit, Status, ToolContent, parent_call_id, stated_name, terminal_data};
 pub use trace_parent::TraceParent;
-pub use usage::{Basis, Cost, ModelTokens, Tokens, Usage};
+pub use usage::{Basis, Cost, Costs, ModelTokens, Tokens, USD, Usage};
 
 use crate::wire::Json;
 

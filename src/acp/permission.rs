@@ -2,6 +2,7 @@
 
 use super::label;
 use crate::wire::{Json, Object};
+use serde::{Deserialize, Serialize};
 
 const MAX_CHOICES: usize = 32;
 
@@ -26,7 +27,8 @@ pub fn subject<'a>(params: &Object<'a>) -> Json<'a> {
     params.get("toolCall").or(subject.get("toolCall")).or(subject)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Answer {
     Allowed,
     Rejected,

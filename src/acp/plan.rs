@@ -2,12 +2,13 @@
 
 use super::{air, append_within, label};
 use crate::wire::{Json, Object};
+use serde::{Deserialize, Serialize};
 
 const MAX_PLANS: usize = 8;
 const MAX_ENTRIES: usize = 256;
 
 /// A plan in Markdown or in a file is one entry with no status.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlanEntry {
     pub plan_id: Option<String>,
     /// Empty unless content is recorded.

@@ -2,9 +2,11 @@
 
 use super::{Quirks, label};
 use crate::wire::{Json, Object};
+use serde::{Deserialize, Serialize};
 
 /// `input` includes both cache shares and `output` includes `reasoning`. A share of zero was not reported.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Tokens {
     pub input: Option<u64>,
     pub output: Option<u64>,
@@ -41,10 +43,15 @@ impl Tokens {
         self.combine(other, u64::saturating_add)
     }
 
+    /// No count falls below zero.
+    pub fn minus(self, other: Tokens) -> Tokens {
+        self.combine(other, u64::saturating_sub)
+    }
+
     /// What was used since `earlier`; nothing if the running total was reset or stood still.
     pub fn since(self, earlier: Tokens) -> Option<Tokens> {
         let rose = self.input >= earlier.input && self.output >= earlier.output && self.total() > earlier.total();
-        rose.then(|| self.combine(earlier, u64::saturating_sub))
+        rose.then(|| self.minus(earlier))
     }
 
     fn combine(self, other: Tokens, op: fn(u64, u64) -> u64) -> Tokens {
@@ -59,7 +66,7 @@ impl Tokens {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelTokens {
     pub model: String,
     pub tokens: Option<Tokens>,
@@ -81,7 +88,8 @@ impl ModelTokens {
 }
 
 /// How a turn's figure was arrived at.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Basis {
     Turn,
     SessionDelta,
@@ -99,6 +107,11 @@ impl Basis {
         }
     }
 
+    /// The reverse of `name`.
+    pub fn of_name(name: &str) -> Option<Basis> {
+        [Basis::Turn, Basis::SessionDelta, Basis::SumOfCalls, Basis::LastCall].into_iter().find(|it| it.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Basis::Turn => "turn",
@@ -109,7 +122,7 @@ impl Basis {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub tokens: Tokens,
     pub basis: Basis,
@@ -117,7 +130,7 @@ pub struct Usage {
     pub by_model: Vec<ModelTokens>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cost {
     pub amount: f64,
     pub currency: Option<String>,
@@ -132,8 +145,55 @@ impl Cost {
     /// What was spent since `earlier`; nothing if the running total was reset or changed currency.
     pub fn since(&self, earlier: &Cost) -> Option<Cost> {
         let comparable = self.amount >= earlier.amount && (earlier.amount == 0.0 || self.currency == earlier.currency);
-        // Rounding takes off the noise of subtracting two floats.
-        let amount = ((self.amount - earlier.amount) * 1e9).round() / 1e9;
-        comparable.then(|| Cost { amount, currency: self.currency.clone() })
+        comparable.then(|| Cost { amount: rounded(self.amount - earlier.amount), currency: self.currency.clone() })
+    }
+
+    pub fn dollars(amount: f64) -> Cost {
+        Cost { amount: rounded(amount), currency: Some(USD.into()) }
+    }
+}
+
+pub const USD: &str = "USD";
+
+/// Takes off the noise of adding or subtracting floats.
+fn rounded(amount: f64) -> f64 {
+    (amount * 1e9).round() / 1e9
+}
+
+/// A sum for each currency, since amounts in two of them can be neither added nor compared.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Costs(Vec<Cost>);
+
+impl Costs {
+    pub fn add(&mut self, cost: &Cost) {
+        match self.0.binary_search_by(|sum| sum.currency.cmp(&cost.currency)) {
+            Ok(place) => self.0[place].amount = rounded(self.0[place].amount + cost.amount),
+            Err(place) => self.0.insert(place, cost.clone()),
+        }
+    }
+
+    pub fn amount(&self, currency: Option<&str>) -> Option<f64> {
+        self.iter().find(|sum| sum.currency.as_deref() == currency).map(|sum| sum.amount)
+    }
+
+    pub fn dollars(&self) -> Option<f64> {
+        self.amount(Some(USD))
+    }
+
+    /// In the order of their currencies.
+    pub fn iter(&self) -> impl Iterator<Item = &Cost> {
+        self.0.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl<'a> FromIterator<&'a Cost> for Costs {
+    fn from_iter<I: IntoIterator<Item = &'a Cost>>(costs: I) -> Costs {
+        let mut sums = Costs::default();
+        costs.into_iter().for_each(|cost| sums.add(cost));
+        sums
     }
 }

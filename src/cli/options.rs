@@ -4,16 +4,16 @@ use super::Stop;
 use super::quantity::{BYTES, quantity};
 use crate::acp::Basis;
 use crate::otlp::{self, Endpoint, Protocol};
-use crate::privacy::Level;
+use crate::privacy::PrivacyLevel;
 use crate::telemetry::TracePer;
 use lexopt::{Arg, Parser, ValueExt};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 #[derive(Default)]
-pub struct Options {
+pub struct SharedFlags {
     pub export: otlp::Flags,
-    pub level: Level,
+    pub level: PrivacyLevel,
     pub trace_per: Option<TracePer>,
     pub basis: Option<Basis>,
     pub propagate: bool,
@@ -22,7 +22,7 @@ pub struct Options {
     pub max_tape_size: Option<u64>,
 }
 
-impl Options {
+impl SharedFlags {
     /// Reads options up to the next word that is not one, and returns that word.
     pub fn read(&mut self, arguments: &mut Parser, help: &'static str) -> Result<Option<OsString>, Stop> {
         let mut verbosity = 0u8;

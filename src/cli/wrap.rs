@@ -1,7 +1,7 @@
 //! `acpscope [OPTIONS] [--] COMMAND...`
 
 use super::Stop;
-use super::options::Options;
+use super::options::SharedFlags;
 use crate::acp::TraceParent;
 use crate::otlp::Settings;
 use crate::proxy::{self, Tracer, Tracing};
@@ -48,7 +48,7 @@ Flags beat the standard OTEL_* variables. The exit status is the agent's.
 ";
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
-    let mut options = Options::default();
+    let mut options = SharedFlags::default();
     let program =
         options.read(&mut arguments, HELP)?.ok_or_else(|| Stop::Usage("no agent command was given".into()))?;
     if options.export.file.as_ref().is_some_and(|path| path.as_os_str() == "-" || path.as_os_str() == "/dev/stdout") {

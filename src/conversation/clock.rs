@@ -2,6 +2,7 @@
 
 use super::Moment;
 use crate::wire::Micros;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Wait {
@@ -10,7 +11,8 @@ pub enum Wait {
 }
 
 /// The three shares add up to the turn's duration.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct TimeSplit {
     pub user: Micros,
     pub tools: Micros,
@@ -19,7 +21,15 @@ pub struct TimeSplit {
 
 impl TimeSplit {
     pub fn whole(self) -> Micros {
-        self.user + self.tools + self.agent
+        self.user.saturating_add(self.tools).saturating_add(self.agent)
+    }
+
+    pub fn plus(self, other: TimeSplit) -> TimeSplit {
+        TimeSplit {
+            user: self.user.saturating_add(other.user),
+            tools: self.tools.saturating_add(other.tools),
+            agent: self.agent.saturating_add(other.agent),
+        }
     }
 
     /// User, tools and agent in whole milliseconds, rounded so that they still add up.
@@ -30,7 +40,8 @@ impl TimeSplit {
 }
 
 /// A stretch with nothing on the wire, while the user was not being asked anything.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Silence {
     pub from: Moment,
     pub to: Moment,
@@ -43,19 +54,25 @@ impl Silence {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Clock {
+pub struct LongestSilences {
+    /// With no tool open.
+    pub idle: Silence,
+    pub during_tool: Silence,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TurnClock {
     pub split: TimeSplit,
-    /// The longest silence with no tool open, and with one.
-    pub longest: [Silence; 2],
+    pub longest: LongestSilences,
     counted_to: Micros,
     last_heard: Moment,
     questions: u32,
     tools: u32,
 }
 
-impl Clock {
-    pub fn starting(now: Moment) -> Clock {
-        Clock { counted_to: now.t, last_heard: now, ..Clock::default() }
+impl TurnClock {
+    pub fn starting(now: Moment) -> TurnClock {
+        TurnClock { counted_to: now.t, last_heard: now, ..TurnClock::default() }
     }
 
     pub fn count(&mut self, wait: Wait, change: i32, now: Moment) {
@@ -80,7 +97,7 @@ impl Clock {
 
     pub fn heard(&mut self, now: Moment) {
         let silence = Silence { from: self.last_heard, to: now };
-        let longest = &mut self.longest[usize::from(self.tools > 0)];
+        let longest = if self.tools > 0 { &mut self.longest.during_tool } else { &mut self.longest.idle };
         if self.questions == 0 && silence.duration() > longest.duration() {
             *longest = silence;
         }

@@ -1,17 +1,18 @@
 //! What a conversation tells its listener. Everything is a step, which opens, may change, and closes once.
 
-use super::{Context, Message, Request, Subagent, Tool, Turn, TurnLink};
+use super::{Context, RpcRequest, StreamedMessage, Subagent, Tool, TurnLink, TurnTracker};
 use crate::acp::{self, Cost, Peer, PlanEntry};
 use crate::wire::{Json, Loss, Micros, Side};
+use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
 pub trait Listener {
-    fn hear(&mut self, event: &Event);
+    fn hear(&mut self, event: &StepUpdate);
 }
 
-pub struct Event<'a> {
+pub struct StepUpdate<'a> {
     pub phase: Phase,
-    pub step: &'a Step,
+    pub step: &'a StepHeader,
     pub detail: Detail<'a>,
     pub peers: &'a Peers,
 }
@@ -27,13 +28,13 @@ pub enum Phase {
 #[derive(Clone, Copy)]
 pub enum Detail<'a> {
     Connection(&'a Ending),
-    Turn(&'a Turn),
+    Turn(&'a TurnTracker),
     Tool(&'a Tool),
-    Request(&'a Request),
+    Request(&'a RpcRequest),
     Subagent(&'a Subagent),
     /// Only when content is kept. A message with an id may be continued, restated or retracted after it has closed.
     /// It then changes and closes again as the same step.
-    Message(&'a Message),
+    Message(&'a StreamedMessage),
     Note(&'a Note),
     /// Only when content is kept.
     Stderr(&'a str),
@@ -46,7 +47,7 @@ pub enum Detail<'a> {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Step {
+pub struct StepHeader {
     pub id: StepId,
     /// The turn, tool or subagent above this; none for what sits directly in the connection.
     pub parent: Option<StepId>,
@@ -54,14 +55,16 @@ pub struct Step {
     pub session: Option<Rc<str>>,
     /// The user's session, which differs inside a subagent that has one of its own.
     pub root_session: Option<Rc<str>>,
+    /// The folder of the user's session; only when content is kept.
+    pub folder: Option<Rc<str>>,
     pub start: Moment,
     pub end: Option<Moment>,
     /// Means nothing until the step has an end.
     pub outcome: Outcome,
-    pub failure: Option<Failure>,
+    pub failure: Option<RpcError>,
 }
 
-impl Step {
+impl StepHeader {
     pub fn duration(&self) -> Micros {
         self.end.map_or(0, |end| end.t - self.start.t)
     }
@@ -78,14 +81,16 @@ impl StepId {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Moment {
     pub t: Micros,
     /// Records count from 1.
     pub record: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Outcome {
     #[default]
     Ok,
@@ -114,16 +119,16 @@ impl Outcome {
 
 /// A JSON-RPC error object.
 #[derive(Clone, Debug, Default)]
-pub struct Failure {
+pub struct RpcError {
     pub code: Option<i64>,
     /// The whole object, when content is kept.
     pub json: Option<String>,
 }
 
-impl Failure {
-    pub(super) fn read(error: Json, content_limit: usize) -> Option<Failure> {
+impl RpcError {
+    pub(super) fn read(error: Json, content_limit: usize) -> Option<RpcError> {
         let error = error.given()?;
-        Some(Failure {
+        Some(RpcError {
             code: error.get("code").int(),
             json: (content_limit > 0).then(|| acp::json_within(error, content_limit)),
         })
@@ -146,7 +151,8 @@ pub struct Peers {
     pub protocol: Option<i64>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Ending {
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
@@ -182,7 +188,8 @@ pub enum Note {
     Replayed(u64),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Fault {
     Noise,
     JunkAroundMessage,

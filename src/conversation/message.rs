@@ -1,15 +1,17 @@
 //! Joins streamed chunks into messages.
 
 use super::table::key;
-use super::{Conversation, Detail, Listener, Phase, Step};
+use super::{Conversation, Detail, Listener, Phase, StepHeader};
 use crate::acp::{self, Basis, Blocks, Tokens};
-use crate::wire::{self, Json, Object, Stencil};
+use crate::wire::{self, Json, LineTemplate, Object};
+use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
 /// How many closed messages of a session can still be continued, restated or retracted.
 const RESTATABLE: usize = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Role {
     User,
     Agent,
@@ -17,7 +19,7 @@ pub enum Role {
 }
 
 #[derive(Clone, Debug)]
-pub struct Message {
+pub struct StreamedMessage {
     pub role: Role,
     pub blocks: Blocks,
     /// Its sender cleared it.
@@ -52,8 +54,8 @@ pub struct Speech {
 struct Spoken {
     key: u64,
     has_id: bool,
-    step: Step,
-    message: Message,
+    step: StepHeader,
+    message: StreamedMessage,
     /// Its text is gone, so a further chunk begins a new step.
     finished: bool,
 }
@@ -81,13 +83,13 @@ impl<L: Listener> Conversation<L> {
         let (content, meta) = (update.get("content"), update.get("_meta"));
         let voice = Voice::new(session, role, update);
         self.chunk(voice, content, &meta.object());
-        let stencil = meta.is_absent().then(|| Stencil::new(message, content)).flatten();
-        self.streaming = stencil.map(|stencil| (stencil, voice));
+        let template = meta.is_absent().then(|| LineTemplate::new(message, content)).flatten();
+        self.streaming = template.map(|template| (template, voice));
     }
 
     /// Takes a line of the agent's if it is the last message again with other content.
     pub(super) fn next_chunk(&mut self, line: &str) -> bool {
-        let next = self.streaming.as_ref().and_then(|(stencil, voice)| Some((*voice, stencil.read(line)?)));
+        let next = self.streaming.as_ref().and_then(|(template, voice)| Some((*voice, template.read(line)?)));
         next.map(|(voice, content)| self.chunk(voice, content, &Object::default())).is_some()
     }
 
@@ -146,7 +148,7 @@ impl<L: Listener> Conversation<L> {
             None => {
                 self.close_speech(Some(speech));
                 let step = self.begin_under_call(voice.session, parent_call);
-                let message = Message { role: voice.role, blocks: Blocks::default(), retracted: false };
+                let message = StreamedMessage { role: voice.role, blocks: Blocks::default(), retracted: false };
                 speech.open.push(Spoken { key, has_id: voice.id.is_some(), step, message, finished: false });
                 (0, Phase::Opened)
             }

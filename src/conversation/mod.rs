@@ -15,17 +15,19 @@ mod turn;
 mod update;
 
 pub use clock::{Silence, TimeSplit};
-pub use event::{Detail, Ending, Event, Failure, Fault, Listener, Moment, Note, Outcome, Peers, Phase, Step, StepId};
-pub use message::{Message, Role};
-pub use request::{Ask, Request};
+pub use event::{
+    Detail, Ending, Fault, Listener, Moment, Note, Outcome, Peers, Phase, RpcError, StepHeader, StepId, StepUpdate,
+};
+pub use message::{Role, StreamedMessage};
+pub use request::{Ask, RpcRequest};
 pub use session::Context;
 pub use subagent::Subagent;
 pub use tool::Tool;
-pub use turn::{Turn, TurnLink};
+pub use turn::{TurnLink, TurnTracker};
 
 use crate::acp::{Basis, Quirks};
 use crate::wire::{self, Entry, Loss, Micros, Reading, Record, Side};
-use session::Session;
+use session::SessionTracker;
 use table::{Recent, Table};
 use terminal::Terminal;
 
@@ -47,17 +49,17 @@ impl Options {
 }
 
 pub struct Conversation<L> {
-    out: Output<L>,
+    out: Reporter<L>,
     options: Options,
     quirks: &'static Quirks,
     now: Moment,
     steps_in_record: u64,
-    turns_begun: u64,
-    turns: Table<Turn>,
+    turns_without_session: u64,
+    turns: Table<TurnTracker>,
     tools: Table<Tool>,
-    requests: Table<Request>,
+    requests: Table<RpcRequest>,
     subagents: Table<Subagent>,
-    sessions: Recent<Session>,
+    sessions: Recent<SessionTracker>,
     /// Keys of finished tool calls, accepted prompts and compactions, so that what restates them is not new work.
     settled: Recent<()>,
     terminals: Recent<Terminal>,
@@ -66,31 +68,31 @@ pub struct Conversation<L> {
     /// The turn of each URL elicitation that the user agreed to open.
     opened_urls: Recent<StepId>,
     /// Set while the last message was a chunk of speech.
-    streaming: Option<(wire::Stencil, message::Voice)>,
+    streaming: Option<(wire::LineTemplate, message::Voice)>,
     ending: Ending,
     connection_closed: bool,
 }
 
-struct Output<L> {
+struct Reporter<L> {
     listener: L,
     peers: Peers,
 }
 
-impl<L: Listener> Output<L> {
-    fn emit(&mut self, phase: Phase, step: &Step, detail: Detail) {
-        self.listener.hear(&Event { phase, step, detail, peers: &self.peers });
+impl<L: Listener> Reporter<L> {
+    fn emit(&mut self, phase: Phase, step: &StepHeader, detail: Detail) {
+        self.listener.hear(&StepUpdate { phase, step, detail, peers: &self.peers });
     }
 }
 
 impl<L: Listener> Conversation<L> {
     pub fn new(options: Options, listener: L) -> Self {
         Conversation {
-            out: Output { listener, peers: Peers::default() },
+            out: Reporter { listener, peers: Peers::default() },
             options,
             quirks: Quirks::of(""),
             now: Moment::default(),
             steps_in_record: 0,
-            turns_begun: 0,
+            turns_without_session: 0,
             turns: Table::default(),
             tools: Table::default(),
             requests: Table::default(),
@@ -166,13 +168,13 @@ impl<L: Listener> Conversation<L> {
         if !std::mem::replace(&mut self.connection_closed, true) {
             self.now.t = self.now.t.max(t);
             self.release_held();
-            let step = Step { end: Some(self.now), ..Step::default() };
+            let step = StepHeader { end: Some(self.now), ..StepHeader::default() };
             self.out.emit(Phase::Closed, &step, Detail::Connection(&self.ending));
         }
     }
 
     fn release_held(&mut self) {
-        let held = |step: &Step| step.turn.as_ref().is_some_and(|turn| turn.ended().is_some());
+        let held = |step: &StepHeader| step.turn.as_ref().is_some_and(|turn| turn.ended().is_some());
         for tool in self.tools.take_where(held) {
             self.abandon_tool(tool);
         }
@@ -219,19 +221,24 @@ impl<L: Listener> Conversation<L> {
 
     /// Emits something that takes no time.
     fn instant(&mut self, session: Option<u64>, detail: Detail) {
-        let step = Step { end: Some(self.now), ..self.begin(session) };
+        let step = StepHeader { end: Some(self.now), ..self.begin(session) };
         self.out.emit(Phase::Closed, &step, detail);
     }
 
     /// A step that starts now, under whatever is at work in the session.
-    fn begin(&mut self, session: Option<u64>) -> Step {
+    fn begin(&mut self, session: Option<u64>) -> StepHeader {
         self.steps_in_record += 1;
-        let mut step =
-            Step { id: StepId::new(self.now.record, self.steps_in_record), start: self.now, ..Step::default() };
+        let mut step = StepHeader {
+            id: StepId::new(self.now.record, self.steps_in_record),
+            start: self.now,
+            ..StepHeader::default()
+        };
         let Some(key) = session else { return step };
         let known = self.sessions.get(key);
         step.session = known.map(|session| session.id.clone());
-        step.root_session = known.map(|own| self.sessions.get(own.root).unwrap_or(own).id.clone());
+        let root = known.map(|own| self.sessions.get(own.root).unwrap_or(own));
+        step.root_session = root.map(|root| root.id.clone());
+        step.folder = root.and_then(|root| root.folder.clone());
         let subagent = self.subagents.find(key).and_then(|id| self.subagents.get(id));
         let turn = || self.turns.get(self.turns.first_in(known?.root)?);
         if let Some(owner) = subagent.map(|open| &open.step).or_else(|| turn().map(|open| &open.step)) {

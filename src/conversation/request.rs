@@ -1,13 +1,13 @@
 //! Every request but a prompt, in either direction, and what its success changes.
 
 use super::clock::Wait;
-use super::table::{self, Open};
-use super::{Conversation, Detail, Failure, Listener, Note, Outcome, Phase, Step, StepId, terminal};
+use super::table::{self, OpenStep};
+use super::{Conversation, Detail, Listener, Note, Outcome, Phase, RpcError, StepHeader, StepId, terminal};
 use crate::acp::{self, Answer, Choice, Exit, McpRequest, McpResponse, Peer, Quirks, Selection, TraceParent};
 use crate::wire::{self, Json, Loss, Object, Side};
 
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct RpcRequest {
     pub from: Side,
     pub method: String,
     pub id: String,
@@ -21,7 +21,7 @@ pub struct Request {
     /// JSON, for client tools and questions when content is kept. Of an MCP tool, they are its arguments and result.
     pub params: Option<String>,
     pub result: Option<String>,
-    effect: Effect,
+    effect: RequestEffect,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,7 +37,7 @@ pub struct Ask {
 }
 
 #[derive(Clone, Debug)]
-enum Effect {
+enum RequestEffect {
     None,
     Initialize,
     /// Makes a session, in this folder. A fork has a past of unknown cost, so it is not `fresh`.
@@ -58,9 +58,13 @@ enum Effect {
     Terminal(Option<u64>),
 }
 
-impl Request {
+impl RpcRequest {
     pub fn is_permission(&self) -> bool {
         self.method == "session/request_permission"
+    }
+
+    pub fn creates_session(&self) -> bool {
+        matches!(&*self.method, "session/new" | "session/fork")
     }
 
     /// The name of the tool that the request has the client run: a file or terminal method, or an MCP tool.
@@ -87,7 +91,7 @@ pub fn key(from: Side, id: Json) -> u64 {
 }
 
 /// What fails after its turn was cancelled was most likely stopped by that.
-fn failure_or_cancel(step: &Step) -> Outcome {
+fn failure_or_cancel(step: &StepHeader) -> Outcome {
     if step.turn.as_ref().is_some_and(|turn| turn.cancel_requested()) { Outcome::Cancelled } else { Outcome::Error }
 }
 
@@ -114,7 +118,7 @@ impl<L: Listener> Conversation<L> {
         if let Some(tool) = call.and_then(|call| self.announced_tool(call)) {
             (step.parent, step.turn) = (Some(tool.id), tool.turn.clone());
         }
-        let mut request = Request {
+        let mut request = RpcRequest {
             from,
             method: acp::clip(method).to_owned(),
             id: acp::clip(&message.id_text()).to_owned(),
@@ -137,7 +141,7 @@ impl<L: Listener> Conversation<L> {
         }
         self.out.emit(Phase::Opened, &step, Detail::Request(&request));
         if let Some(oldest) =
-            self.requests.insert(Box::new(Open { step, detail: request, key: key(from, message.id), session }))
+            self.requests.insert(Box::new(OpenStep { step, detail: request, key: key(from, message.id), session }))
         {
             self.instant(None, Detail::Lost(Loss::TooManyOpen, 1));
             self.end_request(oldest, Outcome::Unfinished);
@@ -177,49 +181,51 @@ impl<L: Listener> Conversation<L> {
     }
 
     /// Does what a request does at once, and notes what it will do if it succeeds.
-    fn effect(&mut self, method: &str, session: Option<u64>, params: &Object) -> Effect {
+    fn effect(&mut self, method: &str, session: Option<u64>, params: &Object) -> RequestEffect {
         let folder = self.keeps_content().then(|| acp::label(params.get("cwd"))).flatten();
         match (method, session) {
             ("initialize", _) => {
                 self.out.peers.client = Peer::read(params);
-                Effect::Initialize
+                RequestEffect::Initialize
             }
-            ("session/new" | "session/fork", _) => Effect::Create { fresh: method == "session/new", folder },
+            ("session/new" | "session/fork", _) => RequestEffect::Create { fresh: method == "session/new", folder },
             ("session/load" | "session/resume", Some(key)) => {
                 let until_marker = params.get("replayFrom").given().is_some();
                 if until_marker || method == "session/load" {
                     self.begin_replay(key);
                 }
-                Effect::Attach { until_marker, folder }
+                RequestEffect::Attach { until_marker, folder }
             }
             ("session/set_mode" | "session/set_model" | "session/set_config_option", _) => {
-                Effect::Select(Box::new(Selection::read(params, self.quirks)))
+                RequestEffect::Select(Box::new(Selection::read(params, self.quirks)))
             }
-            ("session/set_title", _) => Effect::Retitle(acp::label(params.get("title"))),
-            ("elicitation/create", _) if params.get("mode").is("url") => Effect::OpenUrl(elicitation_key(params)),
+            ("session/set_title", _) => RequestEffect::Retitle(acp::label(params.get("title"))),
+            ("elicitation/create", _) if params.get("mode").is("url") => {
+                RequestEffect::OpenUrl(elicitation_key(params))
+            }
             ("session/close" | "session/delete", Some(key)) => {
                 self.cancel_session(key);
-                Effect::Close
+                RequestEffect::Close
             }
             ("terminal/output" | "terminal/wait_for_exit", _) => {
-                Effect::Terminal(session.and_then(|session| terminal::key(session, params)))
+                RequestEffect::Terminal(session.and_then(|session| terminal::key(session, params)))
             }
             ("tool_call/cancel" | "terminal/cancel", Some(key)) => {
                 self.cancel_tool(self.call_named(key, params));
-                Effect::None
+                RequestEffect::None
             }
             // A notification by the specification, but some clients give it an id.
             ("session/cancel", Some(key)) => {
                 self.cancel_session(key);
-                Effect::None
+                RequestEffect::None
             }
-            _ => Effect::None,
+            _ => RequestEffect::None,
         }
     }
 
     pub(super) fn request_answered(&mut self, id: StepId, message: &wire::Message) {
         let Some(mut open) = self.requests.take(id) else { return };
-        open.step.failure = Failure::read(message.error, self.options.content_limit);
+        open.step.failure = RpcError::read(message.error, self.options.content_limit);
         let outcome = match open.step.failure.as_ref().map(|failure| failure.code) {
             None if open.detail.mcp.is_some() => self.mcp_answered(&mut open, message.result),
             None => self.request_succeeded(&mut open, message.result),
@@ -232,57 +238,58 @@ impl<L: Listener> Conversation<L> {
         self.end_request(open, outcome);
     }
 
-    fn mcp_answered(&self, open: &mut Open<Request>, result: Json) -> Outcome {
+    fn mcp_answered(&self, open: &mut OpenStep<RpcRequest>, result: Json) -> Outcome {
         let (response, limit) = (McpResponse::read(result), self.options.content_limit);
         if self.keeps_content() && open.detail.keeps_bodies() {
             open.detail.result = response.result.given().map(|json| acp::json_within(json, limit));
         }
-        open.step.failure = Failure::read(response.error, limit);
+        open.step.failure = RpcError::read(response.error, limit);
         let failed = open.step.failure.is_some() || response.tool_failed();
         if failed { failure_or_cancel(&open.step) } else { Outcome::Ok }
     }
 
-    fn request_succeeded(&mut self, open: &mut Open<Request>, result: Json) -> Outcome {
+    fn request_succeeded(&mut self, open: &mut OpenStep<RpcRequest>, result: Json) -> Outcome {
         let request = &mut open.detail;
         if request.params.is_some() {
             request.result = Some(acp::json_within(result, self.options.content_limit));
         }
-        match std::mem::replace(&mut request.effect, Effect::None) {
-            Effect::None => {}
-            Effect::Initialize => {
+        match std::mem::replace(&mut request.effect, RequestEffect::None) {
+            RequestEffect::None => {}
+            RequestEffect::Initialize => {
                 let (peers, fields) = (&mut self.out.peers, result.object());
                 (peers.agent, peers.protocol) = (Peer::read(&fields), fields.get("protocolVersion").int());
                 self.quirks = Quirks::of(peers.agent.name.as_deref().unwrap_or_default());
             }
-            Effect::Create { fresh, folder } => {
+            RequestEffect::Create { fresh, folder } => {
                 open.session = self.session(result.get("sessionId"));
                 open.step.session =
                     open.session.and_then(|key| self.sessions.get(key)).map(|session| session.id.clone());
+                open.step.root_session = open.step.session.clone();
                 open.session.filter(|_| fresh).into_iter().for_each(|key| self.session_created(key));
                 self.attached(open.session, folder, result);
             }
-            Effect::Attach { until_marker, folder } => {
+            RequestEffect::Attach { until_marker, folder } => {
                 open.session.filter(|_| !until_marker).into_iter().for_each(|key| self.end_replay(key));
                 self.attached(open.session, folder, result);
             }
-            Effect::Select(asked) => {
+            RequestEffect::Select(asked) => {
                 open.session.into_iter().for_each(|key| self.select(key, (*asked).clone()));
                 self.attached(open.session, None, result);
             }
-            Effect::Retitle(title) => {
+            RequestEffect::Retitle(title) => {
                 if let Some(key) = open.session {
                     self.retitle(key, title);
                 }
             }
-            Effect::OpenUrl(elicitation) => {
+            RequestEffect::OpenUrl(elicitation) => {
                 if let Some(turn) = &open.step.turn
                     && Answer::of_question(result) == Some(Answer::Allowed)
                 {
                     self.opened_urls.insert(elicitation, turn.id);
                 }
             }
-            Effect::Close => open.session.into_iter().for_each(|key| self.session_closed(key)),
-            Effect::Terminal(terminal) => {
+            RequestEffect::Close => open.session.into_iter().for_each(|key| self.session_closed(key)),
+            RequestEffect::Terminal(terminal) => {
                 request.exit = Exit::read(result.get("exitStatus").or(result));
                 let output = self.keeps_content().then(|| result.get("output").str()).flatten();
                 self.terminal_news(terminal, request.exit.clone(), output.as_deref(), true);
@@ -316,9 +323,9 @@ impl<L: Listener> Conversation<L> {
         }
     }
 
-    pub(super) fn end_request(&mut self, mut open: Box<Open<Request>>, outcome: Outcome) {
-        let Open { step, detail: request, session, .. } = &mut *open;
-        if let (Effect::Attach { .. }, Some(key)) = (&request.effect, session) {
+    pub(super) fn end_request(&mut self, mut open: Box<OpenStep<RpcRequest>>, outcome: Outcome) {
+        let OpenStep { step, detail: request, session, .. } = &mut *open;
+        if let (RequestEffect::Attach { .. }, Some(key)) = (&request.effect, session) {
             self.end_replay(*key);
         }
         if let (Some(turn), Some(wait)) = (&step.turn, request.wait()) {

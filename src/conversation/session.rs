@@ -5,16 +5,17 @@ use super::table::key;
 use super::{Conversation, Detail, Listener, Note, Outcome, Phase};
 use crate::acp::{self, Basis, Cost, Plans, Selection, Tokens};
 use crate::wire::{Json, Object};
+use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Context {
     pub used: u64,
     pub size: Option<u64>,
 }
 
 #[derive(Default)]
-pub struct Session {
+pub struct SessionTracker {
     pub id: Rc<str>,
     /// The session that has the turns: this one, or for a subagent the one that it works for.
     pub root: u64,
@@ -26,6 +27,7 @@ pub struct Session {
     pub tokens_before: Option<Tokens>,
     /// Set while history is replayed: how many updates were passed over.
     pub replayed: Option<u64>,
+    pub turns_begun: u64,
     /// It began on this connection, and so did its subagents.
     pub is_new: bool,
     /// v2: the last state was `idle`.
@@ -41,7 +43,7 @@ pub struct Session {
     pub speech: Option<Box<Speech>>,
 }
 
-impl Session {
+impl SessionTracker {
     /// What was spent since the last bill, given the running total.
     pub fn cost_since_bill(&self, total: &Cost) -> Option<Cost> {
         total.since(self.cost_before.as_ref()?)
@@ -76,7 +78,7 @@ impl<L: Listener> Conversation<L> {
         let id = id.str()?;
         let key = key(0, &id);
         if self.sessions.get(key).is_none() {
-            let session = Session { id: acp::clip(&id).into(), root: key, ..Session::default() };
+            let session = SessionTracker { id: acp::clip(&id).into(), root: key, ..SessionTracker::default() };
             if let Some(mut forgotten) = self.sessions.insert(key, session) {
                 self.close_speech(forgotten.speech.as_deref_mut());
             }

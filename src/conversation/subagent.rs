@@ -1,7 +1,7 @@
 //! A subagent that has a session of its own. Each stretch of its work is a step.
 
-use super::table::Open;
-use super::{Context, Conversation, Detail, Failure, Listener, Moment, Outcome, Phase};
+use super::table::OpenStep;
+use super::{Context, Conversation, Detail, Listener, Moment, Outcome, Phase, RpcError};
 use crate::acp::{self, Basis, Cost, Tokens, Usage};
 use crate::wire::{Json, Loss, Object};
 use std::rc::Rc;
@@ -68,7 +68,7 @@ impl<L: Listener> Conversation<L> {
         let Some(mut open) = idle.and_then(|id| self.subagents.take(id)) else { return };
         open.detail.stop_reason = acp::label(state.get("stopReason"));
         open.detail.usage = self.subagent_usage(child, state);
-        open.step.failure = Failure::read(state.get("error"), self.options.content_limit);
+        open.step.failure = RpcError::read(state.get("error"), self.options.content_limit);
         let outcome = match open.detail.stop_reason.as_deref() {
             Some("cancelled") => Outcome::Cancelled,
             Some("error") => Outcome::Error,
@@ -110,19 +110,20 @@ impl<L: Listener> Conversation<L> {
             self.sessions.get(child).map(|known| (known.id.clone(), known.subagent_title.clone())).unwrap_or_default();
         let (step, detail) = (self.begin(Some(parent)), Subagent { session, title, ..Subagent::default() });
         self.out.emit(Phase::Opened, &step, Detail::Subagent(&detail));
-        if let Some(oldest) = self.subagents.insert(Box::new(Open { step, detail, key: child, session: Some(parent) }))
+        if let Some(oldest) =
+            self.subagents.insert(Box::new(OpenStep { step, detail, key: child, session: Some(parent) }))
         {
             self.instant(None, Detail::Lost(Loss::TooManyOpen, 1));
             self.abandon_subagent(oldest);
         }
     }
 
-    pub(super) fn abandon_subagent(&mut self, open: Box<Open<Subagent>>) {
+    pub(super) fn abandon_subagent(&mut self, open: Box<OpenStep<Subagent>>) {
         let (end, outcome) = self.abandoned(&open.step);
         self.end_subagent(open, outcome, end);
     }
 
-    fn end_subagent(&mut self, mut open: Box<Open<Subagent>>, outcome: Outcome, end: Moment) {
+    fn end_subagent(&mut self, mut open: Box<OpenStep<Subagent>>, outcome: Outcome, end: Moment) {
         let subagent = &mut open.detail;
         if let Some(turn) = &open.step.turn {
             turn.set_blocked(&mut subagent.requires_action, false, self.now);

@@ -1,6 +1,6 @@
 //! The bounded tables of a conversation.
 
-use super::{Step, StepId};
+use super::{StepHeader, StepId};
 use siphasher::sip::SipHasher13;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::hash::Hasher;
@@ -15,8 +15,8 @@ pub fn key(scope: u64, name: &str) -> u64 {
     hasher.finish()
 }
 
-pub struct Open<T> {
-    pub step: Step,
+pub struct OpenStep<T> {
+    pub step: StepHeader,
     pub detail: T,
     /// What messages call this step.
     pub key: u64,
@@ -25,7 +25,7 @@ pub struct Open<T> {
 
 /// Open steps of one kind, found by id, key or session, the oldest first.
 pub struct Table<T> {
-    open: BTreeMap<StepId, Box<Open<T>>>,
+    open: BTreeMap<StepId, Box<OpenStep<T>>>,
     index: Index,
 }
 
@@ -38,7 +38,7 @@ impl<T> Default for Table<T> {
 impl<T> Table<T> {
     /// Returns the oldest step if that had to make room.
     #[must_use]
-    pub fn insert(&mut self, open: Box<Open<T>>) -> Option<Box<Open<T>>> {
+    pub fn insert(&mut self, open: Box<OpenStep<T>>) -> Option<Box<OpenStep<T>>> {
         self.index.insert(open.step.id, open.key, open.session);
         self.open.insert(open.step.id, open);
         if self.open.len() > CAPACITY { self.take_oldest() } else { None }
@@ -56,33 +56,33 @@ impl<T> Table<T> {
         listed(&self.index.by_session, session).collect()
     }
 
-    pub fn get(&self, id: StepId) -> Option<&Open<T>> {
+    pub fn get(&self, id: StepId) -> Option<&OpenStep<T>> {
         self.open.get(&id).map(|open| &**open)
     }
 
-    pub fn get_mut(&mut self, id: StepId) -> Option<&mut Open<T>> {
+    pub fn get_mut(&mut self, id: StepId) -> Option<&mut OpenStep<T>> {
         self.open.get_mut(&id).map(|open| &mut **open)
     }
 
-    pub fn named(&mut self, key: u64) -> Option<&mut Open<T>> {
+    pub fn named(&mut self, key: u64) -> Option<&mut OpenStep<T>> {
         self.get_mut(self.find(key)?)
     }
 
-    pub fn take(&mut self, id: StepId) -> Option<Box<Open<T>>> {
+    pub fn take(&mut self, id: StepId) -> Option<Box<OpenStep<T>>> {
         let open = self.open.remove(&id)?;
         self.index.remove(id, open.key, open.session);
         Some(open)
     }
 
-    pub fn take_oldest(&mut self) -> Option<Box<Open<T>>> {
+    pub fn take_oldest(&mut self) -> Option<Box<OpenStep<T>>> {
         self.take(*self.open.first_key_value()?.0)
     }
 
-    pub fn take_first_in(&mut self, session: u64) -> Option<Box<Open<T>>> {
+    pub fn take_first_in(&mut self, session: u64) -> Option<Box<OpenStep<T>>> {
         self.take(self.first_in(session)?)
     }
 
-    pub fn take_where(&mut self, wanted: fn(&Step) -> bool) -> Vec<Box<Open<T>>> {
+    pub fn take_where(&mut self, wanted: fn(&StepHeader) -> bool) -> Vec<Box<OpenStep<T>>> {
         let ids: Vec<StepId> = self.open.values().filter(|open| wanted(&open.step)).map(|open| open.step.id).collect();
         ids.into_iter().filter_map(|id| self.take(id)).collect()
     }

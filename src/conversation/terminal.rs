@@ -1,6 +1,6 @@
 //! Terminals, whose exit statuses and output belong to the calls that show them.
 
-use super::table::{self, Open};
+use super::table::{self, OpenStep};
 use super::{Conversation, Listener};
 use crate::acp::{self, Exit};
 use crate::wire::Object;
@@ -23,7 +23,7 @@ impl<L: Listener> Conversation<L> {
         let Some(key) = key(session, item) else { return };
         let unclaimed = self.terminals.get(key).map(|terminal| terminal.unclaimed_exit.clone());
         self.terminals.insert(key, Terminal { call: Some(call), unclaimed_exit: Exit::default() });
-        if let Some(Open { detail: tool, .. }) = self.tools.named(call)
+        if let Some(OpenStep { detail: tool, .. }) = self.tools.named(call)
             && !tool.exit.is_known()
         {
             tool.exit = unclaimed.unwrap_or_default();
@@ -43,7 +43,7 @@ impl<L: Listener> Conversation<L> {
     pub(super) fn terminal_news(&mut self, key: Option<u64>, exit: Exit, output: Option<&str>, whole: bool) {
         let Some(key) = key else { return };
         let call = self.terminals.get(key).and_then(|terminal| terminal.call);
-        let Some(Open { detail: tool, key: call, .. }) = call.and_then(|call| self.tools.named(call)) else {
+        let Some(OpenStep { detail: tool, key: call, .. }) = call.and_then(|call| self.tools.named(call)) else {
             if exit.is_known() {
                 self.terminals.insert(key, Terminal { call: None, unclaimed_exit: exit });
             }

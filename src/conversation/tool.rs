@@ -1,8 +1,8 @@
 //! A tool call: one step, however many updates describe it.
 
 use super::clock::Wait;
-use super::table::{Open, key};
-use super::{Conversation, Detail, Listener, Moment, Outcome, Phase, Step, StepId, terminal};
+use super::table::{OpenStep, key};
+use super::{Conversation, Detail, Listener, Moment, Outcome, Phase, StepHeader, StepId, terminal};
 use crate::acp::{self, Answer, Exit, Status, ToolContent, ToolName};
 use crate::wire::{Json, Loss, Micros, Object};
 
@@ -83,7 +83,7 @@ impl<L: Listener> Conversation<L> {
             self.close_message(session);
         }
         self.patch_tool(session, id, update, &meta);
-        let Some(Open { step, detail: tool, .. }) = self.tools.get_mut(id) else { return };
+        let Some(OpenStep { step, detail: tool, .. }) = self.tools.get_mut(id) else { return };
         if fresh {
             tool.announced = true;
             tool.real_name = tool.real_name.take().or_else(|| implied_name(tool, self.quirks.tool_name, status));
@@ -111,7 +111,7 @@ impl<L: Listener> Conversation<L> {
 
     /// The open call with this key. One that an ended turn only asked permission for is dropped, as its id is free.
     fn current_tool(&mut self, key: u64) -> Option<StepId> {
-        let Open { step, detail: tool, .. } = self.tools.named(key)?;
+        let OpenStep { step, detail: tool, .. } = self.tools.named(key)?;
         let id = step.id;
         if !tool.announced && step.turn.as_ref().is_some_and(|turn| turn.ended().is_some()) {
             self.tools.take(id);
@@ -121,7 +121,7 @@ impl<L: Listener> Conversation<L> {
     }
 
     /// The step of a call that has been announced.
-    pub(super) fn announced_tool(&self, key: u64) -> Option<&Step> {
+    pub(super) fn announced_tool(&self, key: u64) -> Option<&StepHeader> {
         self.tools.get(self.tools.find(key)?).filter(|open| open.detail.announced).map(|open| &open.step)
     }
 
@@ -130,7 +130,7 @@ impl<L: Listener> Conversation<L> {
     }
 
     /// A step under the call that `_meta` names as its parent, or else under the session's turn or subagent.
-    pub(super) fn begin_under_call(&mut self, session: u64, parent_call: Json) -> Step {
+    pub(super) fn begin_under_call(&mut self, session: u64, parent_call: Json) -> StepHeader {
         let mut step = self.begin(Some(session));
         if let Some(parent) = call_key(session, parent_call).and_then(|key| self.announced_tool(key)) {
             (step.parent, step.turn) = (Some(parent.id), parent.turn.clone());
@@ -142,7 +142,8 @@ impl<L: Listener> Conversation<L> {
         let step = self.begin_under_call(session, acp::parent_call_id(meta));
         let (id, call_id) = (step.id, acp::clip(&call.get("toolCallId").as_id().1).to_owned());
         let agent_time = step.turn.as_ref().map_or(0, |turn| turn.agent_time(self.now));
-        let open = Open { step, detail: Tool { call_id, agent_time, ..Tool::default() }, key, session: Some(session) };
+        let open =
+            OpenStep { step, detail: Tool { call_id, agent_time, ..Tool::default() }, key, session: Some(session) };
         if let Some(oldest) = self.tools.insert(Box::new(open)) {
             self.instant(None, Detail::Lost(Loss::TooManyOpen, 1));
             self.abandon_tool(oldest);
@@ -154,7 +155,7 @@ impl<L: Listener> Conversation<L> {
         let (is_v2, limit) = (self.is_v2(), self.options.content_limit);
         let folder = self.folder(session);
         let folder = folder.as_deref();
-        let Some(Open { detail: tool, key, .. }) = self.tools.get_mut(id) else { return };
+        let Some(OpenStep { detail: tool, key, .. }) = self.tools.get_mut(id) else { return };
         let key = *key;
         // A value replaces. Null changes nothing in v1, and clears in v2.
         let field = |name| Some(call.get(name)).filter(|value| !value.is_absent() && (is_v2 || !value.is_null()));
@@ -229,7 +230,7 @@ impl<L: Listener> Conversation<L> {
     }
 
     /// Ends a call whose end was never reported.
-    pub(super) fn abandon_tool(&mut self, open: Box<Open<Tool>>) {
+    pub(super) fn abandon_tool(&mut self, open: Box<OpenStep<Tool>>) {
         if open.detail.announced {
             let (end, by_turn) = self.abandoned(&open.step);
             let by_itself = |asked| if asked { Outcome::Cancelled } else { Outcome::Unfinished };
@@ -240,7 +241,7 @@ impl<L: Listener> Conversation<L> {
     }
 
     /// When and how a step ends that was left open: with its turn, if that has ended.
-    pub(super) fn abandoned(&self, step: &Step) -> (Moment, Outcome) {
+    pub(super) fn abandoned(&self, step: &StepHeader) -> (Moment, Outcome) {
         match step.turn.as_ref().and_then(|turn| turn.ended()) {
             Some((end, outcome)) => {
                 let end = if end.record < step.start.record { step.start } else { end };
@@ -251,7 +252,7 @@ impl<L: Listener> Conversation<L> {
         }
     }
 
-    fn end_tool(&mut self, mut open: Box<Open<Tool>>, outcome: Outcome, end: Moment) {
+    fn end_tool(&mut self, mut open: Box<OpenStep<Tool>>, outcome: Outcome, end: Moment) {
         open.step.turn.iter().for_each(|turn| turn.count(Wait::Tool, -1, self.now));
         (open.step.end, open.step.outcome) = (Some(end), outcome);
         self.settled.insert(open.key, ());
@@ -259,7 +260,7 @@ impl<L: Listener> Conversation<L> {
     }
 }
 
-fn outcome(status: Status, step: &Step, tool: &Tool) -> Outcome {
+fn outcome(status: Status, step: &StepHeader, tool: &Tool) -> Outcome {
     let failed = status != Status::Completed || tool.exit.is_failure();
     let with_turn = step.turn.as_ref().is_some_and(|turn| turn.cancel_requested());
     let cancelled = status == Status::Cancelled || tool.stop_asked.unwrap_or(with_turn);

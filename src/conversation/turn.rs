@@ -1,10 +1,11 @@
 //! A turn. In v1 it runs from `session/prompt` to its answer. In v2 the answer is only a receipt,
 //! and the turn runs until the session is idle.
 
-use super::clock::{Clock, Silence, TimeSplit, Wait};
-use super::table::{Open, key};
+use super::clock::{LongestSilences, TimeSplit, TurnClock, Wait};
+use super::table::{OpenStep, key};
 use super::{
-    Context, Conversation, Detail, Failure, Listener, Moment, Note, Outcome, Phase, Step, StepId, request, subagent,
+    Context, Conversation, Detail, Listener, Moment, Note, Outcome, Phase, RpcError, StepHeader, StepId, request,
+    subagent,
 };
 use crate::acp::air::SessionFailure;
 use crate::acp::{self, Basis, Blocks, Cost, ModelTokens, Tokens, TraceParent, Usage};
@@ -13,7 +14,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 #[derive(Clone, Debug, Default)]
-pub struct Turn {
+pub struct TurnTracker {
     /// Absent for v2 work that no prompt asked for; empty unless content is kept.
     pub prompt: Option<Blocks>,
     pub first_token: Option<Micros>,
@@ -49,12 +50,12 @@ pub struct Turn {
 #[derive(Debug)]
 pub struct TurnLink {
     pub id: StepId,
-    /// Counts from 1 through the connection.
+    /// Counts from 1 through its session on this connection.
     pub number: u64,
     pub remote_parent: Option<TraceParent>,
     cancel_requested: Cell<bool>,
     end: Cell<Option<(Moment, Outcome)>>,
-    clock: Cell<Clock>,
+    clock: Cell<TurnClock>,
 }
 
 impl TurnLink {
@@ -70,8 +71,8 @@ impl TurnLink {
         self.clock.get().split
     }
 
-    pub fn longest_silence(&self, during_tool: bool) -> Silence {
-        self.clock.get().longest[usize::from(during_tool)]
+    pub fn longest_silences(&self) -> LongestSilences {
+        self.clock.get().longest
     }
 
     pub(super) fn count(&self, wait: Wait, change: i32, now: Moment) {
@@ -101,7 +102,7 @@ impl TurnLink {
         self.split().agent
     }
 
-    fn tick(&self, change: impl FnOnce(&mut Clock)) {
+    fn tick(&self, change: impl FnOnce(&mut TurnClock)) {
         if self.ended().is_none() {
             let mut clock = self.clock.get();
             change(&mut clock);
@@ -124,30 +125,43 @@ impl<L: Listener> Conversation<L> {
         }
         session.into_iter().for_each(|key| self.end_replay(key));
         let blocks = if self.keeps_content() { message.params.get("prompt") } else { Json::default() };
-        let turn =
-            Turn { prompt: Some(Blocks::read(blocks, self.options.content_limit)), retry_key, ..Turn::default() };
+        let turn = TurnTracker {
+            prompt: Some(Blocks::read(blocks, self.options.content_limit)),
+            retry_key,
+            ..TurnTracker::default()
+        };
         let remote_parent = TraceParent::from_meta(message.params.get("_meta"));
         self.begin_turn(session, request::key(Side::Client, message.id), turn, remote_parent);
     }
 
-    fn begin_turn(&mut self, session: Option<u64>, key: u64, mut turn: Turn, remote_parent: Option<TraceParent>) {
+    fn begin_turn(
+        &mut self,
+        session: Option<u64>,
+        key: u64,
+        mut turn: TurnTracker,
+        remote_parent: Option<TraceParent>,
+    ) {
         if let Some(session) = session.filter(|&session| self.turns.first_in(session).is_none()) {
             self.finish_messages(session);
         }
         turn.mode = session.and_then(|key| self.sessions.get(key)?.mode.clone());
         let mut step = self.begin(session);
-        self.turns_begun += 1;
+        let turns_begun = match session.and_then(|key| self.sessions.get_mut(key)) {
+            Some(session) => &mut session.turns_begun,
+            None => &mut self.turns_without_session,
+        };
+        *turns_begun += 1;
         step.parent = None;
         step.turn = Some(Rc::new(TurnLink {
             id: step.id,
-            number: self.turns_begun,
+            number: *turns_begun,
             remote_parent,
             cancel_requested: Cell::new(false),
             end: Cell::new(None),
-            clock: Cell::new(Clock::starting(self.now)),
+            clock: Cell::new(TurnClock::starting(self.now)),
         }));
         self.out.emit(Phase::Opened, &step, Detail::Turn(&turn));
-        if let Some(oldest) = self.turns.insert(Box::new(Open { step, detail: turn, key, session })) {
+        if let Some(oldest) = self.turns.insert(Box::new(OpenStep { step, detail: turn, key, session })) {
             self.instant(None, Detail::Lost(Loss::TooManyOpen, 1));
             self.end_turn(oldest, Outcome::Unfinished);
         }
@@ -175,9 +189,12 @@ impl<L: Listener> Conversation<L> {
             let working = subagent::is_working(update);
             match self.turns.first_in(session).and_then(|id| self.turns.get_mut(id)) {
                 Some(turn) => turn.detail.running |= working,
-                None if working => {
-                    self.begin_turn(Some(session), 0, Turn { accepted: true, running: true, ..Turn::default() }, None)
-                }
+                None if working => self.begin_turn(
+                    Some(session),
+                    0,
+                    TurnTracker { accepted: true, running: true, ..TurnTracker::default() },
+                    None,
+                ),
                 None => {}
             }
             if let Some(open) = self.turns.first_in(session).and_then(|id| self.turns.get_mut(id))
@@ -193,7 +210,7 @@ impl<L: Listener> Conversation<L> {
         self.spare_background(session, update.get("background"));
         let mut first = true;
         for id in self.turns.all_in(session) {
-            let Some(Open { step, detail, key, .. }) = self.turns.get(id) else { continue };
+            let Some(OpenStep { step, detail, key, .. }) = self.turns.get(id) else { continue };
             let cancelled = step.turn.as_ref().is_some_and(|link| link.cancel_requested());
             let lived = detail.running || detail.has_output || cancelled && detail.accepted;
             news |= lived;
@@ -208,10 +225,10 @@ impl<L: Listener> Conversation<L> {
     }
 
     /// Ends a turn as its agent reports. Where several prompts fed one stretch of work, one takes the bill.
-    fn settle_turn(&mut self, mut open: Box<Open<Turn>>, ending: &Object, error: Json, takes_bill: bool) {
+    fn settle_turn(&mut self, mut open: Box<OpenStep<TurnTracker>>, ending: &Object, error: Json, takes_bill: bool) {
         let turn = &mut open.detail;
         turn.stop_reason = acp::label(ending.get("stopReason"));
-        open.step.failure = Failure::read(error, self.options.content_limit);
+        open.step.failure = RpcError::read(error, self.options.content_limit);
         turn.air_failure = SessionFailure::read(ending.get("_meta")).filter(SessionFailure::is_error);
         turn.flagged_failed |= turn.air_failure.is_some();
         let cancelled = open.step.turn.as_ref().is_some_and(|link| link.cancel_requested())
@@ -229,7 +246,7 @@ impl<L: Listener> Conversation<L> {
         self.end_turn(open, outcome);
     }
 
-    fn read_usage(&mut self, open: &mut Open<Turn>, ending: &Object) {
+    fn read_usage(&mut self, open: &mut OpenStep<TurnTracker>, ending: &Object) {
         let turn = &mut open.detail;
         let mut by_model = ModelTokens::read(ending, self.quirks);
         turn.model = turn.model.take().or(by_model.first().map(|first| first.model.clone()));
@@ -257,7 +274,7 @@ impl<L: Listener> Conversation<L> {
         turn.usage = tokens.map(|tokens| Usage { tokens, basis, by_model });
     }
 
-    pub(super) fn end_turn(&mut self, mut open: Box<Open<Turn>>, outcome: Outcome) {
+    pub(super) fn end_turn(&mut self, mut open: Box<OpenStep<TurnTracker>>, outcome: Outcome) {
         let next = open.session.and_then(|key| self.turns.get(self.turns.first_in(key)?));
         // Updates go to the session's oldest turn, so only its end is a break in them.
         if next.is_none_or(|next| next.step.id > open.step.id) {
@@ -265,7 +282,7 @@ impl<L: Listener> Conversation<L> {
             queued.into_iter().for_each(|link| link.tick(|clock| clock.skip_to(self.now)));
             open.session.into_iter().for_each(|key| self.finish_messages(key));
         }
-        let Open { step, detail: turn, session, .. } = &mut *open;
+        let OpenStep { step, detail: turn, session, .. } = &mut *open;
         // A turn whose end states no usage, such as one that was killed, has what it reported on the way.
         let calls = turn.call_tokens.map(|tokens| Usage { tokens, basis: Basis::SumOfCalls, by_model: Vec::new() });
         turn.usage = turn.usage.take().or(calls);
@@ -291,7 +308,7 @@ impl<L: Listener> Conversation<L> {
     }
 
     /// The turn that a session's updates belong to, which is its oldest. Notes that the agent was heard from.
-    pub(super) fn turn_at_work(&mut self, session: u64) -> Option<&mut Open<Turn>> {
+    pub(super) fn turn_at_work(&mut self, session: u64) -> Option<&mut OpenStep<TurnTracker>> {
         let turn = self.turns.get_mut(self.turns.first_in(self.sessions.get(session)?.root)?)?;
         turn.step.turn.as_ref()?.tick(|clock| clock.heard(self.now));
         Some(turn)
@@ -306,7 +323,7 @@ impl<L: Listener> Conversation<L> {
     pub(super) fn cancel_turn(&mut self, id: StepId) {
         let Some(turn) = self.turns.get(id).map(|turn| turn.step.clone()) else { return };
         if turn.turn.as_ref().is_some_and(|link| !link.cancel_requested.replace(true)) {
-            let step = Step {
+            let step = StepHeader {
                 parent: Some(id),
                 turn: turn.turn,
                 session: turn.session,
@@ -319,7 +336,7 @@ impl<L: Listener> Conversation<L> {
     }
 }
 
-impl Turn {
+impl TurnTracker {
     /// Adds the usage of one model call.
     pub(super) fn add_call(&mut self, tokens: Tokens) {
         self.call_tokens = Some(self.call_tokens.map_or(tokens, |sum| sum.plus(tokens)));

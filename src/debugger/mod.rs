@@ -1,10 +1,12 @@
 //! The debugger's server: three ways in, one store, an API and a page. `docs/debugger.md` is its manual.
 
-mod analysis;
+mod allowance;
 mod api;
+mod cache;
+mod event_views;
+mod events;
 mod http;
 mod intake;
-mod model;
 mod problem;
 mod render;
 mod retention;
@@ -36,5 +38,5 @@ pub fn serve(
         let store = store.clone();
         std::thread::Builder::new().name("retention".into()).spawn(move || retention.enforce(&store))?;
     }
-    http::serve(listener, Arc::new(api::Api { store, access, tape_folder }))
+    http::serve(listener, Arc::new(api::Api { store, cache: Default::default(), access, tape_folder }))
 }

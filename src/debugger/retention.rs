@@ -1,6 +1,6 @@
 //! Deletes whole sessions, the quietest first, to keep within an age or a size.
 
-use super::model::{Time, now};
+use super::events::{Time, now};
 use super::problem::{self, Result};
 use super::store::{Deletion, Store};
 use crate::log;

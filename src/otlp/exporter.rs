@@ -1,9 +1,9 @@
 //! Takes one connection's spans and metrics, and hands them to their lanes.
 
-use super::lane::{Item, Lane, Patience, Tally};
+use super::lane::{EncodedItem, Lane, Patience, Tally};
 use super::settings::{Batching, DEFAULT_SERVICE_NAME, Settings, as_attributes};
 use super::transport::{self, Receipt};
-use super::{Encoding, SCOPE, Signal, VERSION, Window};
+use super::{Encoder, SCOPE, Signal, VERSION, Window};
 use crate::telemetry::{Identity, Metrics, Series, Span, SpanSink};
 use crate::wire::{Loss, to_hex};
 use crate::{log, platform};
@@ -24,7 +24,7 @@ impl Exporter {
     pub fn new(settings: Settings, identity: &Identity, host: Option<&str>, patience: Patience) -> Exporter {
         let resource = resource(&settings, identity, host);
         let lane = |signal: Signal, route: &Option<_>, batching| {
-            let route: super::settings::Route = route.clone()?;
+            let route: super::settings::Destination = route.clone()?;
             log::verbose(1, format_args!("exporting {} to {}", signal.name(), route.name()));
             Some(Lane::new(signal, route, resource.clone(), batching, patience))
         };
@@ -63,7 +63,7 @@ impl Exporter {
                 items.extend(zero_points(&metrics.series, encoding, window));
             }
             for series in by_instrument(&metrics.series) {
-                items.push(Item { bytes: encoding.metric(series, window), is_running_total: !delta });
+                items.push(EncodedItem { bytes: encoding.metric(series, window), is_running_total: !delta });
             }
             lane.push(&mut items.into_iter(), !delta);
         }
@@ -94,7 +94,7 @@ impl SpanSink for Exporter {
             self.traces.as_mut().filter(|_| self.settings.sampler.keeps(span.trace_id, span.sampled_by_caller))
         {
             let encoded = lane.encoding().span(span, &self.settings.limits);
-            lane.push(&mut std::iter::once(Item { bytes: encoded, is_running_total: false }), false);
+            lane.push(&mut std::iter::once(EncodedItem { bytes: encoded, is_running_total: false }), false);
         }
     }
 
@@ -109,10 +109,12 @@ fn by_instrument(series: &[Series]) -> impl Iterator<Item = &[Series]> {
 
 /// A point of zero for each new cumulative series. A backend such as Prometheus takes an increase between two points,
 /// so without it the first value would never count, and for many connections that is the only one.
-fn zero_points(series: &[Series], encoding: &dyn Encoding, window: Window) -> Vec<Item> {
+fn zero_points(series: &[Series], encoding: &dyn Encoder, window: Window) -> Vec<EncodedItem> {
     let before = Window { end: window.end.saturating_sub(ZERO_LEAD).max(window.start), ..window };
     let zeros: Vec<Series> = series.iter().filter(|series| series.is_new).map(Series::zero).collect();
-    by_instrument(&zeros).map(|zeros| Item { bytes: encoding.metric(zeros, before), is_running_total: false }).collect()
+    by_instrument(&zeros)
+        .map(|zeros| EncodedItem { bytes: encoding.metric(zeros, before), is_running_total: false })
+        .collect()
 }
 
 /// Sends one span, once, whatever the sampler says. Either result is a sentence for the user.

@@ -1,7 +1,7 @@
 //! OTLP JSON Lines, for a host with no network.
 
 use super::Signal;
-use super::transport::{Cause, Receipt, Transport, Trouble};
+use super::transport::{FailureKind, Receipt, Transport, Trouble};
 use crate::platform;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ impl Transport for File {
     /// One write of a whole line to a file opened anew, so proxies can share the file and it can be rotated.
     fn send(&mut self, mut request: Vec<u8>) -> Result<Receipt, Trouble> {
         request.push(b'\n');
-        let trouble = |error: std::io::Error| Trouble::new(Cause::Unreachable, error.to_string());
+        let trouble = |error: std::io::Error| Trouble::new(FailureKind::Unreachable, error.to_string());
         let mut file = platform::private_file().append(true).create(true).open(&self.0).map_err(trouble)?;
         let written = file.write(&request).map_err(trouble)?;
         let start = file.stream_position().map(|end| end.saturating_sub(written as u64));

@@ -1,8 +1,8 @@
 //! OTLP/gRPC: one unary call at a time.
 
-use super::http2::{Answer, Connection, Duplex};
+use super::http2::{Duplex, Http2Connection, Http2Response};
 use super::settings::Collector;
-use super::transport::{Cause, MAX_REPLY, Receipt, Transport, Trouble};
+use super::transport::{FailureKind, MAX_REPLY, Receipt, Transport, Trouble};
 use super::{Signal, USER_AGENT, reply};
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use percent_encoding::percent_decode;
@@ -19,7 +19,7 @@ pub struct Grpc {
     collector: Collector,
     #[cfg(feature = "tls")]
     tls: Option<std::sync::Arc<rustls::ClientConfig>>,
-    connection: Option<Connection>,
+    connection: Option<Http2Connection>,
     /// When the present call must be over.
     deadline: Rc<Cell<Instant>>,
 }
@@ -80,8 +80,8 @@ impl Grpc {
         Ok(Box::new(socket))
     }
 
-    fn open(&self) -> Result<Connection, Trouble> {
-        Connection::open(self.connect().map_err(|error| Trouble::of_io(&error))?)
+    fn open(&self) -> Result<Http2Connection, Trouble> {
+        Http2Connection::open(self.connect().map_err(|error| Trouble::of_io(&error))?)
     }
 
     fn headers(&self) -> Vec<HeaderField> {
@@ -111,7 +111,7 @@ impl Grpc {
         fields
     }
 
-    fn exchange(&mut self, message: &[u8]) -> Result<Answer, Trouble> {
+    fn exchange(&mut self, message: &[u8]) -> Result<Http2Response, Trouble> {
         let mut connection = match self.connection.take() {
             Some(connection) => connection,
             None => self.open()?,
@@ -130,23 +130,24 @@ impl Transport for Grpc {
         self.deadline.set(Instant::now() + self.collector.timeout);
         let answer = match self.exchange(&message) {
             // A server closes an idle connection as a matter of course, which is no trouble to report.
-            Err(Trouble { cause: Cause::Passing(_), .. }) if reused => self.exchange(&message),
+            Err(Trouble { cause: FailureKind::Passing(_), .. }) if reused => self.exchange(&message),
             answer => answer,
         };
         answer.and_then(|answer| answer.verdict(self.signal)).map_err(|trouble| {
             // The server keeps our deadline too, and its timer may wake before ours.
-            let is_late = trouble.cause == Cause::Passing(None) && time_left(self.deadline.get()).is_err();
+            let is_late = trouble.cause == FailureKind::Passing(None) && time_left(self.deadline.get()).is_err();
             if is_late { Trouble::timed_out() } else { trouble }
         })
     }
 }
 
-impl Answer {
+impl Http2Response {
     pub fn verdict(&self, signal: Signal) -> Result<Receipt, Trouble> {
         let number = |name| std::str::from_utf8(self.field(name)?).ok()?.parse::<usize>().ok();
         let Some(code) = number("grpc-status") else {
             let status = number(":status").unwrap_or(0);
-            let cause = if matches!(status, 429 | 502 | 503 | 504) { Cause::Passing(None) } else { Cause::Final };
+            let cause =
+                if matches!(status, 429 | 502 | 503 | 504) { FailureKind::Passing(None) } else { FailureKind::Final };
             return Err(Trouble::new(
                 cause,
                 format!("it answered HTTP {status} with no gRPC status. If it is OTLP/HTTP, pass --otlp-protocol http"),
@@ -154,17 +155,17 @@ impl Answer {
         };
         let (cause, advice) = match code {
             0 => return Ok(reply::receipt(&self.message())),
-            1 | 4 | 10 | 11 | 14 | 15 => (Cause::Passing(self.retry_delay()), ""),
+            1 | 4 | 10 | 11 | 14 | 15 => (FailureKind::Passing(self.retry_delay()), ""),
             8 => match self.retry_delay() {
-                None => (Cause::Final, ". If the batch was too large, lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE"),
-                delay => (Cause::Passing(delay), ""),
+                None => (FailureKind::Final, ". If the batch was too large, lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE"),
+                delay => (FailureKind::Passing(delay), ""),
             },
-            7 | 16 => (Cause::Final, ". Check the credentials in OTEL_EXPORTER_OTLP_HEADERS"),
+            7 | 16 => (FailureKind::Final, ". Check the credentials in OTEL_EXPORTER_OTLP_HEADERS"),
             12 if signal == Signal::Metrics => {
-                (Cause::Final, " to metrics. If it takes only traces, set OTEL_METRICS_EXPORTER=none")
+                (FailureKind::Final, " to metrics. If it takes only traces, set OTEL_METRICS_EXPORTER=none")
             }
-            12 => (Cause::Final, ". If it cannot inflate gzip, set OTEL_EXPORTER_OTLP_COMPRESSION=none"),
-            _ => (Cause::Final, ""),
+            12 => (FailureKind::Final, ". If it cannot inflate gzip, set OTEL_EXPORTER_OTLP_COMPRESSION=none"),
+            _ => (FailureKind::Final, ""),
         };
         let quote = percent_decode(self.field("grpc-message").unwrap_or_default()).decode_utf8_lossy().into_owned();
         Err(Trouble {
@@ -186,7 +187,7 @@ impl Answer {
 
     fn retry_delay(&self) -> Option<Duration> {
         let encoded = std::str::from_utf8(self.field("grpc-status-details-bin")?).ok()?.trim_end_matches('=');
-        let status = reply::Status::decode(&BASE64_STANDARD_NO_PAD.decode(encoded).ok()?[..]).ok()?;
+        let status = reply::RpcStatus::decode(&BASE64_STANDARD_NO_PAD.decode(encoded).ok()?[..]).ok()?;
         let detail = status.details.iter().find(|detail| detail.type_url.ends_with("/google.rpc.RetryInfo"))?;
         let delay = RetryInfo::decode(&detail.value[..]).ok()?.delay.unwrap_or_default();
         Some(Duration::from_secs(delay.seconds.into()) + Duration::from_nanos(delay.nanos.into()))

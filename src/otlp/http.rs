@@ -2,7 +2,7 @@
 
 use super::http_connection::Layers;
 use super::settings::Collector;
-use super::transport::{Cause, MAX_REPLY, Receipt, Transport, Trouble};
+use super::transport::{FailureKind, MAX_REPLY, Receipt, Transport, Trouble};
 use super::{Endpoint, Protocol, Signal, USER_AGENT, reply};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
@@ -70,7 +70,7 @@ impl Http {
     fn refusal(&self, status: u16, retry_after: Option<&str>) -> Trouble {
         let advice = match status {
             429 | 502 | 503 | 504 => {
-                return Trouble::new(Cause::Passing(retry_after.and_then(wait)), format!("it answered {status}"));
+                return Trouble::new(FailureKind::Passing(retry_after.and_then(wait)), format!("it answered {status}"));
             }
             401 | 403 => ". Check the credentials in OTEL_EXPORTER_OTLP_HEADERS".into(),
             404 | 405 if self.signal == Signal::Metrics => {
@@ -82,7 +82,7 @@ impl Http {
             300..=399 => ", a redirect, which is never followed. Give the final URL to --otlp-endpoint".into(),
             _ => String::new(),
         };
-        Trouble::new(Cause::Final, format!("it answered {status}{advice}"))
+        Trouble::new(FailureKind::Final, format!("it answered {status}{advice}"))
     }
 }
 
@@ -101,14 +101,16 @@ impl Transport for Http {
         let (head, mut body) = post.send(&self.collector.compress(request)?[..]).map_err(trouble)?.into_parts();
         let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
         let body = match body.with_config().limit(MAX_REPLY).read_to_vec() {
-            Err(Error::BodyExceedsLimit(_)) => return Err(Trouble::new(Cause::Final, "its answer is over 4 MiB")),
+            Err(Error::BodyExceedsLimit(_)) => {
+                return Err(Trouble::new(FailureKind::Final, "its answer is over 4 MiB"));
+            }
             // The status is the verdict; sending again for a lost body would only make duplicates.
             body => body.unwrap_or_default(),
         };
         let reply_type = header("content-type").unwrap_or_default();
         if head.status.is_success() && reply_type.starts_with("text/html") && !body.is_empty() {
             return Err(Trouble::new(
-                Cause::Final,
+                FailureKind::Final,
                 "it answered with a web page. Check the port and path in --otlp-endpoint",
             ));
         }
@@ -133,9 +135,9 @@ fn trouble(error: Error) -> Trouble {
         Error::Timeout(_) => Trouble::timed_out(),
         Error::HostNotFound | Error::ConnectionFailed | Error::ConnectProxyFailed(_) => Trouble::unreachable(&error),
         Error::Protocol(_) => Trouble::new(
-            Cause::Unreachable,
+            FailureKind::Unreachable,
             "its answer is not HTTP/1. If it speaks gRPC, pass --otlp-protocol grpc; if TLS, use https://",
         ),
-        error => Trouble::new(Cause::Final, error.to_string()),
+        error => Trouble::new(FailureKind::Final, error.to_string()),
     }
 }

@@ -1,6 +1,6 @@
 //! HTTP/2, one request at a time over a blocking socket. `ringline-h2` does the frames and HPACK, with no I/O.
 
-use super::transport::{Cause, MAX_REPLY, Trouble};
+use super::transport::{FailureKind, MAX_REPLY, Trouble};
 use ringline_h2::{ErrorCode, H2Connection, H2Error, H2Event, HeaderField, Settings};
 use std::io::{Read, Write};
 
@@ -18,7 +18,7 @@ pub trait Duplex: Read + Write {}
 
 impl<T: Read + Write> Duplex for T {}
 
-pub struct Connection {
+pub struct Http2Connection {
     stream: Box<dyn Duplex>,
     h2: H2Connection,
     /// The server's settings so far, as they are written in a frame.
@@ -27,36 +27,36 @@ pub struct Connection {
 }
 
 #[derive(Default)]
-pub struct Answer {
+pub struct Http2Response {
     /// The headers and then the trailers.
     pub fields: Vec<HeaderField>,
     pub body: Vec<u8>,
 }
 
-impl Connection {
+impl Http2Connection {
     /// Waits for the server's settings, so that no header or span goes to a server that speaks something else.
-    pub fn open(stream: Box<dyn Duplex>) -> Result<Connection, Trouble> {
+    pub fn open(stream: Box<dyn Duplex>) -> Result<Http2Connection, Trouble> {
         let h2 = H2Connection::new(Settings::client_default());
-        let mut connection = Connection { stream, h2, settings: Vec::new(), reusable: true };
+        let mut connection = Http2Connection { stream, h2, settings: Vec::new(), reusable: true };
         connection.flush()?;
         let mut head = [0; HEAD];
         connection.read(&mut head[..TLS_ALERT.len()])?;
         if head.starts_with(&TLS_ALERT) {
-            return Err(Trouble::new(Cause::Unreachable, "it speaks TLS. Use https:// in --otlp-endpoint"));
+            return Err(Trouble::new(FailureKind::Unreachable, "it speaks TLS. Use https:// in --otlp-endpoint"));
         }
         connection.read(&mut head[TLS_ALERT.len()..])?;
         if head[3] != SETTINGS {
             let message = "it does not speak gRPC. If it is OTLP/HTTP, pass --otlp-protocol http";
-            return Err(Trouble::new(Cause::Unreachable, message));
+            return Err(Trouble::new(FailureKind::Unreachable, message));
         }
         connection.receive(head, 1)?;
         Ok(connection)
     }
 
     /// Sends one request within the server's flow-control windows, and reads until its stream ends.
-    pub fn request(&mut self, headers: &[HeaderField], mut unsent: &[u8]) -> Result<Answer, Trouble> {
+    pub fn request(&mut self, headers: &[HeaderField], mut unsent: &[u8]) -> Result<Http2Response, Trouble> {
         let id = self.h2.send_request(headers, false).map_err(|_| not_taken())?;
-        let mut answer = Answer::default();
+        let mut answer = Http2Response::default();
         loop {
             self.send_what_fits(id, &mut unsent)?;
             let mut head = [0; HEAD];
@@ -126,7 +126,7 @@ impl Connection {
     }
 }
 
-impl Answer {
+impl Http2Response {
     /// Returns whether the event ends the stream `id`.
     fn take(&mut self, event: H2Event, id: u32) -> Result<bool, Trouble> {
         match event {
@@ -137,7 +137,7 @@ impl Answer {
             H2Event::Data { stream_id, data, end_stream } if stream_id == id => {
                 self.body.extend(data);
                 if self.body.len() as u64 > MAX_REPLY {
-                    return Err(Trouble::new(Cause::Final, "its answer is over 4 MiB"));
+                    return Err(Trouble::new(FailureKind::Final, "its answer is over 4 MiB"));
                 }
                 Ok(end_stream)
             }
@@ -147,7 +147,7 @@ impl Answer {
             }
             H2Event::StreamReset { stream_id, error_code } if stream_id == id => Err(match error_code {
                 ErrorCode::RefusedStream | ErrorCode::Cancel => not_taken(),
-                code => Trouble::new(Cause::Final, format!("it reset the call with {code:?}")),
+                code => Trouble::new(FailureKind::Final, format!("it reset the call with {code:?}")),
             }),
             H2Event::Error(fault) => Err(broken(&fault)),
             _ => Ok(false),
@@ -160,9 +160,9 @@ impl Answer {
 }
 
 fn not_taken() -> Trouble {
-    Trouble::new(Cause::Passing(None), "it did not take the call")
+    Trouble::new(FailureKind::Passing(None), "it did not take the call")
 }
 
 fn broken(fault: &dyn std::fmt::Display) -> Trouble {
-    Trouble::new(Cause::Unreachable, format!("its answer is not valid HTTP/2 ({fault}). Check --otlp-protocol"))
+    Trouble::new(FailureKind::Unreachable, format!("its answer is not valid HTTP/2 ({fault}). Check --otlp-protocol"))
 }

@@ -1,13 +1,13 @@
 //! OTLP's JSON encoding: ids in hex, enums as numbers, 64-bit integers as strings.
 
 use super::settings::{Limits, within};
-use super::{Encoding, SCOPE, Signal, VERSION, Window, labels, span_flags};
+use super::{Encoder, SCOPE, Signal, VERSION, Window, labels, span_flags};
 use crate::telemetry::{Attributes, Data, Series, Span, Value};
 use crate::wire::{quote, to_hex};
 
-pub struct Json;
+pub struct JsonEncoder;
 
-impl Encoding for Json {
+impl Encoder for JsonEncoder {
     fn span(&self, span: &Span, limits: &Limits) -> Vec<u8> {
         let (events, dropped_events) = within(&span.events, limits.events);
         let (links, dropped_links) = within(&span.links, limits.links);

@@ -1,8 +1,8 @@
 //! One signal's bounded backlog, and the thread that sends it in batches and tries again.
 
-use super::settings::{Batching, Route, as_attributes};
-use super::transport::{self, Cause, Receipt, Transport, Trouble};
-use super::{Encoding, Signal, json, protobuf};
+use super::settings::{Batching, Destination, as_attributes};
+use super::transport::{self, FailureKind, Receipt, Transport, Trouble};
+use super::{Encoder, Signal, json, protobuf};
 use crate::monitor::Monitor;
 use crate::wire::Loss;
 use crate::{log, platform};
@@ -37,7 +37,7 @@ pub struct Tally {
 }
 
 /// An encoded span or metric.
-pub struct Item {
+pub struct EncodedItem {
     pub bytes: Vec<u8>,
     /// The next cumulative export makes it out of date.
     pub is_running_total: bool,
@@ -45,7 +45,7 @@ pub struct Item {
 
 #[derive(Default)]
 struct Backlog {
-    items: VecDeque<Item>,
+    items: VecDeque<EncodedItem>,
     bytes: usize,
     in_flight: usize,
     /// The running totals in flight are out of date, and not worth another try.
@@ -66,20 +66,20 @@ pub struct Lane {
 
 struct Shared {
     signal: Signal,
-    route: Route,
+    route: Destination,
     resource: Vec<(String, String)>,
     batching: Batching,
     patience: Patience,
     backlog: Monitor<Backlog>,
 }
 
-impl Route {
-    pub(super) fn encoding(&self) -> &'static dyn Encoding {
-        if self.is_json() { &json::Json } else { &protobuf::Protobuf }
+impl Destination {
+    pub(super) fn encoding(&self) -> &'static dyn Encoder {
+        if self.is_json() { &json::JsonEncoder } else { &protobuf::Protobuf }
     }
 
     pub(super) fn explain(&self, trouble: &Trouble) -> String {
-        let proxy = if let Route::Collector(collector) = self { collector.proxy.as_ref() } else { None };
+        let proxy = if let Destination::Collector(collector) = self { collector.proxy.as_ref() } else { None };
         let way = proxy.map(|proxy| format!(" through the proxy {}", proxy.origin())).unwrap_or_default();
         format!("cannot export to {}{way}: {}.{}", self.name(), trouble.message, self.quote(&trouble.quote))
     }
@@ -88,7 +88,7 @@ impl Route {
 impl Lane {
     pub fn new(
         signal: Signal,
-        route: Route,
+        route: Destination,
         resource: Vec<(String, String)>,
         batching: Batching,
         patience: Patience,
@@ -99,12 +99,12 @@ impl Lane {
         }
     }
 
-    pub(super) fn encoding(&self) -> &'static dyn Encoding {
+    pub(super) fn encoding(&self) -> &'static dyn Encoder {
         self.shared.route.encoding()
     }
 
     /// With `supersede`, these make the running totals that are waiting out of date.
-    pub fn push(&mut self, items: &mut dyn Iterator<Item = Item>, supersede: bool) {
+    pub fn push(&mut self, items: &mut dyn Iterator<Item = EncodedItem>, supersede: bool) {
         let shared = &self.shared;
         if !std::mem::replace(&mut self.started, true) {
             let own = shared.clone();
@@ -198,10 +198,11 @@ impl Shared {
             };
             let refused = self.report(&result, batch.len() as u64);
             match result {
-                Err(Trouble { cause, .. }) if cause != Cause::Final => {
+                Err(Trouble { cause, .. }) if cause != FailureKind::Final => {
                     failures += 1;
                     // On a slow link a smaller batch may arrive in time.
-                    batch_limit = if cause == Cause::TimedOut { (batch_limit / 2).max(MIN_BATCH) } else { batch_limit };
+                    batch_limit =
+                        if cause == FailureKind::TimedOut { (batch_limit / 2).max(MIN_BATCH) } else { batch_limit };
                     if !self.back_off(batch, cause, failures, was_closing) {
                         return;
                     }
@@ -219,7 +220,7 @@ impl Shared {
         }
     }
 
-    fn next_batch(&self, limit: usize, overdue: bool) -> (Vec<Item>, bool) {
+    fn next_batch(&self, limit: usize, overdue: bool) -> (Vec<EncodedItem>, bool) {
         let mut backlog = self.backlog.lock();
         let gather = backlog.items.is_empty() && !overdue;
         backlog = self.backlog.wait(backlog, None, &|backlog| !backlog.items.is_empty() || backlog.closing);
@@ -228,13 +229,13 @@ impl Shared {
             backlog = self.backlog.wait(backlog, Some(due), &|backlog| backlog.hurry || self.has_full_batch(backlog));
         }
         let mut size = 0;
-        let fits = |item: &&Item| {
+        let fits = |item: &&EncodedItem| {
             size += item.bytes.len() + 4;
             size <= limit
         };
         let count =
             backlog.items.iter().take(self.batching.max_batch).take_while(fits).count().max(1).min(backlog.items.len());
-        let batch: Vec<Item> = backlog.items.drain(..count).collect();
+        let batch: Vec<EncodedItem> = backlog.items.drain(..count).collect();
         backlog.bytes -= batch.iter().map(|item| item.bytes.len()).sum::<usize>();
         (backlog.in_flight, backlog.superseded) = (count, false);
         self.backlog.notify();
@@ -267,7 +268,7 @@ impl Shared {
     }
 
     /// Puts the batch back and waits before the next try. Returns false to give up.
-    fn back_off(&self, mut batch: Vec<Item>, cause: Cause, failures: u32, was_closing: bool) -> bool {
+    fn back_off(&self, mut batch: Vec<EncodedItem>, cause: FailureKind, failures: u32, was_closing: bool) -> bool {
         let mut backlog = self.backlog.lock();
         backlog.in_flight = 0;
         batch.retain(|item| !(backlog.superseded && item.is_running_total));
@@ -276,7 +277,7 @@ impl Shared {
             backlog.items.push_front(item);
         }
         self.trim(&mut backlog);
-        let asked = if let Cause::Passing(asked) = cause { asked.filter(|asked| !asked.is_zero()) } else { None };
+        let asked = if let FailureKind::Passing(asked) = cause { asked.filter(|asked| !asked.is_zero()) } else { None };
         let live = self.patience == Patience::Live;
         let doublings = if live && was_closing { 0 } else { (failures - 1).min(8) };
         let backoff =
@@ -287,7 +288,8 @@ impl Shared {
         let hurried = backlog.hurry;
         let cut_short =
             |backlog: &Backlog| last_chance(backlog) || live && backlog.hurry && !hurried && asked.is_none();
-        let hopeless = if live { was_closing && cause == Cause::Unreachable } else { failures >= TRIES_FOR_A_TAPE };
+        let hopeless =
+            if live { was_closing && cause == FailureKind::Unreachable } else { failures >= TRIES_FOR_A_TAPE };
         let too_late = |backlog: &Backlog| {
             backlog.deadline.is_some_and(|deadline| deadline < due) && (was_closing || asked.is_some())
         };

@@ -26,7 +26,7 @@ pub use endpoint::{Endpoint, Protocol};
 pub use exporter::{Exporter, probe};
 #[cfg(feature = "grpc")]
 #[doc(hidden)] // For the fuzzer.
-pub use http2::Connection;
+pub use http2::Http2Connection;
 pub use lane::{Patience, Tally};
 pub use settings::{Flags, Settings};
 #[cfg(feature = "postgres")]
@@ -54,7 +54,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const USER_AGENT: &str = concat!("acpscope-otlp-rust/", env!("CARGO_PKG_VERSION"));
 
 /// Spans and metrics are encoded one by one as they end, so that the backlog's size is known exactly.
-trait Encoding: Sync {
+trait Encoder: Sync {
     fn span(&self, span: &Span, limits: &settings::Limits) -> Vec<u8>;
 
     /// `series` are all of one instrument.

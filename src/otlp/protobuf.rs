@@ -5,14 +5,14 @@ use super::proto::metrics::v1 as metrics;
 use super::proto::resource::v1::Resource;
 use super::proto::trace::v1 as trace;
 use super::settings::{Limits, within};
-use super::{Encoding, SCOPE, Signal, VERSION, Window, labels, span_flags};
+use super::{Encoder, SCOPE, Signal, VERSION, Window, labels, span_flags};
 use crate::telemetry::{Attributes, Data, Series, Span, Value};
 use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint, message};
 
 pub struct Protobuf;
 
-impl Encoding for Protobuf {
+impl Encoder for Protobuf {
     fn span(&self, span: &Span, limits: &Limits) -> Vec<u8> {
         let (attributes, dropped_attributes_count) = within(&span.attributes.0, limits.attributes);
         let (events, dropped_events) = within(&span.events, limits.events);

@@ -7,7 +7,7 @@ use prost::Message;
 
 /// `google.rpc.Status`, as far as we read it.
 #[derive(Message)]
-pub struct Status {
+pub struct RpcStatus {
     #[prost(string, tag = "2")]
     pub message: String,
     #[cfg(feature = "grpc")]
@@ -29,10 +29,10 @@ pub fn receipt(body: &[u8]) -> Receipt {
     Receipt { rejected: partial.rejected_spans.try_into().unwrap_or(0), message: partial.error_message }
 }
 
-/// An error's body should be a `Status`, but may be JSON or plain text.
+/// An error's body should be a `RpcStatus`, but may be JSON or plain text.
 pub fn complaint(body: &[u8], is_protobuf: bool) -> String {
     let text = wire::decode(body);
     let in_json = || Json::parse(&text).and_then(|json| json.get("message").or(json.get("detail")).str());
-    let in_status = is_protobuf.then(|| Status::decode(body).ok()).flatten().map(|status| status.message);
+    let in_status = is_protobuf.then(|| RpcStatus::decode(body).ok()).flatten().map(|status| status.message);
     in_status.unwrap_or_else(|| in_json().unwrap_or(text.clone()).into_owned())
 }

@@ -23,8 +23,8 @@ pub struct Flags {
 
 #[derive(Clone)]
 pub struct Settings {
-    pub(super) traces: Option<Route>,
-    pub(super) metrics: Option<Route>,
+    pub(super) traces: Option<Destination>,
+    pub(super) metrics: Option<Destination>,
     /// The resource attributes that the user gave, with any service name. Of two with one key, the later wins.
     pub resource: Vec<(String, String)>,
     pub(super) sampler: Sampler,
@@ -38,7 +38,7 @@ pub struct Settings {
 }
 
 #[derive(Clone)]
-pub enum Route {
+pub enum Destination {
     File(PathBuf),
     Collector(Box<Collector>),
 }
@@ -184,7 +184,7 @@ impl Resolver<'_> {
         time
     }
 
-    fn route(&mut self, signal: Signal) -> Option<Route> {
+    fn route(&mut self, signal: Signal) -> Option<Destination> {
         let label = |setting: &str| format!("{} {setting}", signal.name());
         let parse = |list: &str| match list.to_ascii_lowercase() {
             list if list.split(',').any(|name| name.trim_ascii() == "otlp") => Ok(true),
@@ -199,7 +199,7 @@ impl Resolver<'_> {
         if let Some(path) = &self.flags.file {
             let path = super::file::path_for(signal, path);
             self.show(&label("file"), Some("--otlp-file"), || path.display().to_string());
-            return Some(Route::File(path));
+            return Some(Destination::File(path));
         }
         let (endpoint, protocol) = self.address(signal)?;
         let proxy = if protocol == Protocol::Grpc { None } else { self.proxy(signal, &endpoint) };
@@ -229,7 +229,7 @@ impl Resolver<'_> {
                 self.show(&label(&setting.to_ascii_lowercase().replace('_', " ")), None, || path.clone())
             })
         });
-        Some(Route::Collector(Box::new(Collector {
+        Some(Destination::Collector(Box::new(Collector {
             endpoint,
             protocol,
             proxy,

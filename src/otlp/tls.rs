@@ -1,7 +1,7 @@
 //! TLS for both transports. There is no way to turn verification off.
 
 use super::settings::Collector;
-use super::transport::{Cause, Trouble};
+use super::transport::{FailureKind, Trouble};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -99,7 +99,7 @@ fn unusable(path: &str, reason: &dyn std::fmt::Display) -> Trouble {
 
 /// Spans are kept, since the user may mend the file while we run.
 fn set_up(problem: impl ToString) -> Trouble {
-    Trouble::new(Cause::Unreachable, problem.to_string())
+    Trouble::new(FailureKind::Unreachable, problem.to_string())
 }
 
 pub fn trouble(error: &Error) -> Trouble {

@@ -1,6 +1,6 @@
 //! What all transports have in common: how a request can end, and how to say so.
 
-use super::settings::{Collector, Route};
+use super::settings::{Collector, Destination};
 use super::{Protocol, Signal, file, http};
 use flate2::{Compression, write::GzEncoder};
 use std::io::{self, ErrorKind, Write};
@@ -22,7 +22,7 @@ pub struct Receipt {
 
 #[derive(Debug)]
 pub struct Trouble {
-    pub cause: Cause,
+    pub cause: FailureKind,
     /// What happened and what to do about it, in words that fit after the collector's address.
     pub message: String,
     /// What the collector itself said.
@@ -30,7 +30,7 @@ pub struct Trouble {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cause {
+pub enum FailureKind {
     /// Nobody listens there, so it is not worth delaying our exit for.
     Unreachable,
     TimedOut,
@@ -40,18 +40,18 @@ pub enum Cause {
 }
 
 impl Trouble {
-    pub fn new(cause: Cause, message: impl Into<String>) -> Trouble {
+    pub fn new(cause: FailureKind, message: impl Into<String>) -> Trouble {
         Trouble { cause, message: message.into(), quote: String::new() }
     }
 
     pub fn timed_out() -> Trouble {
-        Trouble::new(Cause::TimedOut, "it did not answer in time (OTEL_EXPORTER_OTLP_TIMEOUT, in ms)")
+        Trouble::new(FailureKind::TimedOut, "it did not answer in time (OTEL_EXPORTER_OTLP_TIMEOUT, in ms)")
     }
 
     pub fn unreachable(reason: &dyn std::fmt::Display) -> Trouble {
         let advice =
             "Start a collector or acpscope-debugger there, name another with --otlp-endpoint, or pass --no-export";
-        Trouble::new(Cause::Unreachable, format!("{reason}. {advice}"))
+        Trouble::new(FailureKind::Unreachable, format!("{reason}. {advice}"))
     }
 
     pub fn of_io(error: &io::Error) -> Trouble {
@@ -66,33 +66,36 @@ impl Trouble {
             | ErrorKind::BrokenPipe
             | ErrorKind::UnexpectedEof => {
                 let advice = "If it does so every time, check --otlp-protocol (grpc or http), the scheme (http:// or https://), and whether it wants OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE";
-                Trouble::new(Cause::Passing(None), format!("it closed the connection without an answer. {advice}"))
+                Trouble::new(
+                    FailureKind::Passing(None),
+                    format!("it closed the connection without an answer. {advice}"),
+                )
             }
             _ => Trouble::unreachable(error),
         }
     }
 }
 
-pub fn open(signal: Signal, route: &Route) -> Result<Box<dyn Transport>, Trouble> {
+pub fn open(signal: Signal, route: &Destination) -> Result<Box<dyn Transport>, Trouble> {
     Ok(match route {
-        Route::File(path) => Box::new(file::File(path.clone())),
+        Destination::File(path) => Box::new(file::File(path.clone())),
         #[cfg(feature = "grpc")]
-        Route::Collector(collector) if collector.protocol == Protocol::Grpc => {
+        Destination::Collector(collector) if collector.protocol == Protocol::Grpc => {
             Box::new(super::grpc::Grpc::new(signal, collector)?)
         }
-        Route::Collector(collector) => Box::new(http::Http::new(signal, collector)?),
+        Destination::Collector(collector) => Box::new(http::Http::new(signal, collector)?),
     })
 }
 
-impl Route {
+impl Destination {
     pub fn is_json(&self) -> bool {
-        !matches!(self, Route::Collector(collector) if collector.protocol != Protocol::Json)
+        !matches!(self, Destination::Collector(collector) if collector.protocol != Protocol::Json)
     }
 
     pub fn name(&self) -> String {
         match self {
-            Route::File(path) => path.display().to_string(),
-            Route::Collector(collector) => collector.endpoint.origin(),
+            Destination::File(path) => path.display().to_string(),
+            Destination::Collector(collector) => collector.endpoint.origin(),
         }
     }
 
@@ -101,7 +104,7 @@ impl Route {
         let said = said.trim_ascii();
         // Marked first and replaced afterwards, since one secret may be a part of another.
         let mut hidden = vec![false; said.len()];
-        if let Route::Collector(collector) = self {
+        if let Destination::Collector(collector) = self {
             let uri = &collector.endpoint.0;
             let query = uri.query().unwrap_or_default().split('&');
             let query = query.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
@@ -134,6 +137,6 @@ impl Collector {
         encoder
             .write_all(&request)
             .and_then(|()| encoder.finish())
-            .map_err(|error| Trouble::new(Cause::Final, error.to_string()))
+            .map_err(|error| Trouble::new(FailureKind::Final, error.to_string()))
     }
 }

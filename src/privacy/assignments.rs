@@ -1,7 +1,7 @@
 //! A value that follows a secret's name, in any of the usual syntaxes: `NAME=value`, `name: value`, `"name": "value"`,
 //! `--name value`, `<name>value</name>` and `name="NAME" value="value"`.
 
-use super::names::{self, Label, MAX_NAME};
+use super::names::{self, MAX_NAME, SecretName};
 use super::search::{boundary, ends_between_words, run_end, up_to};
 use super::values::{self, Form};
 use std::ops::Range;
@@ -12,7 +12,7 @@ const JUDGED: usize = 320;
 const LOOSE_LINKS: &[&str] = &["is ", "is: ", "by ", "(", "| ", "<<<"];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Link {
+enum Separator {
     /// `=` with no space around it.
     Joined,
     Colon,
@@ -42,14 +42,17 @@ pub fn secret_after(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let link = cursor.link()?;
     let (before, name) = (&text[..name.start], &text[name]);
     // The first is a user's name, and the second is a test runner's verdict.
-    if before.ends_with("://") || name == "PASS" && link != Link::Joined {
+    if before.ends_with("://") || name == "PASS" && link != Separator::Joined {
         return None;
     }
     // `API key` is two words.
-    let label =
-        if name.eq_ignore_ascii_case("key") && before.ends_with("API ") { Label::Token } else { names::label(name)? };
+    let label = if name.eq_ignore_ascii_case("key") && before.ends_with("API ") {
+        SecretName::Token
+    } else {
+        names::label(name)?
+    };
     let assignment = Assignment { text, before, name, label, link };
-    if link == Link::Element {
+    if link == Separator::Element {
         let end_mark = if cursor.take("<![CDATA[") { "]]>" } else { "</" };
         let value = cursor.at..cursor.at + cursor.rest().find(end_mark)?;
         let is_text = !text[value.clone()].contains('<') && before.ends_with(['<', ':', '"', '.']);
@@ -66,8 +69,8 @@ struct Assignment<'a> {
     /// All before the name.
     before: &'a str,
     name: &'a str,
-    label: Label,
-    link: Link,
+    label: SecretName,
+    link: Separator,
 }
 
 impl Assignment<'_> {
@@ -79,12 +82,12 @@ impl Assignment<'_> {
         cursor.at += values::scheme_length(cursor.rest());
         let judged = cursor.at..closing_quote(cursor.text, cursor.at, quote);
         let is_closed = cursor.text[judged.end..].starts_with(quote);
-        let is_sql = self.label == Label::Password
+        let is_sql = self.label == SecretName::Password
             && quote == "'"
             && !self.before.ends_with(['\'', '"'])
             && names::is_upper_case(self.name);
         let form = match self.link {
-            Link::Next if !self.is_flag() && !is_sql => Form::MaybeProse,
+            Separator::Next if !self.is_flag() && !is_sql => Form::MaybeProse,
             _ if !is_closed => Form::MaybeCode,
             _ => Form::Literal,
         };
@@ -93,26 +96,26 @@ impl Assignment<'_> {
     }
 
     fn bare(&self, mut cursor: Cursor) -> Option<Range<usize>> {
-        let scheme = if self.link == Link::Next { 0 } else { values::scheme_length(cursor.rest()) };
+        let scheme = if self.link == Separator::Next { 0 } else { values::scheme_length(cursor.rest()) };
         let start = cursor.at + scheme;
         cursor.at = self.bare_end(cursor.text, start);
         let value = &self.text[start..cursor.at];
-        if self.link == Link::Next && self.text[..start].ends_with('(') {
+        if self.link == Separator::Next && self.text[..start].ends_with('(') {
             return None;
         }
         let is_header = scheme > 0 && value.bytes().any(|byte| byte.is_ascii_digit());
         let form = if is_header || self.holds_data(value, cursor.rest()) {
             Form::Literal
-        } else if self.link == Link::Next && !self.is_flag() {
+        } else if self.link == Separator::Next && !self.is_flag() {
             Form::MaybeProse
         } else {
             Form::MaybeCode
         };
         let label = match self.label {
             // In a query, `key` and `sig` are credentials even if they look like hashes.
-            Label::Hint if self.is_in_query() && values::looks_generated(value) => Label::Token,
+            SecretName::Hint if self.is_in_query() && values::looks_generated(value) => SecretName::Token,
             // After `Authorization: Bearer`, all but a plain word is the token.
-            Label::Token if scheme > 0 => Label::Password,
+            SecretName::Token if scheme > 0 => SecretName::Password,
             label => label,
         };
         (!value.starts_with("--") && values::is_secret(label, form, value))
@@ -121,7 +124,7 @@ impl Assignment<'_> {
 
     fn bare_end(&self, text: &str, start: usize) -> usize {
         let bytes = text.as_bytes();
-        let is_cookie_list = self.label == Label::Cookie && self.link == Link::Colon;
+        let is_cookie_list = self.label == SecretName::Cookie && self.link == Separator::Colon;
         let in_query = self.is_in_query();
         let mut end = start;
         while let Some(&byte) = bytes.get(end) {
@@ -150,7 +153,7 @@ impl Assignment<'_> {
     }
 
     fn is_in_query(&self) -> bool {
-        self.link == Link::Joined && (self.before.ends_with(['?', '&']) || self.before.ends_with("&amp;"))
+        self.link == Separator::Joined && (self.before.ends_with(['?', '&']) || self.before.ends_with("&amp;"))
     }
 
     fn is_flag(&self) -> bool {
@@ -170,21 +173,21 @@ impl Assignment<'_> {
         let is_variable = names::is_upper_case(self.name);
         let has_member = value.contains('.') && !value.bytes().any(|byte| byte.is_ascii_digit());
         match self.link {
-            Link::Joined => {
+            Separator::Joined => {
                 let is_in_list = line.ends_with([';', '?', '&', '=']);
                 (is_variable || self.is_flag() || is_in_list) && !has_member || is_setting
             }
-            Link::Colon => is_setting || is_variable && is_last_word,
+            Separator::Colon => is_setting || is_variable && is_last_word,
             // An INI file has no indent, and a function's body has.
-            Link::Assigns => is_setting && line.is_empty(),
-            Link::Next if self.is_flag() => {
+            Separator::Assigns => is_setting && line.is_empty(),
+            Separator::Next if self.is_flag() => {
                 // Help text has `--password VALUE`, and prose has `the --password argument is`.
                 let goes_on_as_command = ends_line || after.starts_with(" -");
-                self.label == Label::Password && goes_on_as_command && !names::is_upper_case(value)
+                self.label == SecretName::Password && goes_on_as_command && !names::is_upper_case(value)
             }
             // An entry of `.netrc`.
-            Link::Next => self.name == "password" && near.contains("machine ") && near.contains("login "),
-            Link::Element => false,
+            Separator::Next => self.name == "password" && near.contains("machine ") && near.contains("login "),
+            Separator::Element => false,
         }
     }
 }
@@ -246,7 +249,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Goes from the end of a name to the start of its value.
-    fn link(&mut self) -> Option<Link> {
+    fn link(&mut self) -> Option<Separator> {
         let is_quoted = self.quote().is_some();
         let name_end = self.at;
         self.skip(b" \t\r\n,");
@@ -262,15 +265,15 @@ impl<'a> Cursor<'a> {
         let link = if self.take("==") || self.take("::") {
             return None;
         } else if self.take(":=") || self.take("=>") || self.take("?=") {
-            Link::Assigns
+            Separator::Assigns
         } else if self.take("=") || self.take("%3D") {
-            if is_spaced || self.rest().starts_with(' ') { Link::Assigns } else { Link::Joined }
+            if is_spaced || self.rest().starts_with(' ') { Separator::Assigns } else { Separator::Joined }
         } else if self.take(":") {
             self.after_colon()
         } else if !is_spaced && self.take(">") {
-            return Some(Link::Element);
+            return Some(Separator::Element);
         } else if is_quoted && self.take(",") || LOOSE_LINKS.iter().any(|mark| self.take(mark)) || is_spaced {
-            Link::Next
+            Separator::Next
         } else {
             return None;
         };
@@ -284,22 +287,22 @@ impl<'a> Cursor<'a> {
         Some(link)
     }
 
-    fn after_colon(&mut self) -> Link {
+    fn after_colon(&mut self) -> Separator {
         self.take("** ");
         self.skip(b" \t");
         // YAML may put the value on the next line.
         if ["|\n", "|-\n", ">\n", ">-\n"].iter().any(|mark| self.take(mark)) {
-            return Link::Colon;
+            return Separator::Colon;
         }
         if self.take("\n ") {
-            return Link::Next;
+            return Separator::Next;
         }
         // A type may come first, as in `KEY: &str = "..."`.
         let type_end = run_end(self.text, self.at, |byte| byte.is_ascii_alphabetic() || b"&[]<>?".contains(&byte));
         if type_end > self.at && self.text[type_end..].starts_with(" = ") {
             self.at = type_end + " = ".len();
-            return Link::Assigns;
+            return Separator::Assigns;
         }
-        Link::Colon
+        Separator::Colon
     }
 }

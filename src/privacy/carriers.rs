@@ -86,7 +86,7 @@ impl Walk<'_> {
             let is_secret = match within {
                 Within::Secret => !key.ends_with("traceparent") && !key.ends_with("tracestate"),
                 Within::Pairs => !key.is_empty() || text.contains(['=', ':']),
-                Within::Form => names::label(key).is_some_and(|label| label != names::Label::Hint),
+                Within::Form => names::label(key).is_some_and(|label| label != names::SecretName::Hint),
                 Within::Launch if key == "url" => true,
                 Within::Login if key == "baseUrl" => true,
                 _ => key == "baggage",

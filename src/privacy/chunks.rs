@@ -19,14 +19,14 @@ const REACH: usize = 96;
 const MAX_WORD: usize = 64;
 
 #[derive(Default)]
-pub struct Stream {
+pub struct ChunkStream {
     /// The line of the last chunk up to its text. It names the session and the kind of chunk.
     start: String,
     /// The end of the text so far, as it was sent.
     tail: String,
 }
 
-impl Stream {
+impl ChunkStream {
     /// The line with its text scrubbed, if it is a chunk and has a part of a secret.
     pub fn scrub_chunk(&mut self, line: &str, needles: &Needles) -> Option<String> {
         if line.len() > MAX_LINE {

@@ -1,6 +1,6 @@
 //! Secrets in a command's words. A short flag such as `-p` holds a password only for certain programs.
 
-use super::names::{self, Label};
+use super::names::{self, SecretName};
 use super::search::{ends_between_words, run_end};
 use super::urls;
 use super::values::{self, Form};
@@ -47,7 +47,7 @@ pub struct Command {
 /// What the last word, a flag, said of the next.
 enum Expected {
     OfProgram(Takes),
-    Named(Label),
+    Named(SecretName),
 }
 
 impl Command {
@@ -97,7 +97,7 @@ impl Command {
         let start = word.len() - unquoted.len();
         let value = unquoted.trim_end_matches(['"', '\'', '\\']);
         if takes == Takes::Cookies {
-            return values::is_secret(Label::Cookie, Form::Literal, value).then_some(start..start + value.len());
+            return values::is_secret(SecretName::Cookie, Form::Literal, value).then_some(start..start + value.len());
         }
         if takes == Takes::UserAndPassword {
             return urls::secret_of_user(value).map(|secret| start + secret.start..start + secret.end);

@@ -17,22 +17,22 @@ const MAX_GAP: usize = 160;
 const PATIENCE: u8 = 16;
 
 #[derive(Default)]
-pub struct Block {
+pub struct KeyBlock {
     pub body: Option<Range<usize>>,
     /// The text ended before the footer.
     pub is_open: bool,
 }
 
-pub fn block_at(text: &str, sign: Range<usize>) -> Block {
+pub fn block_at(text: &str, sign: Range<usize>) -> KeyBlock {
     let is_header = text[boundary(text, sign.start.saturating_sub(MAX_KIND))..sign.start].contains("BEGIN ");
-    if is_header { body_from(text, sign.end) } else { Block::default() }
+    if is_header { body_from(text, sign.end) } else { KeyBlock::default() }
 }
 
-fn body_from(text: &str, start: usize) -> Block {
+fn body_from(text: &str, start: usize) -> KeyBlock {
     let (mut at, mut end) = (start, start);
     while at < text.len() && at - end <= MAX_GAP {
         if text.as_bytes()[at..].starts_with(FOOTER.as_bytes()) {
-            return Block { body: (end > start).then_some(start..at), is_open: false };
+            return KeyBlock { body: (end > start).then_some(start..at), is_open: false };
         }
         let run = run_end(text, at, is_base64);
         if run - at >= MIN_RUN && text[at..run].bytes().any(|byte| byte.is_ascii_uppercase()) {
@@ -40,7 +40,7 @@ fn body_from(text: &str, start: usize) -> Block {
         }
         at = run.max(at + 1);
     }
-    Block { body: (end > start).then_some(start..end), is_open: text[end..].trim_ascii().is_empty() }
+    KeyBlock { body: (end > start).then_some(start..end), is_open: text[end..].trim_ascii().is_empty() }
 }
 
 fn is_base64(byte: u8) -> bool {

@@ -15,7 +15,7 @@ mod urls;
 mod values;
 
 use crate::wire::{self, Entry, Json, Record};
-use chunks::Stream;
+use chunks::ChunkStream;
 use commands::Command;
 use key_blocks::OpenBlock;
 use needles::Needles;
@@ -28,14 +28,14 @@ pub const PLACEHOLDER: &str = "[redacted]";
 
 /// How much of a conversation may be exported.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Level {
+pub struct PrivacyLevel {
     pub titles: bool,
     pub content: bool,
 }
 
-impl Default for Level {
+impl Default for PrivacyLevel {
     fn default() -> Self {
-        Level { titles: true, content: false }
+        PrivacyLevel { titles: true, content: false }
     }
 }
 
@@ -43,7 +43,7 @@ impl Default for Level {
 #[derive(Default)]
 pub struct Scrubber {
     needles: Needles,
-    stream: Stream,
+    stream: ChunkStream,
     open_block: OpenBlock,
 }
 
@@ -140,12 +140,12 @@ impl Scrubber {
     }
 
     /// Replaces by position in the protocol's messages.
-    fn replace_carried(&mut self, line: &str, parts: &[Part]) -> Option<String> {
+    fn replace_carried(&mut self, line: &str, parts: &[LinePart]) -> Option<String> {
         let mut edits = Edits::new();
         for part in parts {
             match part {
-                Part::Json(json) => self.empty_carriers(*json, line, &mut edits),
-                Part::DeepJson(place) | Part::Text(place) => {
+                LinePart::Json(json) => self.empty_carriers(*json, line, &mut edits),
+                LinePart::DeepJson(place) | LinePart::Text(place) => {
                     if let Some(cut) = carriers::in_torn_message(line, place.clone()) {
                         edits.push((cut..line.len(), PLACEHOLDER.to_owned()));
                         break;
@@ -157,13 +157,13 @@ impl Scrubber {
     }
 
     /// Replaces by name and by look.
-    fn replace_found(&mut self, line: &str, parts: &[Part]) -> Option<String> {
+    fn replace_found(&mut self, line: &str, parts: &[LinePart]) -> Option<String> {
         let mut edits = Edits::new();
         for part in parts {
             match part {
-                Part::Json(json) => self.scrub_strings(line, json.place_in(line), &mut edits),
-                Part::DeepJson(place) => self.scrub_strings(line, place.clone(), &mut edits),
-                Part::Text(place) => {
+                LinePart::Json(json) => self.scrub_strings(line, json.place_in(line), &mut edits),
+                LinePart::DeepJson(place) => self.scrub_strings(line, place.clone(), &mut edits),
+                LinePart::Text(place) => {
                     let text = &line[place.clone()];
                     let secrets = self.secrets_in(text);
                     edits.extend(replace(text, secrets).map(|scrubbed| (place.clone(), scrubbed)));
@@ -188,27 +188,27 @@ impl Scrubber {
 }
 
 /// A stretch of a line.
-enum Part<'a> {
+enum LinePart<'a> {
     Json(Json<'a>),
     /// Valid JSON that is too deep to walk. Its strings can still be read in a row.
     DeepJson(Range<usize>),
     Text(Range<usize>),
 }
 
-fn parts_of(line: &str) -> Vec<Part<'_>> {
+fn parts_of(line: &str) -> Vec<LinePart<'_>> {
     let unmarked = line.trim_start_matches('\u{feff}');
     if let Some(json) = Json::parse(unmarked) {
-        return vec![Part::Json(json)];
+        return vec![LinePart::Json(json)];
     }
     if serde_json::from_str::<&RawValue>(unmarked).is_ok() {
-        return vec![Part::DeepJson(0..line.len())];
+        return vec![LinePart::DeepJson(0..line.len())];
     }
     let (mut parts, mut done) = (Vec::new(), 0);
     for (start, value) in wire::embedded_values(line) {
-        parts.extend([Part::Text(done..start), Part::Json(value)]);
+        parts.extend([LinePart::Text(done..start), LinePart::Json(value)]);
         done = start + value.raw().len();
     }
-    parts.push(Part::Text(done..line.len()));
+    parts.push(LinePart::Text(done..line.len()));
     parts
 }
 

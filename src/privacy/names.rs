@@ -24,7 +24,7 @@ pub const SIGNS: &[&str] = &[
 pub const MAX_NAME: usize = 96;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Label {
+pub enum SecretName {
     /// A person may have chosen the value, so it can look like anything.
     Password,
     /// A machine made the value.
@@ -127,7 +127,7 @@ const ABOUT: &[&str] = &[
 /// A name means the same without these at its end.
 const IDLE_ENDINGS: &[&str] = &["base", "value", "data", "string", "prod", "dev", "old", "new", "hex"];
 
-pub fn label(name: &str) -> Option<Label> {
+pub fn label(name: &str) -> Option<SecretName> {
     if name.len() > MAX_NAME {
         return None;
     }
@@ -144,27 +144,27 @@ pub fn label(name: &str) -> Option<Label> {
     match last {
         // `render_pass` is no password, but `DB_PASS`, `smtp_pass` and `--pass` are.
         "pass" | "pw" if is_upper_case(name) || name.starts_with('-') || ACCOUNTS.contains(&kind) => {
-            Some(Label::Password)
+            Some(SecretName::Password)
         }
-        "key" if SECRET_KINDS.contains(&kind) || is_upper_case(name) && !kind.is_empty() => Some(Label::Token),
+        "key" if SECRET_KINDS.contains(&kind) || is_upper_case(name) && !kind.is_empty() => Some(SecretName::Token),
         _ => label_of_word(last).or_else(|| {
-            let is_secret = |word: &&str| label_of_word(word).is_some_and(|label| label != Label::Hint);
+            let is_secret = |word: &&str| label_of_word(word).is_some_and(|label| label != SecretName::Hint);
             let is_api_key = before.windows(2).any(|pair| pair[1] == "key" && SECRET_KINDS.contains(&pair[0]));
-            (before.iter().any(is_secret) || is_api_key).then_some(Label::Hint)
+            (before.iter().any(is_secret) || is_api_key).then_some(SecretName::Hint)
         }),
     }
 }
 
-fn label_of_word(word: &str) -> Option<Label> {
+fn label_of_word(word: &str) -> Option<SecretName> {
     let ends_with_one_of = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
     if ends_with_one_of(PASSWORD_ENDINGS) || matches!(word, "pwd" | "identified") {
-        Some(Label::Password)
+        Some(SecretName::Password)
     } else if ends_with_one_of(TOKEN_ENDINGS) || TOKEN_WORDS.contains(&word) || matches!(word, "pass" | "pw") {
-        Some(Label::Token)
+        Some(SecretName::Token)
     } else if matches!(word, "cookie" | "cookies") {
-        Some(Label::Cookie)
+        Some(SecretName::Cookie)
     } else {
-        HINT_WORDS.contains(&word).then_some(Label::Hint)
+        HINT_WORDS.contains(&word).then_some(SecretName::Hint)
     }
 }
 

@@ -35,7 +35,7 @@ impl Scrubber {
             let name = if key.eq_ignore_ascii_case("value") { &pair_name } else { &key };
             if is_member && let Some(secret) = secret_of_member(name, &text) {
                 self.needles.learn_from_text(&text[secret.clone()]);
-                if names::label(name) != Some(names::Label::Hint) {
+                if names::label(name) != Some(names::SecretName::Hint) {
                     self.learn(name, &text);
                 }
                 secrets.push(secret);

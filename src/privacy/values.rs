@@ -2,7 +2,7 @@
 
 use super::PLACEHOLDER;
 use super::credential::is_path;
-use super::names::{self, Label};
+use super::names::{self, SecretName};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 /// How sure it is that the text after a name is that name's value.
@@ -87,15 +87,15 @@ const ORDINARY_WORDS: &[&str] = &[
     "option",
 ];
 
-pub fn is_secret(label: Label, form: Form, value: &str) -> bool {
+pub fn is_secret(label: SecretName, form: Form, value: &str) -> bool {
     let is_address = value.contains("://");
     if value.len() < MIN_PASSWORD || is_reference(value) || is_address || value.starts_with("-----") {
         return false;
     }
-    if label == Label::Cookie {
+    if label == SecretName::Cookie {
         return value.split(';').any(|pair| {
             let value = pair.split_once('=').map_or(pair, |(_, value)| value);
-            is_secret(Label::Token, Form::MaybeCode, value)
+            is_secret(SecretName::Token, Form::MaybeCode, value)
         });
     }
     if ORDINARY_WORDS.iter().any(|word| value.eq_ignore_ascii_case(word)) || is_file(value) {
@@ -104,7 +104,7 @@ pub fn is_secret(label: Label, form: Form, value: &str) -> bool {
     if value.contains(char::is_whitespace) {
         // `Enter your password` is a caption, and `correct horse battery` is not.
         let is_caption = value.split_whitespace().any(|word| names::label(word).is_some());
-        return label == Label::Password && form == Form::Literal && !is_caption && !value.contains('\n');
+        return label == SecretName::Password && form == Form::Literal && !is_caption && !value.contains('\n');
     }
     if is_basic_credentials(value) {
         return true;
@@ -116,30 +116,32 @@ pub fn is_secret(label: Label, form: Form, value: &str) -> bool {
     let has_letter = value.bytes().any(|byte| byte.is_ascii_alphabetic());
     let is_generated = looks_generated(value);
     match (label, form) {
-        (Label::Hint | Label::Cookie, _) => is_generated && !is_hash_or_uuid(value) && !value.contains([':', ',']),
+        (SecretName::Hint | SecretName::Cookie, _) => {
+            is_generated && !is_hash_or_uuid(value) && !value.contains([':', ','])
+        }
         (_, Form::Literal) if is_variable_name(value) => false,
-        (Label::Password, Form::Literal) => true,
-        (Label::Password, Form::MaybeCode) => {
+        (SecretName::Password, Form::Literal) => true,
+        (SecretName::Password, Form::MaybeCode) => {
             let is_name = is_identifier(value)
                 && (!has_digit
                     || value.contains('_') && !value.ends_with(char::is_numeric)
                     || is_name_of_secret_or_type(value));
             is_generated || !is_name && value.is_ascii() && (has_letter || value.len() > MIN_PASSWORD)
         }
-        (Label::Password, Form::MaybeProse) => {
+        (SecretName::Password, Form::MaybeProse) => {
             let is_term = value.contains(['-', '/', '_']) || value.len() < 7 || is_name_of_secret_or_type(value);
             is_generated || has_digit && has_letter && !is_term
         }
-        (Label::Token, Form::Literal) => {
+        (SecretName::Token, Form::Literal) => {
             let is_long_phrase = value.len() >= 16 && value.is_ascii() && !value.contains(['_', '.', ':']);
             is_generated || value.len() >= MIN_TOKEN && (has_digit && has_letter || is_long_phrase)
         }
-        (Label::Token, Form::MaybeCode) => {
+        (SecretName::Token, Form::MaybeCode) => {
             let is_odd =
                 value.len() >= 12 && (has_digit && has_letter || has_odd_marks(value)) && !is_identifier(value);
             is_generated || is_odd || is_unlike_a_name(value)
         }
-        (Label::Token, Form::MaybeProse) => is_generated,
+        (SecretName::Token, Form::MaybeProse) => is_generated,
     }
 }
 

@@ -34,11 +34,11 @@ impl Stream {
 pub struct Forwarder {
     pub stream: Stream,
     /// Weak, because the pipe must close when its thread ends.
-    source: Weak<Source>,
+    source: Weak<InputPipe>,
     thread: JoinHandle<()>,
 }
 
-struct Source {
+struct InputPipe {
     file: File,
     cut_off: AtomicBool,
 }
@@ -49,7 +49,7 @@ impl Forwarder {
         let number = stream.number() as i32;
         let ours = platform::standard_stream(number)?;
         let (from, to) = if stream == Stream::Wire(Side::Client) { (ours, pipe) } else { (pipe, ours) };
-        let from = Arc::new(Source { file: from, cut_off: AtomicBool::new(false) });
+        let from = Arc::new(InputPipe { file: from, cut_off: AtomicBool::new(false) });
         let source = Arc::downgrade(&from);
         let thread = thread::Builder::new().name(THREAD.into()).spawn(move || {
             let source_ended = pump(stream, &from, &to, &queue);
@@ -76,7 +76,7 @@ impl Forwarder {
 }
 
 /// Returns false if it was the destination that closed.
-fn pump(stream: Stream, source: &Source, to: &File, queue: &Queue) -> bool {
+fn pump(stream: Stream, source: &InputPipe, to: &File, queue: &Queue) -> bool {
     let mut buffer = vec![0; CHUNK];
     let mut left: Option<usize> = None;
     loop {

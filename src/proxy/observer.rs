@@ -1,7 +1,7 @@
 //! The observer's thread: cuts the copies into records.
 
 use super::forward::Stream;
-use super::queue::{Batch, Item, Queue};
+use super::queue::{Queue, QueuedBatch, QueuedItem};
 use super::{MakeObserver, panics};
 use crate::log;
 use crate::wire::{Entry, Lines, Loss, Micros, Record};
@@ -50,7 +50,7 @@ pub(super) fn start(queue: Arc<Queue>, needs: Needs, make_observer: MakeObserver
 }
 
 fn observe(queue: &Queue, needs: Needs, make_observer: MakeObserver) {
-    let mut batch = Batch::default();
+    let mut batch = QueuedBatch::default();
     // Set-up waits out the first gathering, so that it takes no CPU from the agent's start.
     queue.take(&mut batch, Some(Instant::now()));
     let mut observer = make_observer();
@@ -63,31 +63,31 @@ fn observe(queue: &Queue, needs: Needs, make_observer: MakeObserver) {
                 queue.made_progress();
             };
             match item {
-                Item::Bytes { stream, length } => {
+                QueuedItem::Bytes { stream, length } => {
                     let chunk = bytes.split_off(..length).unwrap_or_default();
                     lines[stream.number()].feed(chunk, &mut |line| record(entry(stream, line, true)));
                     queue.made_progress();
                 }
-                Item::Gap { stream, gap } => {
+                QueuedItem::Gap { stream, gap } => {
                     let count = lines[stream.number()].gap(gap.line_ends, gap.mid_line);
                     if count > 0 {
                         record(Entry::Lost { why: Loss::ObserverBehind, count });
                     }
                 }
-                Item::End(stream) => {
+                QueuedItem::End(stream) => {
                     lines[stream.number()].finish(&mut |line| record(entry(stream, line, false)));
                     if let Stream::Wire(side) = stream {
                         record(Entry::Eof(side));
                     }
                 }
-                Item::Entry(entry) => record(entry),
-                Item::Cue(cue @ Cue::Finish(_)) => {
+                QueuedItem::Entry(entry) => record(entry),
+                QueuedItem::Cue(cue @ Cue::Finish(_)) => {
                     for (stream, lines) in Stream::ALL.into_iter().zip(&mut lines) {
                         lines.finish(&mut |line| record(entry(stream, line, false)));
                     }
                     return observer.cue(cue, t);
                 }
-                Item::Cue(cue) => observer.cue(cue, t),
+                QueuedItem::Cue(cue) => observer.cue(cue, t),
             }
         }
         let wake_at = observer.rest();

@@ -20,7 +20,7 @@ const STALL: Duration = Duration::from_millis(50);
 const OVERFULL: usize = 8 << 20;
 
 #[derive(Clone, Copy)]
-pub enum Item {
+pub enum QueuedItem {
     /// The next `length` bytes of the batch.
     Bytes {
         stream: Stream,
@@ -43,20 +43,20 @@ pub struct Gap {
 }
 
 #[derive(Default)]
-pub struct Batch {
-    pub items: Vec<(Micros, Item)>,
+pub struct QueuedBatch {
+    pub items: Vec<(Micros, QueuedItem)>,
     pub bytes: Vec<u8>,
 }
 
-impl Batch {
+impl QueuedBatch {
     fn size(&self) -> usize {
-        self.bytes.len() + self.items.len() * size_of::<(Micros, Item)>()
+        self.bytes.len() + self.items.len() * size_of::<(Micros, QueuedItem)>()
     }
 }
 
 #[derive(Default)]
-struct State {
-    batch: Batch,
+struct QueueState {
+    batch: QueuedBatch,
     gaps: [Option<Gap>; 3],
     /// The observer is asleep with no timer.
     parked: bool,
@@ -68,7 +68,7 @@ struct State {
 }
 
 pub struct Queue {
-    state: Monitor<State>,
+    state: Monitor<QueueState>,
     progress: AtomicUsize,
     started: Instant,
 }
@@ -91,23 +91,23 @@ impl Queue {
         }
         state.batch.bytes.extend_from_slice(bytes);
         let urgent = state.batch.size() >= WAKE_AT;
-        self.push(state, Item::Bytes { stream, length: bytes.len() }, urgent);
+        self.push(state, QueuedItem::Bytes { stream, length: bytes.len() }, urgent);
     }
 
     pub fn end(&self, stream: Stream) {
-        self.push(self.state.lock(), Item::End(stream), true);
+        self.push(self.state.lock(), QueuedItem::End(stream), true);
     }
 
     pub fn note(&self, entry: Entry<'static>) {
-        self.push(self.state.lock(), Item::Entry(entry), true);
+        self.push(self.state.lock(), QueuedItem::Entry(entry), true);
     }
 
     pub fn cue(&self, cue: Cue) {
-        self.push(self.state.lock(), Item::Cue(cue), true);
+        self.push(self.state.lock(), QueuedItem::Cue(cue), true);
     }
 
-    fn wait_for_room(&self) -> MutexGuard<'_, State> {
-        let has_room = |state: &State| state.batch.size() < FULL || state.stalled || state.observer_gone;
+    fn wait_for_room(&self) -> MutexGuard<'_, QueueState> {
+        let has_room = |state: &QueueState| state.batch.size() < FULL || state.stalled || state.observer_gone;
         let mut state = self.state.lock();
         while !has_room(&state) {
             let before = self.progress.load(Relaxed);
@@ -119,14 +119,14 @@ impl Queue {
     }
 
     /// The time is read under the lock, so that the queue is in order of time.
-    fn push(&self, mut state: MutexGuard<State>, item: Item, urgent: bool) {
+    fn push(&self, mut state: MutexGuard<QueueState>, item: QueuedItem, urgent: bool) {
         if state.observer_gone {
             return;
         }
         let t = self.started.elapsed().as_micros() as Micros;
         for stream in Stream::ALL {
             if let Some(gap) = state.gaps[stream.number()].take() {
-                state.batch.items.push((t, Item::Gap { stream, gap }));
+                state.batch.items.push((t, QueuedItem::Gap { stream, gap }));
             }
         }
         state.batch.items.push((t, item));
@@ -139,11 +139,11 @@ impl Queue {
     }
 
     /// Swaps a batch that has been read for the next. After an empty one, it sleeps until a copy or `wake_at`.
-    pub fn take(&self, batch: &mut Batch, wake_at: Option<Instant>) {
+    pub fn take(&self, batch: &mut QueuedBatch, wake_at: Option<Instant>) {
         let was_quiet = batch.items.is_empty();
         batch.items.clear();
         batch.bytes.clear();
-        batch.items.shrink_to(if was_quiet { 0 } else { FULL / size_of::<(Micros, Item)>() });
+        batch.items.shrink_to(if was_quiet { 0 } else { FULL / size_of::<(Micros, QueuedItem)>() });
         batch.bytes.shrink_to(if was_quiet { 0 } else { 2 * FULL });
         let mut state = self.state.lock();
         if was_quiet {
@@ -165,7 +165,7 @@ impl Queue {
     }
 
     pub fn observer_has_gone(&self) {
-        *self.state.lock() = State { observer_gone: true, ..State::default() };
+        *self.state.lock() = QueueState { observer_gone: true, ..QueueState::default() };
         self.state.notify();
     }
 

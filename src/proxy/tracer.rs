@@ -4,7 +4,7 @@ use super::{Cue, Needs, Observer};
 use crate::conversation::{self, Conversation};
 use crate::log;
 use crate::otlp::{self, Exporter, Patience, Settings};
-use crate::privacy::{Level, Scrubber};
+use crate::privacy::{PrivacyLevel, Scrubber};
 use crate::tape::{Header, Recorder};
 use crate::telemetry::Telemetry;
 use crate::wire::{Entry, Loss, Micros, Record, Side};
@@ -14,7 +14,7 @@ use std::time::Instant;
 /// What the command line asks of a live connection.
 pub struct Tracing {
     pub header: Header,
-    pub level: Level,
+    pub level: PrivacyLevel,
     pub export: otlp::Flags,
     pub tape_folder: Option<PathBuf>,
     pub max_tape_size: u64,

@@ -10,19 +10,19 @@ const STDERR_PARTS: u64 = 10;
 const ENDING_SIZE: u64 = 1024;
 
 pub struct SizeLimit {
-    tape: Allowance,
-    stderr: Allowance,
+    tape: SpaceLeft,
+    stderr: SpaceLeft,
 }
 
-struct Allowance {
+struct SpaceLeft {
     bytes_left: u64,
     /// A line did not fit. No later one is taken, however short, so the gap has one beginning and one `lost` record.
     exhausted: bool,
 }
 
-impl Allowance {
-    fn of(bytes: u64) -> Allowance {
-        Allowance { bytes_left: bytes, exhausted: false }
+impl SpaceLeft {
+    fn of(bytes: u64) -> SpaceLeft {
+        SpaceLeft { bytes_left: bytes, exhausted: false }
     }
 
     fn take(&mut self, bytes: u64) -> bool {
@@ -35,7 +35,7 @@ impl Allowance {
 impl SizeLimit {
     pub fn new(max_size: u64, header_size: usize) -> SizeLimit {
         let for_lines = max_size.saturating_sub(header_size as u64 + ENDING_SIZE);
-        SizeLimit { tape: Allowance::of(for_lines), stderr: Allowance::of(max_size / STDERR_PARTS) }
+        SizeLimit { tape: SpaceLeft::of(for_lines), stderr: SpaceLeft::of(max_size / STDERR_PARTS) }
     }
 
     /// Why this entry would be left out with no trace, if it would.

@@ -1,5 +1,7 @@
 //! A tape is one connection as JSON Lines. `docs/tapes.md` has the format.
 
+#[cfg(feature = "commands")]
+mod directory;
 mod format;
 mod limit;
 #[cfg(feature = "commands")]
@@ -7,16 +9,14 @@ pub mod play;
 #[cfg(feature = "commands")]
 mod reader;
 mod recorder;
-#[cfg(feature = "commands")]
-mod shelf;
 
+#[cfg(feature = "commands")]
+pub use directory::{ListedTape, list_tapes};
 pub use format::{Header, write_record};
 pub use limit::DEFAULT_MAX_SIZE;
 #[cfg(feature = "commands")]
 pub use reader::{Reader, TapeError};
 pub use recorder::Recorder;
-#[cfg(feature = "commands")]
-pub use shelf::{Shelved, shelved};
 
 use std::path::{Path, PathBuf};
 

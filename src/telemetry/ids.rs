@@ -2,7 +2,7 @@
 
 use super::{Link, Span};
 use crate::acp::TraceParent;
-use crate::conversation::{Step, StepId};
+use crate::conversation::{StepHeader, StepId};
 use crate::wire::Micros;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -91,7 +91,7 @@ impl Identity {
     }
 
     /// A span with the step's ids, times and links, and nothing else.
-    pub(super) fn place<'a>(&self, step: &Step) -> Span<'a> {
+    pub(super) fn place<'a>(&self, step: &StepHeader) -> Span<'a> {
         let mut span = Span {
             span_id: self.id.span_id(step.id),
             start: self.nanos(step.start.t),

@@ -2,7 +2,7 @@
 
 use super::{Attributes, CONTENT_LIMIT};
 use crate::acp::{self, Block, Blocks, CUT_MARK};
-use crate::conversation::{Message, Outcome, Role, Step, StepId, Tool, Turn};
+use crate::conversation::{Outcome, Role, StepHeader, StepId, StreamedMessage, Tool, TurnTracker};
 use crate::wire::{Json, quote};
 use std::collections::BTreeMap;
 
@@ -17,28 +17,28 @@ const REPLIES_KEPT: usize = 4;
 /// What the agent said and did in a turn, as JSON parts in the order in which they began.
 #[derive(Default)]
 pub struct Transcript {
-    entries: Vec<Entry>,
+    entries: Vec<MessageEntry>,
     size: usize,
     cut: bool,
     /// The last few replies as plain text, since the very last may be retracted.
     replies: BTreeMap<StepId, String>,
 }
 
-struct Entry {
+struct MessageEntry {
     id: StepId,
     parts: String,
     /// The part that answers a tool call.
     response: Option<String>,
 }
 
-impl Entry {
+impl MessageEntry {
     fn size(&self) -> usize {
         self.parts.len() + 1 + self.response.as_ref().map_or(0, |response| response.len() + 1)
     }
 }
 
 impl Transcript {
-    pub fn add_message(&mut self, step: &Step, message: &Message) {
+    pub fn add_message(&mut self, step: &StepHeader, message: &StreamedMessage) {
         let (kind, limit) = match message.role {
             Role::User => return,
             Role::Thought => ("reasoning", BEFORE_REPLY),
@@ -50,7 +50,7 @@ impl Transcript {
         let (parts, whole) = parts(&message.blocks, kind, limit.saturating_sub(self.size));
         self.cut |= !whole;
         if !parts.is_empty() {
-            self.add(Entry { id: step.id, parts, response: None });
+            self.add(MessageEntry { id: step.id, parts, response: None });
         }
         if message.retracted {
             self.replies.remove(&step.id);
@@ -62,23 +62,23 @@ impl Transcript {
         }
     }
 
-    pub fn add_tool(&mut self, step: &Step, tool: &Tool, arguments: Option<&str>, result: Option<&str>) {
+    pub fn add_tool(&mut self, step: &StepHeader, tool: &Tool, arguments: Option<&str>, result: Option<&str>) {
         let brief = |json: Option<&str>| {
             json.and_then(Json::parse).map_or("null".into(), |json| acp::json_within(json, TOOL_SHARE))
         };
         let (id, name) = (quote(&tool.call_id), quote(tool.name()));
         let parts = format!(r#"{{"type":"tool_call","id":{id},"name":{name},"arguments":{}}}"#, brief(arguments));
         let response = Some(format!(r#"{{"type":"tool_call_response","id":{id},"response":{}}}"#, brief(result)));
-        if self.size < BEFORE_REPLY { self.add(Entry { id: step.id, parts, response }) } else { self.cut = true }
+        if self.size < BEFORE_REPLY { self.add(MessageEntry { id: step.id, parts, response }) } else { self.cut = true }
     }
 
-    fn add(&mut self, entry: Entry) {
+    fn add(&mut self, entry: MessageEntry) {
         self.size += entry.size();
         self.entries.insert(self.entries.partition_point(|earlier| earlier.id < entry.id), entry);
     }
 
     /// The prompt, and all that the agent said and did as one message.
-    pub fn add_to_turn(&self, attributes: &mut Attributes, step: &Step, turn: &Turn) {
+    pub fn add_to_turn(&self, attributes: &mut Attributes, step: &StepHeader, turn: &TurnTracker) {
         let whole = self.add_messages(attributes, step, turn, None);
         attributes.maybe("input.value", prompt(turn).map(|prompt| cut(&prompt.text())));
         attributes.maybe("output.value", self.replies.values().next_back().cloned().filter(|reply| !reply.is_empty()));
@@ -86,7 +86,7 @@ impl Transcript {
     }
 
     /// The turn as its last model call saw it: the prompt, calls and results go in, and the answer comes out.
-    pub fn add_to_chat(&self, attributes: &mut Attributes, step: &Step, turn: &Turn) {
+    pub fn add_to_chat(&self, attributes: &mut Attributes, step: &StepHeader, turn: &TurnTracker) {
         let answer = self.entries.iter().rposition(|entry| entry.response.is_some()).map_or(0, |last| last + 1);
         let whole = self.add_messages(attributes, step, turn, Some(answer));
         mark_if_cut(attributes, !whole);
@@ -94,7 +94,13 @@ impl Transcript {
 
     /// The entries before `answer` join the input, if they fit there; with no `answer`, results stay in the output.
     /// Returns whether nothing was left out.
-    fn add_messages(&self, attributes: &mut Attributes, step: &Step, turn: &Turn, answer: Option<usize>) -> bool {
+    fn add_messages(
+        &self,
+        attributes: &mut Attributes,
+        step: &StepHeader,
+        turn: &TurnTracker,
+        answer: Option<usize>,
+    ) -> bool {
         let (history, output) = self.entries.split_at(answer.unwrap_or(0));
         let prompt = prompt(turn).map(|prompt| parts(prompt, "text", CONTENT_LIMIT - FRAME));
         let mut input = Vec::from_iter(prompt.iter().map(|(parts, _)| message("user", parts)));
@@ -119,7 +125,7 @@ impl Transcript {
     }
 }
 
-fn prompt(turn: &Turn) -> Option<&Blocks> {
+fn prompt(turn: &TurnTracker) -> Option<&Blocks> {
     turn.prompt.as_ref().filter(|prompt| !prompt.list.is_empty())
 }
 
@@ -127,7 +133,7 @@ fn message(role: &str, parts: &str) -> String {
     format!(r#"{{"role":"{role}","parts":[{parts}]}}"#)
 }
 
-fn joined(entries: &[Entry], with_responses: bool) -> String {
+fn joined(entries: &[MessageEntry], with_responses: bool) -> String {
     let parts = entries.iter().flat_map(|it| [Some(&*it.parts), it.response.as_deref().filter(|_| with_responses)]);
     parts.flatten().collect::<Vec<_>>().join(",")
 }

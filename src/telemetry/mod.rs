@@ -11,11 +11,11 @@ mod turns;
 
 pub use ids::{ConnectionId, Identity, TracePer};
 pub use metrics::{Data, Instrument, Metrics, Series};
-pub use span::{Attributes, Kind, Link, Span, SpanEvent, Value};
+pub use span::{Attributes, Link, Span, SpanEvent, SpanKind, Value};
 
 pub use crate::conversation::CONTENT_LIMIT;
-use crate::conversation::{Detail, Ending, Event, Fault, Listener, Outcome, Phase, StepId};
-use crate::privacy::Level;
+use crate::conversation::{Detail, Ending, Fault, Listener, Outcome, Phase, StepId, StepUpdate};
+use crate::privacy::PrivacyLevel;
 use crate::wire::Loss;
 use messages::Transcript;
 use std::collections::BTreeMap;
@@ -30,7 +30,7 @@ pub struct Telemetry<S> {
     pub sink: S,
     pub metrics: Metrics,
     identity: Identity,
-    level: Level,
+    level: PrivacyLevel,
     /// What each open turn, and the connection, has gathered for its span.
     gathered: BTreeMap<StepId, Gathered>,
     noise_lines: u64,
@@ -44,13 +44,13 @@ struct Gathered {
 }
 
 impl<S: SpanSink> Telemetry<S> {
-    pub fn new(identity: Identity, level: Level, sink: S) -> Self {
+    pub fn new(identity: Identity, level: PrivacyLevel, sink: S) -> Self {
         let gathered = BTreeMap::from([(StepId::default(), Gathered::default())]);
         Telemetry { sink, metrics: Metrics::default(), identity, level, gathered, noise_lines: 0 }
     }
 
     /// The span of a closed step, with what all spans have.
-    fn span<'a>(&self, event: &Event<'a>, name: String, method: &'a str) -> Span<'a> {
+    fn span<'a>(&self, event: &StepUpdate<'a>, name: String, method: &'a str) -> Span<'a> {
         let mut span = self.identity.place(event.step);
         span.name = name;
         span.attributes.set("network.transport", "pipe").set("acp.method.name", method);
@@ -63,7 +63,7 @@ impl<S: SpanSink> Telemetry<S> {
     fn conclude<'a>(
         &self,
         span: &mut Span<'a>,
-        event: &Event<'a>,
+        event: &StepUpdate<'a>,
         unanswered: Option<&str>,
         fallback: (&'static str, &str),
     ) {
@@ -87,7 +87,7 @@ impl<S: SpanSink> Telemetry<S> {
         span.error = Some(message);
     }
 
-    fn connection(&mut self, event: &Event, ending: &Ending) {
+    fn connection(&mut self, event: &StepUpdate, ending: &Ending) {
         let mut span = self.span(event, "acp_session".into(), "session");
         let peers = event.peers;
         span.attributes
@@ -113,7 +113,7 @@ impl<S: SpanSink> Telemetry<S> {
 }
 
 impl<S: SpanSink> Listener for Telemetry<S> {
-    fn hear(&mut self, event: &Event) {
+    fn hear(&mut self, event: &StepUpdate) {
         match (event.phase, event.detail) {
             (Phase::Opened, Detail::Turn(_)) => _ = self.gathered.insert(event.step.id, Gathered::default()),
             (Phase::Opened | Phase::Changed, _) | (_, Detail::Stderr(_)) => {}

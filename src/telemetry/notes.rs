@@ -2,7 +2,7 @@
 
 use super::{Attributes, SpanEvent, SpanSink, Telemetry};
 use crate::acp::{self, PlanEntry};
-use crate::conversation::{Event, Note};
+use crate::conversation::{Note, StepUpdate};
 
 /// OpenTelemetry's default limit.
 const MAX_EVENTS: usize = 128;
@@ -10,7 +10,7 @@ const MAX_EVENTS: usize = 128;
 const PLAN_LIMIT: usize = 8 << 10;
 
 impl<S: SpanSink> Telemetry<S> {
-    pub(super) fn note(&mut self, event: &Event, note: &Note) {
+    pub(super) fn note(&mut self, event: &StepUpdate, note: &Note) {
         let mut attributes = Attributes::default();
         let name = match note {
             Note::Plan(entries) => {

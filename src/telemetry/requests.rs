@@ -1,10 +1,10 @@
 //! Spans for requests other than prompts.
 
 use super::{Link, SpanSink, Telemetry, messages, metrics};
-use crate::conversation::{Event, Request};
+use crate::conversation::{RpcRequest, StepUpdate};
 
 impl<S: SpanSink> Telemetry<S> {
-    pub(super) fn request(&mut self, event: &Event, request: &Request) {
+    pub(super) fn request(&mut self, event: &StepUpdate, request: &RpcRequest) {
         let (method, tool_name) = (request.method.as_str(), request.tool_name());
         let name = tool_name.map_or(method.to_owned(), |tool| ["execute_tool ", tool].concat());
         let mut span = self.span(event, name, method);

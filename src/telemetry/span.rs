@@ -5,7 +5,7 @@ use std::borrow::Cow;
 #[derive(Clone, Debug, Default)]
 pub struct Span<'a> {
     pub name: String,
-    pub kind: Kind,
+    pub kind: SpanKind,
     pub trace_id: [u8; 16],
     pub span_id: [u8; 8],
     pub parent_id: Option<[u8; 8]>,
@@ -26,7 +26,7 @@ pub struct Span<'a> {
 
 /// The values are OTLP's.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Kind {
+pub enum SpanKind {
     #[default]
     Internal = 1,
     Client = 3,

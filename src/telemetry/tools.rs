@@ -1,10 +1,10 @@
 //! `execute_tool` spans for the calls that the agent reports.
 
 use super::{CONTENT_LIMIT, Span, SpanSink, Telemetry, Value, messages, metrics};
-use crate::conversation::{Event, Tool};
+use crate::conversation::{StepUpdate, Tool};
 
 impl<S: SpanSink> Telemetry<S> {
-    pub(super) fn tool(&mut self, event: &Event, tool: &Tool) {
+    pub(super) fn tool(&mut self, event: &StepUpdate, tool: &Tool) {
         let mut span = self.span(event, ["execute_tool ", tool.name()].concat(), "session/update");
         let tool_type = if matches!(tool.kind(), "read" | "search" | "fetch") { "datastore" } else { "extension" };
         span.attributes
@@ -32,7 +32,7 @@ impl<S: SpanSink> Telemetry<S> {
     }
 
     /// `span` is the call's own, with its outcome set.
-    pub(super) fn measure_tool(&mut self, event: &Event, span: &Span, name: &str, tool_type: &str) {
+    pub(super) fn measure_tool(&mut self, event: &StepUpdate, span: &Span, name: &str, tool_type: &str) {
         let mut labels = vec![
             ("gen_ai.tool.name", name.into()),
             ("gen_ai.tool.type", tool_type.into()),

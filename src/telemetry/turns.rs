@@ -1,15 +1,15 @@
 //! `invoke_agent` and `chat` spans.
 
 use super::messages::Transcript;
-use super::{Attributes, Instrument, Kind, Span, SpanSink, Telemetry, Value, metrics};
+use super::{Attributes, Instrument, Span, SpanKind, SpanSink, Telemetry, Value, metrics};
 use crate::acp::{Cost, Tokens, Usage};
-use crate::conversation::{Event, Outcome, Peers, Subagent, Turn};
+use crate::conversation::{Outcome, Peers, StepUpdate, Subagent, TurnTracker};
 
 impl<S: SpanSink> Telemetry<S> {
-    pub(super) fn turn(&mut self, event: &Event, turn: &Turn) {
+    pub(super) fn turn(&mut self, event: &StepUpdate, turn: &TurnTracker) {
         let (step, agent) = (event.step, event.peers.agent.name.as_deref());
         let mut span = self.span(event, named("invoke_agent", agent), "session/prompt");
-        span.kind = Kind::Client;
+        span.kind = SpanKind::Client;
         let [user_ms, tools_ms, agent_ms] = step.turn.as_ref().map(|link| link.split().millis()).unwrap_or_default();
         span.attributes
             .set("gen_ai.operation.name", "invoke_agent")
@@ -52,12 +52,12 @@ impl<S: SpanSink> Telemetry<S> {
     }
 
     /// Viewers price only `chat` spans, so the turn's usage is repeated on one for each model.
-    fn chats(&mut self, event: &Event, parent: &Span, turn: &Turn, usage: &Usage) {
+    fn chats(&mut self, event: &StepUpdate, parent: &Span, turn: &TurnTracker, usage: &Usage) {
         let split = usage.by_model.iter().filter_map(|row| Some((Some(row.model.as_str()), row.tokens?)));
         let whole = usage.by_model.is_empty().then_some((turn.model.as_deref(), usage.tokens));
         for (nth, (model, tokens)) in split.chain(whole).enumerate() {
             let mut span = self.span(event, named("chat", model), "session/prompt");
-            (span.kind, span.parent_id, span.parent_is_remote) = (Kind::Client, Some(parent.span_id), false);
+            (span.kind, span.parent_id, span.parent_is_remote) = (SpanKind::Client, Some(parent.span_id), false);
             span.span_id = self.identity.id.extra_span_id(event.step.id, nth);
             span.links.clear();
             span.attributes
@@ -76,7 +76,7 @@ impl<S: SpanSink> Telemetry<S> {
         }
     }
 
-    fn measure_turn(&mut self, event: &Event, span: &Span, turn: &Turn) {
+    fn measure_turn(&mut self, event: &StepUpdate, span: &Span, turn: &TurnTracker) {
         let mut labels = labels(event.peers, turn.model.as_deref());
         if let Some(first_token) = turn.first_token {
             self.metrics.record(&metrics::FIRST_TOKEN, &labels, first_token as f64 / 1e6);
@@ -96,7 +96,7 @@ impl<S: SpanSink> Telemetry<S> {
         }
     }
 
-    fn measure_tokens(&mut self, event: &Event, model: Option<&str>, tokens: Tokens) {
+    fn measure_tokens(&mut self, event: &StepUpdate, model: Option<&str>, tokens: Tokens) {
         let with = |label| Vec::from_iter(labels(event.peers, model).into_iter().chain([owned(label)]));
         for (kind, count) in [("input", tokens.input), ("output", tokens.output)] {
             count.into_iter().for_each(|count| {
@@ -116,7 +116,7 @@ impl<S: SpanSink> Telemetry<S> {
         }
     }
 
-    pub(super) fn subagent(&mut self, event: &Event, subagent: &Subagent) {
+    pub(super) fn subagent(&mut self, event: &StepUpdate, subagent: &Subagent) {
         let mut span = self.span(event, "invoke_agent subagent".into(), "session/update");
         span.attributes
             .set("gen_ai.operation.name", "invoke_agent")
@@ -136,7 +136,7 @@ impl<S: SpanSink> Telemetry<S> {
     }
 
     /// The transcript that a step belongs in: its turn's, unless a subagent did it.
-    pub(super) fn transcript(&mut self, event: &Event) -> Option<&mut Transcript> {
+    pub(super) fn transcript(&mut self, event: &StepUpdate) -> Option<&mut Transcript> {
         let turn = event
             .step
             .turn

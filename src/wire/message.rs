@@ -27,7 +27,7 @@ impl<'a> Message<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         let mut message = Message { text, ..Message::default() };
         let mut parser = serde_json::Deserializer::from_str(text);
-        Reader(Level::Envelope, &mut message).deserialize(&mut parser).and_then(|()| parser.end()).ok()?;
+        MessageVisitor(Nesting::Envelope, &mut message).deserialize(&mut parser).and_then(|()| parser.end()).ok()?;
         let answers = !(message.id.is_absent() || message.result.is_absent() && message.error.is_absent());
         // A structured log line may have an `id` or a `method` too, but it has other keys beside them.
         let is_rpc = (message.method.is_some() || answers) && (message.versioned || !message.foreign_keys);
@@ -104,15 +104,15 @@ pub fn embedded_values(line: &str) -> Vec<(usize, Json<'_>)> {
 }
 
 #[derive(Clone, Copy)]
-enum Level {
+enum Nesting {
     Envelope,
     Params,
     Update,
 }
 
-struct Reader<'a, 'm>(Level, &'m mut Message<'a>);
+struct MessageVisitor<'a, 'm>(Nesting, &'m mut Message<'a>);
 
-impl<'a> DeserializeSeed<'a> for Reader<'a, '_> {
+impl<'a> DeserializeSeed<'a> for MessageVisitor<'a, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -126,7 +126,7 @@ macro_rules! ignore {
     };
 }
 
-impl<'a> Visitor<'a> for Reader<'a, '_> {
+impl<'a> Visitor<'a> for MessageVisitor<'a, '_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -134,14 +134,14 @@ impl<'a> Visitor<'a> for Reader<'a, '_> {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
-        let Reader(level, message) = self;
+        let MessageVisitor(level, message) = self;
         while let Some(Text(key)) = map.next_key()? {
             match (level, &*key) {
-                (Level::Envelope, "params") => map.next_value_seed(Reader(Level::Params, message))?,
-                (Level::Params, "update") => map.next_value_seed(Reader(Level::Update, message))?,
-                (Level::Params, _) => message.params.push(key, map.next_value()?),
-                (Level::Update, _) => message.update.push(key, map.next_value()?),
-                (Level::Envelope, key) => {
+                (Nesting::Envelope, "params") => map.next_value_seed(MessageVisitor(Nesting::Params, message))?,
+                (Nesting::Params, "update") => map.next_value_seed(MessageVisitor(Nesting::Update, message))?,
+                (Nesting::Params, _) => message.params.push(key, map.next_value()?),
+                (Nesting::Update, _) => message.update.push(key, map.next_value()?),
+                (Nesting::Envelope, key) => {
                     let value: Json = map.next_value()?;
                     match key {
                         "jsonrpc" => message.versioned = true,

@@ -2,22 +2,22 @@
 
 mod hex;
 mod json;
+mod line_template;
 mod lines;
 mod members;
 mod message;
 mod record;
 mod shorten;
-mod stencil;
 mod strings;
 mod text;
 
 pub use hex::{from_hex, to_hex};
 pub use json::{Json, Object, quote};
+pub use line_template::LineTemplate;
 pub use lines::{Lines, MAX_LINE};
 pub use members::{Members, list, object};
 pub use message::{Message, Reading, embedded_values, read_line};
 pub use record::{Entry, Loss, Micros, Record, Side};
 pub use shorten::KEPT_OF_A_STRING;
-pub use stencil::Stencil;
 pub use strings::{Literal, literals};
 pub use text::{MAX_DEPTH, decode, too_deep};

@@ -1,9 +1,12 @@
 //! What can happen on a connection: the one input of the core, live or from a tape.
 
+use serde::{Deserialize, Serialize};
+
 /// Microseconds since the connection began.
 pub type Micros = u64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Side {
     Client,
     Agent,
@@ -79,7 +82,8 @@ impl Entry<'_> {
 }
 
 /// Why something was forwarded but not observed, or observed but not kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Loss {
     LineTooLong,
     LineTooDeep,

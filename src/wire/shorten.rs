@@ -8,13 +8,13 @@ pub const KEPT_OF_A_STRING: usize = 8192;
 
 #[derive(Default)]
 pub(super) struct Shortener {
-    state: State,
+    state: ScanState,
     escaped: bool,
     last_byte: u8,
 }
 
 #[derive(Clone, Copy, Default)]
-enum State {
+enum ScanState {
     /// Quotes in junk before the message open no string.
     #[default]
     BeforeMessage,
@@ -28,8 +28,8 @@ impl Shortener {
     pub fn feed(&mut self, mut input: &[u8], out: &mut Vec<u8>) {
         while !input.is_empty() {
             let end = match self.state {
-                State::BeforeMessage | State::BetweenStrings => memchr::memchr(b'"', input),
-                State::Keeping(_) | State::Skipping => closing_quote(input, self.escaped),
+                ScanState::BeforeMessage | ScanState::BetweenStrings => memchr::memchr(b'"', input),
+                ScanState::Keeping(_) | ScanState::Skipping => closing_quote(input, self.escaped),
             };
             let (piece, rest) = input.split_at(end.unwrap_or(input.len()));
             self.escaped = end.is_none() && ends_escaped(piece, self.escaped);
@@ -37,13 +37,13 @@ impl Shortener {
             self.last_byte = piece.last().copied().unwrap_or(self.last_byte);
             if end.is_some() {
                 // If the line was torn inside this string, the brace opens the message that was written after it.
-                if matches!(self.state, State::Skipping) && self.last_byte == b'{' {
+                if matches!(self.state, ScanState::Skipping) && self.last_byte == b'{' {
                     out.push(b'{');
                 }
                 self.state = match self.state {
-                    State::BeforeMessage if !out.trim_ascii_end().ends_with(b"{") => State::BeforeMessage,
-                    State::BeforeMessage | State::BetweenStrings => State::Keeping(out.len() + 1),
-                    State::Keeping(_) | State::Skipping => State::BetweenStrings,
+                    ScanState::BeforeMessage if !out.trim_ascii_end().ends_with(b"{") => ScanState::BeforeMessage,
+                    ScanState::BeforeMessage | ScanState::BetweenStrings => ScanState::Keeping(out.len() + 1),
+                    ScanState::Keeping(_) | ScanState::Skipping => ScanState::BetweenStrings,
                 };
                 out.push(b'"');
             }
@@ -53,11 +53,11 @@ impl Shortener {
 
     fn take(&mut self, piece: &[u8], out: &mut Vec<u8>) {
         match self.state {
-            State::Skipping => {}
-            State::Keeping(start) if out.len() - start + piece.len() > KEPT_OF_A_STRING => {
+            ScanState::Skipping => {}
+            ScanState::Keeping(start) if out.len() - start + piece.len() > KEPT_OF_A_STRING => {
                 out.extend_from_slice(&piece[..start + KEPT_OF_A_STRING - out.len()]);
                 out.truncate(start + whole_escapes(&out[start..]));
-                self.state = State::Skipping;
+                self.state = ScanState::Skipping;
             }
             _ => out.extend_from_slice(piece),
         }

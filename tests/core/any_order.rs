@@ -1,7 +1,7 @@
 //! Messages that can be put in any order, and what must hold for all orders. The fuzzer shares this file.
 
 use crate::harness::Tape;
-use acpscope::conversation::{Conversation, Detail, Event, Listener, Options, Phase, StepId};
+use acpscope::conversation::{Conversation, Detail, Listener, Options, Phase, StepId, StepUpdate};
 use std::collections::BTreeSet;
 
 /// Lines of an inline tape. Each `$WORD` is replaced by one of its `CHOICES`.
@@ -78,7 +78,7 @@ struct Steps {
 }
 
 impl Listener for Steps {
-    fn hear(&mut self, Event { phase, step, detail, .. }: &Event) {
+    fn hear(&mut self, StepUpdate { phase, step, detail, .. }: &StepUpdate) {
         self.parents.extend(step.parent);
         // A message that goes on or is restated is the one thing that opens again.
         if *phase == Phase::Changed && matches!(detail, Detail::Message(_)) && self.closed.remove(&step.id) {

@@ -1,7 +1,7 @@
 //! Runs a tape through the core and collects its spans.
 
 use acpscope::conversation::{Conversation, Options};
-use acpscope::privacy::Level;
+use acpscope::privacy::PrivacyLevel;
 use acpscope::tape::{Header, Reader};
 use acpscope::telemetry::{self, Attributes, SpanSink, Telemetry, Value};
 use acpscope::wire::Loss;
@@ -21,7 +21,7 @@ pub fn check(tape: Tape, expected: Expect) -> Trace {
 /// A tape, and the settings to read it with.
 pub struct Tape {
     pub reader: Reader,
-    pub level: Level,
+    pub level: PrivacyLevel,
 }
 
 impl Tape {
@@ -68,7 +68,7 @@ impl Tape {
         let mut reader = Reader::new(Box::new(Cursor::new(bytes)), 0).unwrap();
         // Spans then count their times from the start of the tape.
         reader.header.identity.started = 0;
-        Tape { reader, level: Level { content: false, titles: true } }
+        Tape { reader, level: PrivacyLevel { content: false, titles: true } }
     }
 
     /// As with `--record-content`.
@@ -110,7 +110,7 @@ pub type Fields = BTreeMap<String, serde_json::Value>;
 #[derive(Debug, PartialEq)]
 pub struct Span {
     pub name: String,
-    pub kind: telemetry::Kind,
+    pub kind: telemetry::SpanKind,
     pub trace_id: [u8; 16],
     pub span_id: [u8; 8],
     pub parent_id: Option<[u8; 8]>,

@@ -1,7 +1,7 @@
 //! What is replaced, what is spared, and what each level exports.
 
 use crate::harness::Tape;
-use acpscope::privacy::{Level, Scrubber};
+use acpscope::privacy::{PrivacyLevel, Scrubber};
 
 /// Feeds the lines to one scrubber. What stands between `«` and `»` must be replaced, and nothing else.
 #[track_caller]
@@ -146,9 +146,9 @@ fn each_level_exports_only_its_part() {
         assert!(all.contains("-32603"));
         Vec::from_iter(words.split(' ').filter(|word| all.contains(word))).join(" ")
     };
-    assert_eq!(exported(Level { titles: false, content: false }), "");
-    assert_eq!(exported(Level::default()), "TITLE DELEGATE");
+    assert_eq!(exported(PrivacyLevel { titles: false, content: false }), "");
+    assert_eq!(exported(PrivacyLevel::default()), "TITLE DELEGATE");
     let content = "PROMPT THOUGHT PLAN NOTICE INPUT PATH FILE OUTPUT REPLY COMPLAINT";
-    assert_eq!(exported(Level { titles: true, content: true }), format!("TITLE DELEGATE {content}"));
-    assert_eq!(exported(Level { titles: false, content: true }), content);
+    assert_eq!(exported(PrivacyLevel { titles: true, content: true }), format!("TITLE DELEGATE {content}"));
+    assert_eq!(exported(PrivacyLevel { titles: false, content: true }), content);
 }

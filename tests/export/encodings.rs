@@ -8,7 +8,7 @@ use acpscope::otlp::proto::common::v1::{AnyValue, KeyValue, any_value};
 use acpscope::otlp::proto::metrics::v1::{Metric, metric::Data, number_data_point};
 use acpscope::otlp::proto::trace::v1::Span;
 use acpscope::otlp::{Exporter, Flags, Patience, Settings};
-use acpscope::privacy::Level;
+use acpscope::privacy::PrivacyLevel;
 use acpscope::tape::Reader;
 use acpscope::telemetry::Telemetry;
 use acpscope::wire::to_hex;
@@ -51,7 +51,7 @@ fn export(tape: &str, protocol: &str, attribute_limit: &str) -> Sink {
     let (exporter, end) = (Exporter::new(settings, &identity, None, Patience::Tape), identity.nanos(60_000_000));
     let options = Options::new(true, reader.header.basis);
     let mut core =
-        Conversation::new(options, Telemetry::new(identity, Level { content: true, titles: true }, exporter));
+        Conversation::new(options, Telemetry::new(identity, PrivacyLevel { content: true, titles: true }, exporter));
     while reader.next(|record, text| core.feed(record, text)).unwrap().is_some() {}
     core.close(60_000_000);
     let telemetry = core.listener();

@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
-import { momentAt } from "../../src/debugger/page/moment.js";
-import { spend } from "../../src/debugger/page/spent.js";
-import { link } from "../../src/debugger/page/story.js";
+import { momentAt } from "../../src/debugger/page/session/moment.js";
+import { spend } from "../../src/debugger/page/session/spent.js";
+import { link } from "../../src/debugger/page/session/model.js";
 import { DECISIONS, STARTED, longTape } from "./samples.js";
 import { Debugger, ROOT, fixture, launch, press, sees, settled, visit } from "./support.js";
 

@@ -36,12 +36,12 @@ fn totals_are_by_currency() {
         mixed(),
         &["cost"],
         expect![[r#"
-        cost    $1.00
-        cost    500.00 JPY
-        cost    $2.00
-        cost    500.00 JPY · most in turn 2: 500.00 JPY
-        cost    $3.00 · most in turn 3: $2.00
-    "#]],
+            cost    $1.00
+            cost    500.00 JPY
+            cost    $2.00
+            cost    500.00 JPY · most in turn 1 of session b: 500.00 JPY
+            cost    $3.00 · most in turn 1 of session c: $2.00
+        "#]],
     );
     let table = call(&["diff", dollars().save().path(), mixed().save().path()]).text().to_owned();
     let costs = table.lines().filter(|line| line.starts_with("cost"));

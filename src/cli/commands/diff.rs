@@ -1,11 +1,11 @@
 //! `acpscope diff`
 
-use super::telling::Telling;
-use super::terminal::{Ink, Terminal, print};
+use super::tape_turns::TapeTurns;
+use super::terminal::{Ink, Screen, print};
 use crate::cli::Stop;
 use crate::log::printable;
-use crate::story::words::{count, duration, money, number};
-use crate::story::{Chapter, Difference, Totals, first_difference};
+use crate::session::text::{count, duration, money, number};
+use crate::session::{Difference, Totals, Turn, first_difference};
 use lexopt::{Arg, Parser};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -36,20 +36,20 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
         }
     }
     let [before, after] = &paths[..] else { return Err(Stop::Usage("give two tapes".into())) };
-    compare([Telling::open(before)?, Telling::open(after)?], None, with_replies)
+    compare([TapeTurns::open(before)?, TapeTurns::open(after)?], None, with_replies)
 }
 
 /// Prints the comparison of all turns, or of the first few, and returns the exit status.
-pub fn compare(mut runs: [Telling; 2], turns: Option<usize>, with_replies: bool) -> Result<i32, Stop> {
+pub fn compare(mut runs: [TapeTurns; 2], turns: Option<usize>, with_replies: bool) -> Result<i32, Stop> {
     let (mut totals, mut first, mut nth) = ([Totals::default(), Totals::default()], None, 0);
     while turns.is_none_or(|turns| nth < turns) {
-        let pair = [runs[0].next_turn()?, runs[1].next_turn()?];
+        let pair = [runs[0].next_numbered_turn()?, runs[1].next_numbered_turn()?];
         nth += 1;
         let difference = match &pair {
             [None, None] => break,
             [Some(a), Some(b)] => first_difference([a, b], with_replies),
             _ => {
-                let prompt = |chapter: &Option<Chapter>| Some(chapter.as_ref()?.turn.as_ref()?.title.clone());
+                let prompt = |turn: &Option<Turn>| Some(turn.as_ref()?.root()?.title.clone());
                 Some(Difference {
                     what: "the prompt".into(),
                     sides: pair.each_ref().map(|it| prompt(it).unwrap_or("no such turn".into())),
@@ -57,15 +57,12 @@ pub fn compare(mut runs: [Telling; 2], turns: Option<usize>, with_replies: bool)
             }
         };
         first = first.or(difference.map(|it| Difference { what: format!("turn {nth}, {}", it.what), ..it }));
-        totals
-            .iter_mut()
-            .zip(&pair)
-            .for_each(|(totals, chapter)| chapter.iter().for_each(|chapter| totals.add(chapter)));
+        totals.iter_mut().zip(&pair).for_each(|(totals, turn)| turn.iter().for_each(|turn| totals.add(turn)));
     }
     if turns.is_none() {
         first = first.or_else(|| outside_turns(&mut runs));
     }
-    let terminal = Terminal::of_stdout();
+    let terminal = Screen::of_stdout();
     let verdict = match &first {
         None => format!("The same behaviour in {}.\n", count(totals[0].turns, "turn")),
         Some(Difference { what, sides: [before, after] }) => {
@@ -80,9 +77,9 @@ pub fn compare(mut runs: [Telling; 2], turns: Option<usize>, with_replies: bool)
 }
 
 /// A crash or a failed set-up is a difference, though no turn shows it.
-fn outside_turns(runs: &mut [Telling; 2]) -> Option<Difference> {
+fn outside_turns(runs: &mut [TapeTurns; 2]) -> Option<Difference> {
     let troubles = runs.each_mut().map(|run| {
-        let mut findings = run.story().findings.finish().into_iter();
+        let mut findings = run.collector().findings.finish().into_iter();
         findings.find(|it| it.kind == "agent_crashed" || it.kind == "request_failed" && it.turn.is_none())
     });
     let [before, after] = troubles.each_ref().map(|trouble| trouble.as_ref().map(|it| it.kind));
@@ -103,7 +100,7 @@ fn figures(totals: &Totals, currencies: &BTreeSet<Option<String>>) -> Vec<(&'sta
         ("tokens out", totals.tokens.output.map(|tokens| shown(tokens, number))),
     ];
     for currency in currencies {
-        let sum = totals.costs.get(currency).map(|total| &total.sum);
+        let sum = totals.costs.iter().find(|sum| sum.currency == *currency);
         figures.push(("cost", sum.map(|cost| (cost.amount, printable(&money(cost))))));
     }
     if currencies.is_empty() {
@@ -117,7 +114,7 @@ fn table([before, after]: &[Totals; 2]) -> String {
         format!("{name:10} {:>13} {:>13} {:>7}", cells[0], cells[1], cells[2]).trim_end().to_owned() + "\n"
     };
     let mut table = line("", ["before", "after", "change"]);
-    let currencies = before.costs.keys().chain(after.costs.keys()).cloned().collect();
+    let currencies = before.costs.iter().chain(after.costs.iter()).map(|sum| sum.currency.clone()).collect();
     for ((name, before), (_, after)) in figures(before, &currencies).into_iter().zip(figures(after, &currencies)) {
         let both = before.as_ref().zip(after.as_ref()).filter(|(before, after)| before.0 > 0.0 && before.1 != after.1);
         let change = both.map(|(before, after)| format!("{:+.0}%", 100.0 * (after.0 / before.0 - 1.0)));

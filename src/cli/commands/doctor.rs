@@ -1,6 +1,6 @@
 //! `acpscope doctor`
 
-use crate::cli::options::Options;
+use crate::cli::options::SharedFlags;
 use crate::cli::{Stop, wrap};
 use crate::log::printable;
 use crate::otlp::{self, Settings};
@@ -20,7 +20,7 @@ The exit status is 0 if the span was accepted, and 1 if not.
 ";
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
-    let mut options = Options::default();
+    let mut options = SharedFlags::default();
     // An agent's command may follow, so that a whole configured line can be pasted.
     options.read(&mut arguments, HELP)?;
     let settings = Settings::from_environment(&options.export);

@@ -2,7 +2,7 @@
 
 use super::tapes::{open_tape, tapes_in, trouble, warn_of_damage};
 use crate::cli::Stop;
-use crate::cli::options::Options;
+use crate::cli::options::SharedFlags;
 use crate::conversation::{self, Conversation};
 use crate::log;
 use crate::otlp::{Exporter, Patience, Settings, Tally};
@@ -26,7 +26,7 @@ The exit status is 0 if all was accepted, 1 if some was not, and 2 if a tape cou
 ";
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
-    let (mut options, mut paths) = (Options::default(), Vec::new());
+    let (mut options, mut paths) = (SharedFlags::default(), Vec::new());
     while let Some(word) = options.read(&mut arguments, HELP)? {
         paths.extend(tapes_at(word.into())?);
     }
@@ -66,7 +66,7 @@ fn tapes_at(path: PathBuf) -> Result<Vec<PathBuf>, Stop> {
     Ok(tapes_in(&path)?.into_iter().rev().map(|tape| tape.path).collect())
 }
 
-fn check(options: &Options, paths: &[PathBuf]) -> Result<(), Stop> {
+fn check(options: &SharedFlags, paths: &[PathBuf]) -> Result<(), Stop> {
     let output = options.export.file.as_ref().and_then(|file| file.canonicalize().ok());
     let problem = if paths.is_empty() {
         "no tape was given"
@@ -81,7 +81,7 @@ fn check(options: &Options, paths: &[PathBuf]) -> Result<(), Stop> {
 }
 
 /// Returns how the spans and the metrics fared.
-fn send(path: &Path, options: &Options, mut settings: Settings, place: (usize, usize)) -> Result<[Tally; 2], Stop> {
+fn send(path: &Path, options: &SharedFlags, mut settings: Settings, place: (usize, usize)) -> Result<[Tally; 2], Stop> {
     let mut reader = open_tape(path)?;
     let (mut identity, level) = (reader.header.identity.clone(), options.level);
     identity.trace_per = options.trace_per.unwrap_or(identity.trace_per);
@@ -90,7 +90,7 @@ fn send(path: &Path, options: &Options, mut settings: Settings, place: (usize, u
     let exporter = Exporter::new(settings, &identity, reader.header.host.as_deref(), Patience::Tape);
     let reading = conversation::Options::new(level.content, options.basis.or(reader.header.basis));
     let mut conversation = Conversation::new(reading, Telemetry::new(identity.clone(), level, exporter));
-    let mut progress = Progress::start(path, place);
+    let mut progress = ProgressBar::start(path, place);
     while reader.next(|record, text| conversation.feed(record, text)).map_err(|error| trouble(path, error))?.is_some() {
         progress.iter_mut().for_each(|bar| bar.advance(reader.position));
     }
@@ -110,18 +110,18 @@ fn share(Tally { accepted, failed }: Tally) -> String {
 }
 
 /// A bar on stderr. The cursor rests at its start, so a warning overwrites it.
-struct Progress {
+struct ProgressBar {
     /// Which tape this is, and of how many.
     place: (usize, usize),
     bytes: u64,
     drawn: Option<u64>,
 }
 
-impl Progress {
+impl ProgressBar {
     /// There is none without a terminal, or for a pipe, whose length is unknown.
-    fn start(path: &Path, place: (usize, usize)) -> Option<Progress> {
+    fn start(path: &Path, place: (usize, usize)) -> Option<ProgressBar> {
         let bytes = path.metadata().ok()?.len();
-        (bytes > 0 && std::io::stderr().is_terminal()).then(|| Progress { place, bytes, drawn: None })
+        (bytes > 0 && std::io::stderr().is_terminal()).then(|| ProgressBar { place, bytes, drawn: None })
     }
 
     fn advance(&mut self, position: u64) {
@@ -133,7 +133,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressBar {
     fn drop(&mut self) {
         let _ = std::io::stderr().write_all(b"\x1b[K");
     }

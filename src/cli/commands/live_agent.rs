@@ -1,9 +1,9 @@
 //! The agent that `rerun` talks to: its process, and the record of all that passes.
 
-use super::pipes::{BACKLOG, Clock, read_lines};
+use super::pipes::{BACKLOG, Stopwatch, read_lines};
 use crate::cli::Stop;
 use crate::privacy::Scrubber;
-use crate::tape::play::Take;
+use crate::tape::play::MemoryTape;
 use crate::tape::{DEFAULT_MAX_SIZE, Header, Recorder};
 use crate::wire::{Entry, Micros, Record, Side};
 use crate::{log, platform, proxy};
@@ -25,7 +25,7 @@ enum Said {
 }
 
 pub struct LiveAgent {
-    pub clock: Clock,
+    pub clock: Stopwatch,
     child: Child,
     input: Option<Sender<Vec<u8>>>,
     /// The sender is held so that the channel never reports its end.
@@ -34,7 +34,7 @@ pub struct LiveAgent {
     stderr_open: bool,
     exit: Option<(Micros, i32)>,
     scrubber: Scrubber,
-    take: Take,
+    tape: MemoryTape,
     recorder: Option<Recorder>,
 }
 
@@ -54,7 +54,7 @@ impl LiveAgent {
         }
         let scrubber = header.prepare_to_record();
         Ok(LiveAgent {
-            clock: Clock::start(),
+            clock: Stopwatch::start(),
             child,
             input: Some(input),
             output,
@@ -62,7 +62,7 @@ impl LiveAgent {
             stderr_open: true,
             exit: None,
             scrubber,
-            take: Take::new(&header),
+            tape: MemoryTape::new(&header),
             recorder: tape_folder.map(|folder| Recorder::start(folder, &header, DEFAULT_MAX_SIZE)),
         })
     }
@@ -99,7 +99,7 @@ impl LiveAgent {
     }
 
     /// Closes the agent's input and sees it out. Returns its status and the run's tape.
-    pub fn end(mut self) -> (i32, Take) {
+    pub fn end(mut self) -> (i32, MemoryTape) {
         // On a tape, an exit with no end of input before it is the agent's own doing.
         if !self.has_left() {
             self.record(Entry::Eof(Side::Client));
@@ -125,7 +125,7 @@ impl LiveAgent {
         {
             log::say(&format!("rerun: recorded {}", recorder.path.display()));
         }
-        (status, self.take)
+        (status, self.tape)
     }
 
     fn is_long_gone(&self) -> bool {
@@ -135,7 +135,7 @@ impl LiveAgent {
     /// Returns the line as it was recorded.
     fn record(&mut self, entry: Entry) -> String {
         self.scrubber.record(Record { t: self.clock.now(), entry }, |record, text| {
-            self.take.write(record);
+            self.tape.write(record);
             if let Some(recorder) = &mut self.recorder {
                 recorder.write(record);
                 recorder.flush();

@@ -9,8 +9,8 @@ mod prune;
 mod replay;
 mod rerun;
 mod show;
+mod tape_turns;
 mod tapes;
-mod telling;
 mod terminal;
 
 use super::Stop;

@@ -28,11 +28,11 @@ pub fn read_lines<T: Send + 'static>(
 }
 
 #[derive(Clone, Copy)]
-pub struct Clock(Instant);
+pub struct Stopwatch(Instant);
 
-impl Clock {
-    pub fn start() -> Clock {
-        Clock(Instant::now())
+impl Stopwatch {
+    pub fn start() -> Stopwatch {
+        Stopwatch(Instant::now())
     }
 
     pub fn now(self) -> Micros {

@@ -4,7 +4,7 @@ use super::tapes::trouble;
 use crate::cli::quantity::{BYTES, SECONDS, quantity};
 use crate::cli::{Stop, options};
 use crate::log;
-use crate::tape::{self, Reader, Shelved};
+use crate::tape::{self, ListedTape, Reader};
 use lexopt::{Arg, Parser};
 use std::io::Write;
 
@@ -36,7 +36,7 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     if max_age.or(max_size).is_none() {
         return Err(Stop::Usage("say what to delete, with --older-than or --max-size".into()));
     }
-    let mut tapes = tape::shelved(&folder).map_err(|error| trouble(&folder, error))?;
+    let mut tapes = tape::list_tapes(&folder).map_err(|error| trouble(&folder, error))?;
     tapes.retain(is_ours);
     let total: u64 = tapes.iter().map(|tape| tape.bytes).sum();
     let (mut deleted, mut freed, mut status) = (0, 0, 0);
@@ -59,7 +59,7 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
 }
 
 /// The proxy always writes a header first. Any other file may be another program's log, and a link is the user's.
-fn is_ours(file: &Shelved) -> bool {
+fn is_ours(file: &ListedTape) -> bool {
     !file.path.is_symlink()
         && Reader::open(&file.path).is_ok_and(|reader| reader.has_header && reader.damaged.is_empty())
 }

@@ -1,6 +1,6 @@
 //! `acpscope replay`
 
-use super::pipes::{BACKLOG, Clock, read_lines};
+use super::pipes::{BACKLOG, Stopwatch, read_lines};
 use super::tapes::{open_tape, trouble, warn_of_damage};
 use crate::cli::Stop;
 use crate::tape::play::{Next, Replay, Script};
@@ -49,7 +49,7 @@ pub fn read_script(path: &Path) -> Result<Script, Stop> {
 }
 
 fn serve(mut replay: Replay) -> io::Result<i32> {
-    let (clock, mut stdout, (sender, lines)) = (Clock::start(), io::stdout().lock(), mpsc::sync_channel(BACKLOG));
+    let (clock, mut stdout, (sender, lines)) = (Stopwatch::start(), io::stdout().lock(), mpsc::sync_channel(BACKLOG));
     read_lines(io::stdin(), sender, |line| line);
     loop {
         let next = replay.play(clock.now());

@@ -3,10 +3,10 @@
 use super::diff;
 use super::live_agent::LiveAgent;
 use super::replay::read_script;
-use super::telling::Telling;
+use super::tape_turns::TapeTurns;
 use crate::cli::options::{parsed, path};
 use crate::cli::{Stop, wrap};
-use crate::tape::play::{Next, Rerun, RerunOptions, Script, Take};
+use crate::tape::play::{MemoryTape, Next, Rerun, RerunOptions, Script};
 use crate::{log, platform, tape};
 use lexopt::{Arg, Parser};
 use std::ffi::{OsStr, OsString};
@@ -56,13 +56,17 @@ pub fn run(parser: Parser) -> Result<i32, Stop> {
     let arguments = read_arguments(parser)?;
     let script = read_script(&arguments.tape)?;
     let folder = work_folder(arguments.cwd.as_deref())?;
-    let take = play(&arguments, &script, &folder);
+    let new_tape = play(&arguments, &script, &folder);
     if arguments.cwd.is_none() && fs::remove_dir(&folder).is_err() {
         log::say(&format!("rerun: the agent's files are in {}", folder.display()));
     }
-    let again = take?.into_reader().map_err(|error| Stop::Trouble(format!("rerun: {error}")))?;
-    let recorded = Telling::open(&arguments.tape)?;
-    diff::compare([recorded, Telling::new(Path::new("the new run"), again)], arguments.turns, !arguments.ignore_replies)
+    let again = new_tape?.into_reader().map_err(|error| Stop::Trouble(format!("rerun: {error}")))?;
+    let recorded = TapeTurns::open(&arguments.tape)?;
+    diff::compare(
+        [recorded, TapeTurns::new(Path::new("the new run"), again)],
+        arguments.turns,
+        !arguments.ignore_replies,
+    )
 }
 
 fn read_arguments(mut parser: Parser) -> Result<Arguments, Stop> {
@@ -107,7 +111,7 @@ fn work_folder(chosen: Option<&Path>) -> Result<PathBuf, Stop> {
 }
 
 /// Returns the tape of the new run.
-fn play(arguments: &Arguments, script: &Script, folder: &Path) -> Result<Take, Stop> {
+fn play(arguments: &Arguments, script: &Script, folder: &Path) -> Result<MemoryTape, Stop> {
     let Arguments { pace, turns, .. } = *arguments;
     let timeout = arguments.timeout.unwrap_or(DEFAULT_TIMEOUT);
     let mut rerun = Rerun::new(script, RerunOptions { pace, turns, timeout, folder: folder.to_string_lossy().into() });
@@ -125,8 +129,10 @@ fn play(arguments: &Arguments, script: &Script, folder: &Path) -> Result<Take, S
             Next::Wait(due) => agent.listen(due).iter().for_each(|line| rerun.hear(agent.clock.now(), line)),
         }
     };
-    let (status, take) = agent.end();
-    outcome.map(|()| take).map_err(|problem| Stop::Trouble(format!("rerun: {problem}; its exit status was {status}")))
+    let (status, new_tape) = agent.end();
+    outcome
+        .map(|()| new_tape)
+        .map_err(|problem| Stop::Trouble(format!("rerun: {problem}; its exit status was {status}")))
 }
 
 /// The agent starts where we are, so that its command means what it does in a shell. But some agents act where

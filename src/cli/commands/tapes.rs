@@ -2,7 +2,7 @@
 
 use crate::cli::Stop;
 use crate::log;
-use crate::tape::{self, Reader, Shelved};
+use crate::tape::{self, ListedTape, Reader};
 use std::fmt::Display;
 use std::path::Path;
 
@@ -11,8 +11,8 @@ pub fn open_tape(path: &Path) -> Result<Reader, Stop> {
 }
 
 /// The tapes in a folder, the newest first. A folder with none is trouble.
-pub fn tapes_in(folder: &Path) -> Result<Vec<Shelved>, Stop> {
-    let tapes = tape::shelved(folder).map_err(|error| trouble(folder, error))?;
+pub fn tapes_in(folder: &Path) -> Result<Vec<ListedTape>, Stop> {
+    let tapes = tape::list_tapes(folder).map_err(|error| trouble(folder, error))?;
     if tapes.is_empty() {
         return Err(trouble(folder, "no tapes here; record one with `acpscope --tape -- AGENT`"));
     }

@@ -9,7 +9,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 const WIDTH_OF_A_PIPE: usize = 100;
 
 #[derive(Clone, Copy)]
-pub struct Terminal {
+pub struct Screen {
     pub width: usize,
     pub colour: bool,
 }
@@ -27,12 +27,12 @@ pub enum Ink {
     Cyan = 36,
 }
 
-impl Terminal {
-    pub fn of_stdout() -> Terminal {
+impl Screen {
+    pub fn of_stdout() -> Screen {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let width = platform::terminal_width().or_else(|| variable("COLUMNS")?.parse().ok());
         let plain = variable("NO_COLOR").is_some() || variable("TERM").is_some_and(|term| term == "dumb");
-        Terminal {
+        Screen {
             width: width.unwrap_or(WIDTH_OF_A_PIPE).clamp(32, 200),
             colour: !plain && std::io::stdout().is_terminal(),
         }

@@ -1,18 +1,18 @@
 //! `POST /api/traces`
 
 use super::Call;
+use crate::debugger::events::{Checkpoint, Event, Fields, SessionRecord};
 use crate::debugger::http::Response;
-use crate::debugger::model::{Checkpoint, Event, Fields, Session};
 use crate::debugger::problem::Result;
-use crate::debugger::store::{Repeat, Tx};
+use crate::debugger::store::{EventOrigin, Repeat, Tx};
 use crate::wire::Json;
 use serde_json::json;
 use std::collections::btree_map::{BTreeMap, Entry};
 
 #[derive(Default)]
-struct Batch<'a> {
+struct EventBatch<'a> {
     /// Each is made if it is missing, and takes the fields that are given.
-    sessions: Vec<(Session, Fields<'a>)>,
+    sessions: Vec<(SessionRecord, Fields<'a>)>,
     /// Each with its session's id, as is each checkpoint.
     events: Vec<(String, Event)>,
     checkpoints: Vec<(String, Checkpoint)>,
@@ -22,7 +22,7 @@ struct Batch<'a> {
 /// One event, a list, or `{"events", "sessions", "checkpoints"}`. All is stored, or nothing.
 pub fn post<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     call.body(|body| {
-        let batch = Batch::read(body)?;
+        let batch = EventBatch::read(body)?;
         call.store.write(|tx| batch.store(tx))?;
         let ids = Vec::from_iter(batch.events.iter().map(|(_, event)| &event.id));
         let (key, ids) = if batch.is_one_event { ("event_id", json!(ids[0])) } else { ("event_ids", json!(ids)) };
@@ -30,20 +30,20 @@ pub fn post<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     })
 }
 
-impl<'a> Batch<'a> {
-    fn read(body: Json<'a>) -> Result<Batch<'a>> {
+impl<'a> EventBatch<'a> {
+    fn read(body: Json<'a>) -> Result<EventBatch<'a>> {
         let session_id = |fields: &Fields| fields.required("session_id", Fields::id);
         let event = |fields: Fields| Ok((session_id(&fields)?, Event::read(&fields)?));
         if body.is_array() {
-            return Ok(Batch { events: Fields::each(body, "events", event)?, ..Batch::default() });
+            return Ok(EventBatch { events: Fields::each(body, "events", event)?, ..EventBatch::default() });
         }
         let fields = Fields::of(body, "")?;
         if fields.get("events").given().is_none() || !fields.get("event_type").is_absent() {
-            return Ok(Batch { events: vec![event(fields)?], is_one_event: true, ..Batch::default() });
+            return Ok(EventBatch { events: vec![event(fields)?], is_one_event: true, ..EventBatch::default() });
         }
         let checkpoint = |it: Fields| Ok((session_id(&it)?, Checkpoint { derived: false, ..Checkpoint::read(&it)? }));
-        Ok(Batch {
-            sessions: Fields::each(fields.get("sessions"), "sessions", |it| Ok((Session::read(&it)?, it)))?,
+        Ok(EventBatch {
+            sessions: Fields::each(fields.get("sessions"), "sessions", |it| Ok((SessionRecord::read(&it)?, it)))?,
             events: Fields::each(fields.get("events"), "events", event)?,
             checkpoints: Fields::each(fields.get("checkpoints"), "checkpoints", checkpoint)?,
             is_one_event: false,
@@ -58,12 +58,12 @@ impl<'a> Batch<'a> {
             }
         }
         for (id, event) in &self.events {
-            tx.put_event(loaded(tx, &mut sessions, id)?, event, "", Repeat::Ignore)?;
+            tx.put_event(loaded(tx, &mut sessions, id)?, event, EventOrigin::POSTED, Repeat::Ignore)?;
         }
         for (id, checkpoint) in &self.checkpoints {
             tx.put_checkpoint(loaded(tx, &mut sessions, id)?, checkpoint)?;
         }
-        for (Session { id, .. }, fields) in &self.sessions {
+        for (SessionRecord { id, .. }, fields) in &self.sessions {
             let session = loaded(tx, &mut sessions, id)?;
             // One that is taken up again keeps its start.
             let started_at = session.started_at;
@@ -74,7 +74,11 @@ impl<'a> Batch<'a> {
     }
 }
 
-fn loaded<'a, 'id>(tx: &Tx, known: &'a mut BTreeMap<&'id str, Session>, id: &'id str) -> Result<&'a mut Session> {
+fn loaded<'a, 'id>(
+    tx: &Tx,
+    known: &'a mut BTreeMap<&'id str, SessionRecord>,
+    id: &'id str,
+) -> Result<&'a mut SessionRecord> {
     Ok(match known.entry(id) {
         Entry::Occupied(place) => place.into_mut(),
         Entry::Vacant(place) => place.insert(tx.session(id)?),

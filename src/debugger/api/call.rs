@@ -1,9 +1,10 @@
 //! A request as a handler sees it.
 
-use crate::debugger::analysis::Timeline;
-use crate::debugger::http::allowance::{Allowance, items_in_json};
-use crate::debugger::http::{Request, Response};
-use crate::debugger::model::{Session, checked};
+use crate::debugger::allowance::{ItemAllowance, items_in_json};
+use crate::debugger::cache::SessionCache;
+use crate::debugger::event_views::{JsonOut, OpenSession};
+use crate::debugger::events::{SessionRecord, checked};
+use crate::debugger::http::{Body, Recipient, Request, Response};
 use crate::debugger::problem::{Problem, Result};
 use crate::debugger::store::{Store, Tx};
 use crate::privacy::Scrubber;
@@ -15,10 +16,13 @@ use std::path::Path;
 
 /// How many items an event or a checkpoint counts as. Its fields are kept as text, so they add none. An export of the
 /// largest size that a body may have stays within the allowance.
-const ITEMS_OF_AN_ENTRY: usize = 3;
+pub const ITEMS_OF_AN_ENTRY: usize = 3;
+/// A reply that holds all of a longer session is sent as it is made.
+const EVENTS_IN_ONE_PIECE: i64 = 5000;
 
 pub struct Call<'a, 'r> {
     pub store: &'a Store,
+    pub cache: &'a SessionCache,
     pub tape_folder: &'a Path,
     pub request: &'r Request,
     /// The ids in the path, of which the first is most often a session's.
@@ -32,7 +36,7 @@ impl<'a> Call<'a, '_> {
     pub fn body<T>(&self, read: impl FnOnce(Json) -> Result<T>) -> Result<T> {
         let text = wire::decode(if self.request.body().is_empty() { b"{}" } else { self.request.body() });
         let sent = checked(&text)?;
-        let mut allowance = Allowance::default();
+        let mut allowance = ItemAllowance::default();
         allowance.take(items_in_body(sent))?;
         match Scrubber::default().line(&text) {
             std::borrow::Cow::Borrowed(_) => read(sent),
@@ -41,17 +45,50 @@ impl<'a> Call<'a, '_> {
     }
 
     /// A stored session, in the answer to one who sent something for it.
-    pub fn receipt(&self, session: &Session) -> Value {
+    pub fn receipt(&self, session: &SessionRecord) -> Value {
         if self.may_read { session.json() } else { json!({"id": session.id}) }
     }
 
     /// Answers with the JSON that `read` makes of the path's session.
-    pub fn about_session(&self, read: impl FnOnce(&Tx, &Session) -> Result<String>) -> Result<Response<'a>> {
+    pub fn about_session(&self, read: impl FnOnce(&Tx, &SessionRecord) -> Result<String>) -> Result<Response<'a>> {
         self.store.read(|tx| read(tx, &tx.session(&self.ids[0])?)).map(|json| Response::json(200, json))
     }
 
-    pub fn about_timeline(&self, read: impl FnOnce(&Timeline) -> Result<String>) -> Result<Response<'a>> {
-        self.about_session(|tx, session| Timeline::with(tx, session, read))
+    /// As `about_session`, for an answer that is quickly made from the model.
+    pub fn about_model(&self, read: impl FnOnce(OpenSession) -> Result<String>) -> Result<Response<'a>> {
+        self.about_session(|tx, record| {
+            self.cache.with(tx, record, |session| read(OpenSession { tx, record, session }))
+        })
+    }
+
+    /// Answers with what `write` makes of the path's session, however long that is. If it is sent as it is made, an
+    /// error can only cut it short, so `write` must not refuse.
+    pub fn write_about_session(
+        &self,
+        write: impl FnOnce(&Tx, &SessionRecord, &mut JsonOut) -> Result<()> + 'a,
+    ) -> Result<Response<'a>> {
+        let (store, id) = (self.store, self.ids[0].clone());
+        let is_short = store.read(|tx| tx.session(&id))?.events <= EVENTS_IN_ONE_PIECE;
+        let write =
+            move |mut out: JsonOut| store.read(|tx| write(tx, &tx.session(&id)?, &mut out)).map(|()| out.finish());
+        if is_short {
+            return Ok(Response::json(200, write(JsonOut::new(None))?));
+        }
+        let body = Body::Stream(Box::new(|recipient: &Recipient| {
+            let send = |piece: &str| recipient.send(piece).map_err(|error| Problem::new(400, error.to_string()));
+            recipient.send(&write(JsonOut::new(Some(&send))).map_err(std::io::Error::other)?)
+        }));
+        Ok(Response { status: 200, content_type: "application/json", headers: String::new(), body })
+    }
+
+    pub fn write_about_model(
+        &self,
+        write: impl FnOnce(OpenSession, &mut JsonOut) -> Result<()> + 'a,
+    ) -> Result<Response<'a>> {
+        let cache = self.cache;
+        self.write_about_session(move |tx, record, out| {
+            write(OpenSession { tx, record, session: &*cache.get(tx, record)? }, out)
+        })
     }
 
     /// Each value that the query has for `name`.

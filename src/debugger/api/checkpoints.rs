@@ -1,14 +1,15 @@
 //! Checkpoints, and replay from them.
 
 use super::Call;
-use crate::debugger::analysis::{self, Breakpoints, Mode, Replay, Timeline};
+use crate::debugger::event_views::{self, Breakpoints, OpenSession, ReplayMode, ReplayRequest};
+use crate::debugger::events::{Checkpoint, Fields, checked};
 use crate::debugger::http::Response;
-use crate::debugger::model::{Checkpoint, Fields, checked};
 use crate::debugger::problem::{Problem, Result};
-use crate::wire::{object, quote};
+use crate::wire::quote;
 use serde_json::{Map, Value, json};
 
-const MODES: [(&str, Mode); 3] = [("full", Mode::Full), ("failure", Mode::Failure), ("highlights", Mode::Highlights)];
+const MODES: [(&str, ReplayMode); 3] =
+    [("full", ReplayMode::Full), ("failure", ReplayMode::Failure), ("highlights", ReplayMode::Highlights)];
 
 pub fn post<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let (session, checkpoint) = call.body(|body| {
@@ -26,19 +27,19 @@ pub fn post<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
 pub fn get<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let id = &call.ids[0];
     call.store.read(|tx| {
-        let session = tx.session_of_checkpoint(id)?.ok_or_else(|| Problem::missing("checkpoint", id))?;
-        let found = Timeline::with(tx, &session, |timeline| analysis::checkpoints(timeline, &|own| own == id))?.pop();
-        found.map(|(_, it)| Response::json(200, it.json(&session.id))).ok_or_else(|| Problem::missing("checkpoint", id))
+        let record = &tx.session_of_checkpoint(id)?.ok_or_else(|| Problem::missing("checkpoint", id))?;
+        let found = call
+            .cache
+            .with(tx, record, |session| event_views::find_checkpoint(OpenSession { tx, record, session }, id))?;
+        Ok(Response::json(200, found.json(&record.id)))
     })
 }
 
 pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    call.about_timeline(|timeline| {
-        let (id, checkpoints) = (&timeline.session.id, analysis::checkpoints(timeline, &|_| true)?);
-        Ok(object(&[
-            ("session_id", &quote(id)),
-            ("checkpoints", &crate::wire::list(checkpoints.iter().map(|(_, it)| it.json(id)))),
-        ]))
+    call.write_about_model(|open, out| {
+        out.write(&format!(r#"{{"session_id":{},"checkpoints":"#, quote(&open.record.id)))?;
+        event_views::write_checkpoints(open, out)?;
+        out.write("}")
     })
 }
 
@@ -47,7 +48,8 @@ pub fn replay<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         "POST" => call.body(|body| read_replay(&Fields::of(body, "")?))?,
         _ => read_replay(&Fields::of(checked(&query_as_body(call).to_string())?, "")?)?,
     };
-    call.about_timeline(|timeline| analysis::replay(timeline, &asked))
+    call.about_model(|open| asked.check(open).map(|()| String::new()))?;
+    call.write_about_model(move |open, out| event_views::write_replay(open, &asked, out))
 }
 
 /// A list is a repeated parameter, or one with commas.
@@ -69,11 +71,11 @@ fn query_as_body(call: &Call) -> Value {
     Map::from_iter(texts.into_iter().chain(literals).chain(lists).map(|(name, value)| (name.into(), value))).into()
 }
 
-fn read_replay(fields: &Fields) -> Result<Replay> {
+fn read_replay(fields: &Fields) -> Result<ReplayRequest> {
     let mode = fields.text("mode")?.map_or(Some(MODES[0]), |name| MODES.into_iter().find(|(known, _)| *known == name));
     let list = |key| fields.texts(key).map(Option::unwrap_or_default);
-    Ok(Replay {
-        mode: mode.ok_or_else(|| fields.invalid("mode", "it must be full, failure or highlights"))?,
+    Ok(ReplayRequest {
+        mode: mode.ok_or_else(|| fields.invalid("mode", "it must be full, failure or highlights"))?.1,
         checkpoint_id: fields.id("checkpoint_id")?,
         after_event_id: fields.id("after_event_id")?,
         min_importance: fields.fraction("min_importance")?.unwrap_or(0.7),

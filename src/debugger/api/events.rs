@@ -1,31 +1,39 @@
 //! Events, which the routes call traces.
 
 use super::Call;
+use crate::debugger::events::{Fields, parsed};
 use crate::debugger::http::Response;
-use crate::debugger::model::{Fields, parsed};
-use crate::debugger::problem::Result;
-use crate::debugger::store::{Search, Selection};
-use crate::debugger::{analysis, render};
+use crate::debugger::problem::{Problem, Result};
+use crate::debugger::store::{EventQuery, Search};
+use crate::debugger::{event_views, render};
 use crate::wire::{object, quote};
 use serde_json::json;
 
 pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let ((limit, offset), kind, whole) =
         (call.page(100, 10_000)?, call.text("event_type"), call.flag("full")? == Some(true));
-    call.about_session(|tx, session| {
-        let mut events = tx.events(session, Selection { kind: kind.as_deref(), whole, limit: limit + 1, offset })?;
-        let has_more = events.len() as i64 > limit;
-        events.truncate(limit as usize);
-        let events = crate::wire::list(events.iter().map(|event| event.json(&session.id)));
-        Ok(object(&[("session_id", &quote(&session.id)), ("traces", &events), ("has_more", &has_more)]))
+    call.write_about_session(move |tx, session, out| {
+        let mut found = 0;
+        out.write(&format!(r#"{{"session_id":{},"traces":"#, quote(&session.id)))?;
+        out.list(|item| {
+            tx.each_event(
+                session,
+                EventQuery { kind: kind.as_deref(), whole, limit: limit + 1, offset },
+                &mut |event| {
+                    found += 1;
+                    if found > limit { Ok(()) } else { item(&event.json(&session.id)) }
+                },
+            )
+        })?;
+        out.write(&format!(r#","has_more":{}}}"#, found > limit))
     })
 }
 
 pub fn tree<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    call.about_session(|tx, session| {
-        let events =
-            crate::wire::list(tx.events(session, Selection::HEADS)?.iter().map(|event| event.json(&session.id)));
-        Ok(object(&[("session_id", &quote(&session.id)), ("events", &events)]))
+    call.write_about_session(|tx, session, out| {
+        out.write(&format!(r#"{{"session_id":{},"events":"#, quote(&session.id)))?;
+        event_views::write_events(tx, session, EventQuery::HEADS, out)?;
+        out.write("}")
     })
 }
 
@@ -42,15 +50,16 @@ pub fn view<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
 }
 
 pub fn state<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    call.about_timeline(|timeline| {
-        let state = analysis::state_at(timeline, timeline.place(&call.ids[1])? + 1)?;
+    call.about_model(|open| {
+        open.tx.find_head(open.record, &call.ids[1])?.ok_or_else(|| Problem::missing("event", &call.ids[1]))?;
+        let state = event_views::state_after(open.session, Some(&call.ids[1]));
         Ok(object(&[("session_id", &quote(&call.ids[0])), ("event_id", &quote(&call.ids[1])), ("state", &state)]))
     })
 }
 
 pub fn similar<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     call.about_session(|tx, session| {
-        let matches = analysis::similar_failures(tx, session, &call.ids[1])?;
+        let matches = event_views::similar_failures(tx, call.cache, session, &call.ids[1])?;
         Ok(object(&[("session_id", &quote(&session.id)), ("event_id", &quote(&call.ids[1])), ("matches", &matches)]))
     })
 }

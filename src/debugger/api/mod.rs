@@ -11,9 +11,11 @@ mod page;
 mod sessions;
 mod stream;
 mod tapes;
+mod transfer;
 
 pub use access::Access;
 
+use super::cache::SessionCache;
 use super::http::{Request, Response, Service};
 use super::problem::{self, Problem, Result};
 use super::store::Store;
@@ -25,6 +27,7 @@ use std::sync::Arc;
 
 pub struct Api {
     pub store: Arc<Store>,
+    pub cache: SessionCache,
     pub access: Access,
     pub tape_folder: PathBuf,
 }
@@ -37,6 +40,7 @@ type Route = (&'static str, &'static str, Right, Handler);
 const ROUTES: &[Route] = &[
     ("GET", "/", Public, page::file),
     ("GET", "/page/*", Public, page::file),
+    ("GET", "/page/*/*", Public, page::file),
     ("GET", "/health", Public, health::get),
     ("GET", "/api/health", Public, health::get),
     ("GET", "/openapi.json", Full, |_| Ok(Response::json(200, include_str!("openapi.json")))),
@@ -45,12 +49,12 @@ const ROUTES: &[Route] = &[
     ("POST", "/v1/logs", Ingest, otlp::logs),
     ("GET", "/api/sessions", Full, sessions::list),
     ("POST", "/api/sessions", Ingest, sessions::create),
-    ("POST", "/api/import", Full, sessions::import),
+    ("POST", "/api/import", Full, transfer::import),
     ("POST", "/api/tapes", Ingest, tapes::upload),
     ("GET", "/api/sessions/*", Full, sessions::get),
     ("PUT", "/api/sessions/*", Ingest, sessions::update),
     ("DELETE", "/api/sessions/*", Full, sessions::delete),
-    ("GET", "/api/sessions/*/export", Full, sessions::export),
+    ("GET", "/api/sessions/*/export", Full, transfer::export),
     ("GET", "/api/sessions/*/trace", Full, sessions::whole),
     ("GET", "/api/sessions/*/findings", Full, sessions::findings),
     ("GET", "/api/sessions/*/steps", Full, sessions::steps),
@@ -79,7 +83,14 @@ impl Service for Api {
     fn answer<'a>(&'a self, request: &Request) -> Result<Response<'a>> {
         let Some(((.., handler), ids)) = route(request) else { return self.no_route(request) };
         let may_read = self.access.right(request) == Full;
-        handler(&Call { store: &self.store, tape_folder: &self.tape_folder, request, ids: &ids, may_read })
+        handler(&Call {
+            store: &self.store,
+            cache: &self.cache,
+            tape_folder: &self.tape_folder,
+            request,
+            ids: &ids,
+            may_read,
+        })
     }
 
     fn explain(&self, request: &Request, mut problem: Problem) -> Response<'static> {

@@ -13,7 +13,7 @@ const NOT_KEPT: &str = "metrics and logs are acknowledged and not kept; the debu
 
 /// `google.rpc.Status`
 #[derive(Message)]
-struct Status {
+struct RefusalBody {
     #[prost(int32, tag = "1")]
     code: i32,
     #[prost(string, tag = "2")]
@@ -44,7 +44,7 @@ pub fn is_otlp(request: &Request) -> bool {
     request.path().starts_with("/v1/")
 }
 
-/// A problem as a `Status`. In JSON it also has the `detail` that every other route's refusal has.
+/// A problem as a `RefusalBody`. In JSON it also has the `detail` that every other route's refusal has.
 pub fn refusal(request: &Request, problem: Problem) -> Response<'static> {
     // These are the statuses that an exporter knows to retry, and not to.
     let status = match problem.status {
@@ -54,7 +54,7 @@ pub fn refusal(request: &Request, problem: Problem) -> Response<'static> {
     };
     let (code, message) = (rpc_code(status), problem.detail);
     let response = match encoding(request) {
-        Ok(Encoding::Protobuf) => protobuf(status, &Status { code, message }),
+        Ok(Encoding::Protobuf) => protobuf(status, &RefusalBody { code, message }),
         _ => Response::json(status, json!({"code": code, "message": message, "detail": message})),
     };
     response.with_headers_of_status()

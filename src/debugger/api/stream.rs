@@ -1,9 +1,10 @@
 //! Server-sent events. Each reader asks the store for what it has not seen, so a slow one holds up nobody.
 
 use super::Call;
-use crate::debugger::analysis::{self, Timeline};
+use crate::debugger::cache::SessionCache;
+use crate::debugger::event_views;
+use crate::debugger::events::SessionRecord;
 use crate::debugger::http::{Body, Recipient, Response};
-use crate::debugger::model::Session;
 use crate::debugger::problem::Result;
 use crate::debugger::store::{Store, Tx};
 use serde_json::json;
@@ -25,16 +26,22 @@ pub fn open<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         let revision = last.strip_prefix('@').and_then(|revision| revision.parse().ok());
         Ok((session.key, revision.or(tx.born(&session, &last)?).unwrap_or(0)))
     })?;
-    let store = call.store;
-    let body = Body::Stream(Box::new(move |recipient| pour(store, key, seen, recipient)));
+    let (store, cache) = (call.store, call.cache);
+    let body = Body::Stream(Box::new(move |recipient| send_until_ended(store, cache, key, seen, recipient)));
     Ok(Response { status: 200, content_type: "text/event-stream", headers: String::new(), body })
 }
 
-fn pour(store: &Store, key: i64, mut seen: i64, recipient: &Recipient) -> io::Result<()> {
+fn send_until_ended(
+    store: &Store,
+    cache: &SessionCache,
+    key: i64,
+    mut seen: i64,
+    recipient: &Recipient,
+) -> io::Result<()> {
     recipient.send(": open\n\n")?;
     let (mut writes, mut quiet_until) = (0, Instant::now() + KEEP_ALIVE);
     loop {
-        let (mut text, session) = store.read(|tx| news(tx, key, &mut seen)).map_err(io::Error::other)?;
+        let (mut text, session) = store.read(|tx| news(tx, cache, key, &mut seen)).map_err(io::Error::other)?;
         let behind = session.as_ref().is_some_and(|session| seen < session.revision);
         let over = !behind && session.as_ref().is_none_or(|session| session.status != "running");
         if over {
@@ -59,7 +66,7 @@ fn pour(store: &Store, key: i64, mut seen: i64, recipient: &Recipient) -> io::Re
 }
 
 /// The messages for what changed after `seen`, which moves on.
-fn news(tx: &Tx, key: i64, seen: &mut i64) -> Result<(String, Option<Session>)> {
+fn news(tx: &Tx, cache: &SessionCache, key: i64, seen: &mut i64) -> Result<(String, Option<SessionRecord>)> {
     let found = tx.session_by_key(key)?;
     let Some(session) = found.as_ref().filter(|session| session.revision > *seen) else {
         return Ok((String::new(), found));
@@ -79,9 +86,12 @@ fn news(tx: &Tx, key: i64, seen: &mut i64) -> Result<(String, Option<Session>)> 
     }
     let mut checkpoints = tx.checkpoints(session, *seen)?;
     if !derived.is_empty() {
-        let worked_out =
-            Timeline::with(tx, session, |timeline| analysis::checkpoints(timeline, &|id| derived.contains_key(id)))?;
-        checkpoints.extend(worked_out.into_iter().filter(|(_, it)| it.derived).map(|(_, it)| (derived[&it.id], it)));
+        cache.with(tx, session, |model| {
+            event_views::derived_checkpoints(model, &|id| derived.contains_key(id), &mut |checkpoint| {
+                checkpoints.push((derived[&checkpoint.id], checkpoint));
+                Ok(())
+            })
+        })?;
     }
     for (revision, checkpoint) in checkpoints.into_iter().filter(|(revision, _)| *revision <= until) {
         let message = format!("id: @{revision}\nevent: checkpoint\ndata: {}\n\n", checkpoint.json(&session.id));

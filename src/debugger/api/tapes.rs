@@ -3,7 +3,7 @@
 use super::Call;
 use crate::acp::first_chars;
 use crate::debugger::http::Response;
-use crate::debugger::intake::{Existing, shelve};
+use crate::debugger::intake::{Existing, store_upload};
 use crate::debugger::problem::{Problem, Result};
 use crate::tape::Reader;
 use crate::wire::Record;
@@ -14,7 +14,7 @@ const MAX_LINE_CHARS: usize = 64 << 10;
 
 pub fn upload<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let existing = if call.may_read { Existing::Replace } else { Existing::Extend };
-    let sessions = shelve(call.store, call.tape_folder, call.request.body(), existing)?;
+    let sessions = store_upload(call.store, call.tape_folder, call.request.body(), existing)?;
     Ok(Response::json(201, json!({"sessions": Vec::from_iter(sessions.iter().map(|session| call.receipt(session)))})))
 }
 

@@ -1,6 +1,5 @@
 //! An HTTP/1.1 server with a thread for each connection.
 
-pub mod allowance;
 mod request;
 mod response;
 mod streaming;

@@ -1,7 +1,7 @@
 //! The tapes that could not be read into the store, and when each is tried again.
 
 use crate::debugger::problem::{Problem, report};
-use crate::tape::Shelved;
+use crate::tape::ListedTape;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,22 +11,22 @@ const FIRST_DELAY: Duration = Duration::from_secs(1);
 const LONGEST_DELAY: Duration = Duration::from_secs(30);
 
 /// The thread that follows the folder writes this. An upload and `/health` read it.
-static FAILURES: Mutex<BTreeMap<PathBuf, Failure>> = Mutex::new(BTreeMap::new());
+static FAILURES: Mutex<BTreeMap<PathBuf, FailedTape>> = Mutex::new(BTreeMap::new());
 
-struct Failure {
+struct FailedTape {
     problem: Problem,
     /// As it was when it failed.
-    tape: Shelved,
+    tape: ListedTape,
     when: Instant,
     delay: Duration,
 }
 
 /// Logs the problem. Each failure in a row doubles the tape's wait.
-pub fn record(tape: &Shelved, problem: &Problem) {
+pub fn record(tape: &ListedTape, problem: &Problem) {
     report(&format!("{}: {problem}", tape.path.display()));
     let mut failures = FAILURES.lock();
     let delay = failures.get(&tape.path).map_or(FIRST_DELAY, |last| LONGEST_DELAY.min(2 * last.delay));
-    let failure = Failure { problem: problem.clone(), tape: tape.clone(), when: Instant::now(), delay };
+    let failure = FailedTape { problem: problem.clone(), tape: tape.clone(), when: Instant::now(), delay };
     failures.insert(tape.path.clone(), failure);
 }
 
@@ -39,7 +39,7 @@ pub fn forget_removed_tapes() {
 }
 
 /// The same bytes would fail in the same way, unless the trouble was in the disk or the database.
-pub fn may_try(tape: &Shelved) -> bool {
+pub fn may_try(tape: &ListedTape) -> bool {
     FAILURES.lock().get(&tape.path).is_none_or(|failure| {
         let has_changed = (tape.bytes, tape.modified) != (failure.tape.bytes, failure.tape.modified);
         failure.when.elapsed() >= failure.delay && (failure.problem.may_pass() || has_changed)

@@ -1,10 +1,10 @@
 //! Watches a folder of tapes. Each is read once, and followed while it grows.
 
 use super::failures;
-use super::reading::{Reading, is_recent};
+use super::tape_import::{TapeImport, is_recent};
 use crate::debugger::problem::{Result, catching_panics, report};
 use crate::debugger::store::{Connection, Store};
-use crate::tape::{self, Shelved};
+use crate::tape::{self, ListedTape};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
@@ -14,16 +14,16 @@ const POLL: Duration = Duration::from_millis(100);
 const PAUSE: Duration = Duration::from_secs(1);
 
 pub fn follow(folder: &Path, store: &Store) {
-    let mut shelf = Shelf { store, reading: HashMap::new(), done: HashMap::new() };
+    let mut followed = FollowedFolder { store, reading: HashMap::new(), done: HashMap::new() };
     let _ = close_vanished(folder, store).inspect_err(|problem| complain(folder, &problem.detail));
     loop {
         let began = Instant::now();
-        let tapes = tape::shelved(folder).inspect_err(|error| complain(folder, error)).unwrap_or_default();
+        let tapes = tape::list_tapes(folder).inspect_err(|error| complain(folder, error)).unwrap_or_default();
         // With thousands of tapes the listing itself costs, so it is not made for every visit.
         let stale_at = Instant::now() + 20 * began.elapsed();
         failures::forget_removed_tapes();
         loop {
-            std::thread::sleep(shelf.visit(&tapes, Shelf::advance));
+            std::thread::sleep(followed.visit(&tapes, FollowedFolder::advance));
             if Instant::now() >= stale_at {
                 break;
             }
@@ -31,19 +31,19 @@ pub fn follow(folder: &Path, store: &Store) {
     }
 }
 
-struct Shelf<'a> {
+struct FollowedFolder<'a> {
     store: &'a Store,
-    reading: HashMap<PathBuf, Reading>,
+    reading: HashMap<PathBuf, TapeImport>,
     /// The size and time at which each was left.
     done: HashMap<PathBuf, (u64, SystemTime)>,
 }
 
-impl Shelf<'_> {
+impl FollowedFolder<'_> {
     /// Has `advance` read on in each tape that is due. Returns how long to wait before the next visit.
-    fn visit(&mut self, tapes: &[Shelved], advance: impl Fn(&mut Self, &Shelved) -> Result<bool>) -> Duration {
+    fn visit(&mut self, tapes: &[ListedTape], advance: impl Fn(&mut Self, &ListedTape) -> Result<bool>) -> Duration {
         let removed = self.reading.keys().filter(|path| !path.exists());
         let removed =
-            Vec::from_iter(removed.map(|path| Shelved { path: path.clone(), modified: UNIX_EPOCH, bytes: 0 }));
+            Vec::from_iter(removed.map(|path| ListedTape { path: path.clone(), modified: UNIX_EPOCH, bytes: 0 }));
         let mut behind = false;
         // The oldest first, so that a loaded session's events are numbered in order.
         for tape in tapes.iter().rev().chain(&removed) {
@@ -54,7 +54,7 @@ impl Shelf<'_> {
                 Ok(true) => behind = true,
                 Ok(false) => failures::forget(&tape.path),
                 Err(problem) => {
-                    // Its `Reading` is gone, so the next try begins at its start.
+                    // Its `TapeImport` is gone, so the next try begins at its start.
                     failures::record(tape, &problem);
                     if problem.is_disk_full() || problem.may_pass() && self.store.check().is_err() {
                         return PAUSE;
@@ -66,7 +66,7 @@ impl Shelf<'_> {
     }
 
     /// While we are `behind` with one old tape, no other old one is begun.
-    fn is_due(&self, tape: &Shelved, behind: bool) -> bool {
+    fn is_due(&self, tape: &ListedTape, behind: bool) -> bool {
         if self.reading.contains_key(&tape.path) {
             return true;
         }
@@ -75,11 +75,11 @@ impl Shelf<'_> {
     }
 
     /// Returns whether the tape has more to give at once.
-    fn advance(&mut self, tape: &Shelved) -> Result<bool> {
+    fn advance(&mut self, tape: &ListedTape) -> Result<bool> {
         let mut reading = match self.reading.remove(&tape.path) {
             Some(reading) => reading,
             None => {
-                let Some(reading) = Reading::open(tape, self.store)? else {
+                let Some(reading) = TapeImport::open(tape, self.store)? else {
                     self.done.insert(tape.path.clone(), (tape.bytes, tape.modified));
                     return Ok(false);
                 };
@@ -119,7 +119,7 @@ pub fn complain(path: &Path, problem: impl std::fmt::Display) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::debugger::model::Session;
+    use crate::debugger::events::SessionRecord;
 
     #[test]
     fn a_panic_in_one_tape_is_its_failure_alone_and_stores_nothing() {
@@ -128,21 +128,21 @@ mod tests {
         for name in ["reading", "sound", "writing"] {
             std::fs::copy("fixtures/formats/tape-v1.jsonl", folder.path().join(format!("{name}.jsonl"))).unwrap();
         }
-        let tapes = tape::shelved(folder.path()).unwrap();
-        let mut shelf = Shelf { store: &store, reading: HashMap::new(), done: HashMap::new() };
-        shelf.visit(&tapes, |shelf, tape| match tape.path.file_stem().unwrap().to_str().unwrap() {
+        let tapes = tape::list_tapes(folder.path()).unwrap();
+        let mut followed = FollowedFolder { store: &store, reading: HashMap::new(), done: HashMap::new() };
+        followed.visit(&tapes, |followed, tape| match tape.path.file_stem().unwrap().to_str().unwrap() {
             "reading" => panic!("in reading"),
             "writing" => store.write(|tx| {
-                tx.save_session(&mut Session::new("half".into(), Default::default(), 0))?;
+                tx.save_session(&mut SessionRecord::new("half".into(), Default::default(), 0))?;
                 panic!("in writing")
             }),
-            _ => shelf.advance(tape),
+            _ => followed.advance(tape),
         });
         for name in ["reading", "writing"] {
             let tape = tapes.iter().find(|tape| tape.path.file_stem().unwrap() == name).unwrap();
             let problem = failures::problem_with(&tape.path).unwrap();
             assert!(problem.status == 500 && problem.detail.ends_with(name), "{problem}");
-            assert!(!shelf.is_due(tape, false));
+            assert!(!followed.is_due(tape, false));
         }
         let is_stored = |id| store.write(|tx| tx.session_key(id)).unwrap().is_some();
         assert_eq!(["s", "half"].map(is_stored), [true, false]);

@@ -1,20 +1,20 @@
-//! Tapes and spans become events here. Both go through `steps`, so one connection gives the same ids either way.
+//! Tapes and spans are read into the store here. One connection gives the same ids either way.
 
+mod arrivals;
+mod duplicates;
 mod failures;
-mod filing;
 mod follow;
 mod foreign;
 mod otlp;
 mod own_spans;
-mod reading;
 mod span;
-mod steps;
 mod tape;
 mod tape_file;
+mod tape_import;
 mod upload;
+mod writer;
 
 pub use failures::tapes_wait_for_room;
 pub use follow::follow;
 pub use otlp::{Encoding, receive_spans};
-pub use steps::FAULTS;
-pub use upload::{Existing, shelve};
+pub use upload::{Existing, store_upload};

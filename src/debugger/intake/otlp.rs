@@ -1,10 +1,11 @@
 //! What comes to the OTLP routes.
 
-use super::filing::{Filing, Origin};
-use super::span::{Batch, Export, Rejected, Span, Unkept, json, protobuf};
+use super::arrivals::Arrivals;
+use super::span::{ReceivedSpan, Rejected, ResourceBatch, TraceRequest, Unkept, json, protobuf};
+use super::writer::{Origin, SessionWriter};
 use super::{foreign, own_spans};
-use crate::debugger::http::allowance::Allowance;
-use crate::debugger::model::{Source, checked};
+use crate::debugger::allowance::ItemAllowance;
+use crate::debugger::events::{Source, checked};
 use crate::debugger::problem::{Problem, Result};
 use crate::debugger::store::{Connection, Store, Tx};
 use crate::privacy::Scrubber;
@@ -42,8 +43,8 @@ impl Encoding {
 
 /// Returns the spans that were not stored. A request that has only invalid spans is refused as a whole.
 pub fn receive_spans(store: &Store, body: &[u8], encoding: Encoding) -> Result<Rejected> {
-    let mut allowance = Allowance::default();
-    let Export { mut batches, mut rejected } = match encoding {
+    let mut allowance = ItemAllowance::default();
+    let TraceRequest { mut batches, mut rejected } = match encoding {
         Encoding::Protobuf => protobuf::read_spans(body, &mut allowance)?,
         Encoding::Json => json::read_spans(checked(&wire::decode(body))?, &mut allowance)?,
     };
@@ -73,8 +74,8 @@ pub fn receive_spans(store: &Store, body: &[u8], encoding: Encoding) -> Result<R
 fn file_own(
     tx: &Tx,
     id: String,
-    batch: &Batch,
-    spans: &[Span],
+    batch: &ResourceBatch,
+    spans: &[ReceivedSpan],
     scrubber: &mut Scrubber,
     rejected: &mut Rejected,
 ) -> Result<()> {
@@ -90,16 +91,13 @@ fn file_own(
     }
     tx.save_connection(&connection)?;
     let origin = Origin::of(&connection, Source::Spans, batch.label("host.name"));
-    let mut events = Vec::new();
-    for span in spans {
-        let session = span.text("session.id").map(crate::acp::clip);
-        events.extend(own_spans::events(span).into_iter().map(|event| (session.map(String::from), event)));
-    }
-    let has_events = !events.is_empty();
-    let mut filing = Filing::new(tx, &origin)?;
-    filing.put_all(events, scrubber)?;
-    if has_events && filing.touched().next().is_none() {
+    let mut arrivals = Arrivals::default();
+    spans.iter().for_each(|span| own_spans::read(span, &mut arrivals));
+    let has_steps = !arrivals.is_empty();
+    let mut writer = SessionWriter::new(tx, &origin)?;
+    writer.put(&arrivals.in_order_of_time(), Some(scrubber))?;
+    if has_steps && !writer.has_stored() {
         rejected.add(spans.len() as u64, DELETED);
     }
-    filing.finish()
+    writer.finish()
 }

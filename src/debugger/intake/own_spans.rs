@@ -1,80 +1,67 @@
-//! acpscope's spans, read back into the steps that they were made from. `docs/telemetry.md` has the attributes.
+//! The reader of acpscope's own spans, which gives the steps that they were made from. `docs/telemetry.md` has the
+//! attributes.
 
-use super::span::Span;
-use super::steps::Step;
-use crate::acp::{Answer, Basis, Cost, Tokens, Usage};
-use crate::conversation::{Context, Ending, Failure, Moment, Outcome, Role, TimeSplit};
-use crate::debugger::model::{PATH_KEYS, Time};
-use crate::story::words::{last_words, one_line, unwrapped};
-use crate::story::{About, Call, FileChange, Row, TurnFacts};
-use crate::wire::Side;
+use super::arrivals::Arrivals;
+use super::span::ReceivedSpan;
+use crate::acp::{Answer, Basis, Cost, PlanEntry, Tokens, Usage, clip};
+use crate::conversation::{Context, Ending, Moment, Outcome, Role, RpcError, TimeSplit};
+use crate::debugger::events::{StepBody, Time};
+use crate::session::text::{error_in_json, last_words, one_line};
+use crate::session::{
+    Decision, End, FileChange, NoteKind, PATH_KEYS, Permission, Spend, Step, StepKind, ToolCall, TurnDetails,
+    describe_connection_end, fingerprint,
+};
+use crate::wire::{Json, Side};
 use serde_json::{Value, json};
 
-pub fn events(span: &Span) -> Vec<Value> {
+pub fn read(span: &ReceivedSpan, arrivals: &mut Arrivals) {
     // A `chat` span only repeats its turn.
     if span.attributes["acp.aggregate"] == true {
-        return Vec::new();
+        return;
     }
-    let (mut row, mut given, mut outcome) = (row(span), Value::Null, Value::Null);
-    match (span.text("acp.method.name").unwrap_or_default(), span.text("gen_ai.operation.name")) {
-        ("session", _) => {
-            let exit_code = span.attributes["process.exit.code"].as_i64().map(|code| code as i32);
-            // The span is no error if the agent was told to stop.
-            let exit_code = exit_code.filter(|code| *code == 0 || span.error.is_some());
-            (row.name, row.about) =
-                ("connection".into(), About::Connection(Ending { exit_code, signal: None, input_ended: false }));
+    let mut step = common_fields(span);
+    let body = match (span.text("acp.method.name").unwrap_or_default(), span.text("gen_ai.operation.name")) {
+        ("session", _) => connection(span, &mut step),
+        ("session/prompt", Some("invoke_agent")) => turn(span, &mut step),
+        (_, Some("invoke_agent")) => {
+            (step.kind, step.name) = (StepKind::Agent, "subagent".into());
+            StepBody::default()
         }
-        ("session/prompt", Some("invoke_agent")) => {
-            row.title = one_line(span.text("input.value").unwrap_or_default());
-            given =
-                json!({"messages": span.text("input.value").map(|text| json!([{"role": "user", "content": text}]))});
-            outcome = json!({"content": span.text("output.value")});
-            (row.name, row.about) = ("turn".into(), About::Turn(Box::new(turn_facts(span))));
-        }
-        (_, Some("invoke_agent")) => (row.name, row.about) = ("subagent".into(), About::Subagent),
-        (method, Some("execute_tool")) => {
-            let (arguments, result) =
-                (span.parsed("gen_ai.tool.call.arguments"), span.parsed("gen_ai.tool.call.result"));
-            if let Some(output) = result.as_str().filter(|_| span.error.is_some()) {
-                row.problem = one_line(&last_words(output));
-            }
-            let call = Box::new(call(span, &row, &arguments));
-            row.name = span.text("gen_ai.tool.name").unwrap_or(method).into();
-            row.about = if method == "session/update" { About::Tool(call) } else { About::ClientTool(call) };
-            (given, outcome) = (json!({"arguments": arguments}), json!({"result": result}));
-        }
-        ("session/request_permission", _) => {
-            let answer = span.text("acp.permission.outcome").and_then(Answer::named);
-            let chosen = span.text("acp.permission.option_kind").or(answer.map(Answer::name));
-            given = json!({"chosen_action": chosen, "alternatives": [], "evidence": []});
-            (row.name, row.about) =
-                ("permission".into(), About::Ask(answer, span.text("gen_ai.tool.call.id").map(String::from)));
-        }
+        (method, Some("execute_tool")) => tool_call(span, method, &mut step),
+        ("session/request_permission", _) => permission(span, &mut step),
         _ => {
-            row.about =
-                About::Request(if span.text("acp.request.from") == Some("agent") { Side::Agent } else { Side::Client })
+            let from = if span.text("acp.request.from") == Some("agent") { Side::Agent } else { Side::Client };
+            step.kind = StepKind::Request(from);
+            StepBody::default()
         }
-    }
+    };
     // What stands directly in the connection has no parent, as on a tape.
-    let in_connection = matches!(row.about, About::Turn(_) | About::Request(Side::Client))
-        || span.attributes["acp.outside_turn"] == true;
-    let parent = span.parent.clone().filter(|_| !in_connection);
-    let mut events = Step { row: &row, id: span.id.clone(), parent, epoch: 0, given, outcome }.events();
-    events.extend(inner_steps(span, row.is_turn()));
-    events
+    let is_outermost =
+        matches!(step.kind, StepKind::Turn(_) | StepKind::Request(Side::Client) | StepKind::ConnectionEnd(_));
+    step.parent = span.parent.clone().filter(|_| !is_outermost && span.attributes["acp.outside_turn"] != true);
+    let inner = notes_and_thoughts(span, &step);
+    let reply = reply(span, &step);
+    arrivals.add(step, body);
+    // The turn's events have the reply already.
+    reply.into_iter().for_each(|reply| arrivals.add_step(reply));
+    inner.into_iter().for_each(|(step, body)| arrivals.add(step, body));
 }
 
-fn row(span: &Span) -> Row {
-    let outcome = span.text("acp.outcome").and_then(Outcome::named);
-    let failure = Failure { code: None, json: span.error.clone().filter(|message| message.starts_with('{')) };
-    Row {
+fn common_fields(span: &ReceivedSpan) -> Step {
+    let outcome = span.text("acp.outcome").and_then(Outcome::named).unwrap_or_default();
+    let failure = RpcError { code: None, json: span.error.clone().filter(|message| message.starts_with('{')) };
+    Step {
+        id: span.id.clone(),
+        session: span.text("session.id").map(|id| clip(id).into()),
+        // Of two that start together, the longer holds the other.
+        order: u64::MAX - 1 - span.end as u64,
         name: span.name.clone(),
         title: one_line(span.text("acp.tool.title").or(span.text("acp.subagent.title")).unwrap_or_default()),
         start: moment(span.start),
-        end: Some((moment(span.end), outcome.unwrap_or_default())),
+        end: Some(End { at: moment(span.end), outcome }),
         error_code: span.text("rpc.status_code").and_then(|code| code.parse().ok()),
-        problem: one_line(&unwrapped(&failure.text())),
-        ..Row::default()
+        error: one_line(&error_in_json(&failure.text())),
+        ..Step::default()
     }
 }
 
@@ -82,85 +69,159 @@ fn moment(time: Time) -> Moment {
     Moment { t: time as u64, record: 0 }
 }
 
-fn call(span: &Span, row: &Row, arguments: &Value) -> Call {
-    let kind = span.text("acp.tool.kind").unwrap_or("other");
-    let path = PATH_KEYS.into_iter().find_map(|key| arguments[key].as_str());
-    let writes = kind == "edit" || span.text("acp.method.name") == Some("fs/write_text_file");
-    Call {
-        id: span.text("gen_ai.tool.call.id").unwrap_or_default().into(),
-        kind: kind.into(),
-        command: (kind == "execute").then(|| one_line(arguments["command"].as_str().unwrap_or(&row.title))),
-        exit_code: span.attributes["process.exit.code"].as_i64(),
-        changes: Vec::from_iter(path.filter(|_| writes).map(|path| FileChange::named(path, None))),
-        ..Call::default()
-    }
+fn connection(span: &ReceivedSpan, step: &mut Step) -> StepBody {
+    let exit_code = span.attributes["process.exit.code"].as_i64().map(|code| code as i32);
+    // The span is no error if the agent was told to stop.
+    let exit_code = exit_code.filter(|code| *code == 0 || span.error.is_some());
+    step.end = Some(End { at: moment(span.end), outcome: Outcome::Ok });
+    describe_connection_end(step, &Ending { exit_code, signal: None, input_ended: false });
+    StepBody::default()
 }
 
-fn turn_facts(span: &Span) -> TurnFacts {
-    let (count, text) =
-        (|key| span.attributes[key].as_u64().map(|it| it.min(1 << 40)), |key| span.text(key).map(String::from));
-    let micros = |key| count(key).unwrap_or(0) * 1000;
-    let tokens = Tokens {
-        input: count("gen_ai.usage.input_tokens"),
-        output: count("gen_ai.usage.output_tokens"),
-        cache_read: count("gen_ai.usage.cache_read.input_tokens").unwrap_or(0),
-        cache_write: count("gen_ai.usage.cache_write.input_tokens").unwrap_or(0),
-        reasoning: count("gen_ai.usage.reasoning.output_tokens").unwrap_or(0),
-    };
-    let bases = [Basis::Turn, Basis::SessionDelta, Basis::SumOfCalls, Basis::LastCall];
-    let basis = bases.into_iter().find(|basis| span.text("acp.usage.basis") == Some(basis.name()));
-    let amount = span.attributes["acp.cost.amount"].as_f64().filter(|amount| (0.0..1e15).contains(amount));
-    TurnFacts {
+fn turn(span: &ReceivedSpan, step: &mut Step) -> StepBody {
+    let micros = |key| count(span, key).map(|millis| millis * 1000);
+    let details = TurnDetails {
         stop_reason: span.attributes["gen_ai.response.finish_reasons"][0].as_str().map(String::from),
         has_output: span.attributes["acp.turn.empty"] != true,
-        first_token: count("acp.time_to_first_token_ms").map(|millis| millis * 1000),
+        first_token: micros("acp.time_to_first_token_ms"),
         split: TimeSplit {
-            user: micros("acp.time.user_ms"),
-            tools: micros("acp.time.tools_ms"),
-            agent: micros("acp.time.agent_ms"),
+            user: micros("acp.time.user_ms").unwrap_or(0),
+            tools: micros("acp.time.tools_ms").unwrap_or(0),
+            agent: micros("acp.time.agent_ms").unwrap_or(0),
         },
-        model: text("gen_ai.request.model"),
-        mode: text("acp.mode"),
-        usage: basis.map(|basis| Usage { tokens, basis, by_model: Vec::new() }),
-        cost: amount.map(|amount| Cost { amount, currency: text("acp.cost.currency") }),
-        context: count("acp.context.used").map(|used| Context { used, size: count("acp.context.size") }),
-        ..TurnFacts::default()
+        mode: span.text("acp.mode").map(String::from),
+        context: count(span, "acp.context.used").map(|used| Context { used, size: count(span, "acp.context.size") }),
+        ..TurnDetails::default()
+    };
+    let prompt = span.text("input.value");
+    step.set(StepKind::Turn(Box::new(details)), "turn", one_line(prompt.unwrap_or_default()));
+    step.spend = spend(span).if_any();
+    StepBody {
+        given: json!({"messages": prompt.map(|text| json!([{"role": "user", "content": text}]))}),
+        result: json!({"content": span.text("output.value")}),
     }
 }
 
-/// Plans and other notes, which are span events, and thoughts, which are in the turn's messages and have no time.
-fn inner_steps(span: &Span, is_turn: bool) -> Vec<Value> {
-    let notes = span.events.iter().map(|(name, time, fields)| {
+fn count(span: &ReceivedSpan, key: &str) -> Option<u64> {
+    span.attributes[key].as_u64().map(|count| count.min(1 << 40))
+}
+
+fn spend(span: &ReceivedSpan) -> Spend {
+    let tokens = Tokens {
+        input: count(span, "gen_ai.usage.input_tokens"),
+        output: count(span, "gen_ai.usage.output_tokens"),
+        cache_read: count(span, "gen_ai.usage.cache_read.input_tokens").unwrap_or(0),
+        cache_write: count(span, "gen_ai.usage.cache_write.input_tokens").unwrap_or(0),
+        reasoning: count(span, "gen_ai.usage.reasoning.output_tokens").unwrap_or(0),
+    };
+    let basis = span.text("acp.usage.basis").and_then(Basis::of_name);
+    let amount = span.attributes["acp.cost.amount"].as_f64().filter(|amount| (0.0..1e15).contains(amount));
+    Spend {
+        model: span.text("gen_ai.request.model").map(String::from),
+        usage: basis.map(|basis| Usage { tokens, basis, by_model: Vec::new() }),
+        cost: amount.map(|amount| Cost { amount, currency: span.text("acp.cost.currency").map(String::from) }),
+    }
+}
+
+fn tool_call(span: &ReceivedSpan, method: &str, step: &mut Step) -> StepBody {
+    let (arguments, result) = (span.parsed("gen_ai.tool.call.arguments"), span.parsed("gen_ai.tool.call.result"));
+    let kind = span.text("acp.tool.kind").unwrap_or(if method == "fs/read_text_file" { "read" } else { "other" });
+    let file = PATH_KEYS.into_iter().find_map(|key| arguments[key].as_str()).map(|path| FileChange::named(path, None));
+    step.paths.extend(file.iter().map(|file| file.path.clone()));
+    let call = ToolCall {
+        id: span.text("gen_ai.tool.call.id").unwrap_or_default().into(),
+        kind: kind.into(),
+        by_client: method != "session/update",
+        command: (kind == "execute").then(|| one_line(arguments["command"].as_str().unwrap_or(&step.title))),
+        exit_code: span.attributes["process.exit.code"].as_i64(),
+        signal: span.text("acp.exit.signal").map(String::from),
+        changes: Vec::from_iter(file.filter(|_| kind == "edit" || method == "fs/write_text_file")),
+        ..ToolCall::default()
+    };
+    (step.kind, step.name) =
+        (StepKind::ToolCall(Box::new(call)), span.text("gen_ai.tool.name").unwrap_or(method).into());
+    let input = span.text("gen_ai.tool.call.arguments").and_then(Json::parse);
+    step.fingerprint = fingerprint::of_call(&step.name, input, &step.title, None);
+    if let Some(output) = result.as_str().filter(|_| span.error.is_some()) {
+        step.error = one_line(&last_words(output));
+    }
+    StepBody { given: json!({"arguments": arguments}), result: json!({"result": result}) }
+}
+
+fn permission(span: &ReceivedSpan, step: &mut Step) -> StepBody {
+    let answer = span.text("acp.permission.outcome").and_then(Answer::named);
+    let chosen = span.text("acp.permission.option_kind").or(answer.map(Answer::name));
+    let asked = Permission {
+        is_question: false,
+        answer,
+        call_id: span.text("gen_ai.tool.call.id").map(String::from),
+        options: Decision { chosen: chosen.map(String::from), ..Decision::default() },
+    };
+    (step.kind, step.name) = (StepKind::Permission(Box::new(asked)), "permission".into());
+    StepBody { given: json!({"chosen_action": chosen, "alternatives": [], "evidence": []}), result: Value::Null }
+}
+
+/// Plans and other notes are span events. Thoughts are in the turn's messages, and have no time of their own.
+fn notes_and_thoughts(span: &ReceivedSpan, owner: &Step) -> Vec<(Step, StepBody)> {
+    let mut inner = Vec::new();
+    let mut add = |time: Time, kind: StepKind, name: &str, title: String, given: Value| {
+        let mut step = Step {
+            id: format!("{}.{}", span.id, inner.len()),
+            parent: owner.is_turn().then(|| span.id.clone()),
+            session: owner.session.clone(),
+            order: inner.len() as u64,
+            start: moment(time),
+            end: Some(End { at: moment(time), outcome: Outcome::Ok }),
+            ..Step::default()
+        };
+        step.set(kind, name, one_line(&title));
+        inner.push((step, StepBody { given, result: Value::Null }));
+    };
+    for (name, time, fields) in &span.events {
         let name = name.trim_start_matches("acp.").trim_end_matches("_change");
-        let text = ["acp.mode", "gen_ai.request.model", "acp.notice.title", "acp.compaction.status"]
-            .into_iter()
-            .find_map(|key| fields[key].as_str());
-        let lines = fields["acp.plan.text"].as_str().map(str::lines).into_iter().flatten();
-        let entries = lines
-            .filter_map(|line| line.strip_prefix('[')?.split_once("] "))
-            .map(|(status, text)| json!({"content": text, "status": status}));
-        let done = (name == "plan")
-            .then(|| format!("{} of {} done", fields["acp.plan.completed"], fields["acp.plan.entries"]));
-        let given =
-            done.as_ref().map(|_| json!({"plan": Vec::from_iter(entries), "reasoning": fields["acp.plan.text"]}));
-        (
-            name.to_owned(),
-            done.unwrap_or(text.unwrap_or_default().into()),
-            *time,
-            About::Note,
-            given.unwrap_or_default(),
-        )
-    });
-    let parts = span.parsed("gen_ai.output.messages")[0]["parts"].as_array().cloned().unwrap_or_default();
-    let thoughts = parts.iter().filter(|part| part["type"] == "reasoning").map(|part| {
+        if name == "plan" {
+            let entries = plan_entries(fields["acp.plan.text"].as_str().unwrap_or_default());
+            let plan =
+                Value::from_iter(entries.iter().map(|entry| json!({"content": entry.text, "status": entry.status})));
+            let title = format!("{} of {} done", fields["acp.plan.completed"], fields["acp.plan.entries"]);
+            add(
+                *time,
+                StepKind::Plan(entries),
+                name,
+                title,
+                json!({"plan": plan, "reasoning": fields["acp.plan.text"]}),
+            );
+        } else {
+            let keys = ["acp.mode", "gen_ai.request.model", "acp.notice.title", "acp.compaction.status"];
+            let text = keys.into_iter().find_map(|key| fields[key].as_str()).unwrap_or_default();
+            add(*time, StepKind::Note(NoteKind::named(name)), name, text.into(), Value::Null);
+        }
+    }
+    let messages = span.parsed("gen_ai.output.messages");
+    for part in messages[0]["parts"].as_array().into_iter().flatten().filter(|part| part["type"] == "reasoning") {
         let text = part["content"].as_str().unwrap_or_default();
-        ("thought".into(), one_line(text), span.start, About::Message(Role::Thought), json!({"reasoning": text}))
-    });
-    let steps = notes.chain(thoughts).enumerate().flat_map(|(nth, (name, title, time, about, given))| {
-        let row =
-            Row { name, title, start: moment(time), end: Some((moment(time), Outcome::Ok)), about, ..Row::default() };
-        let (id, parent) = (format!("{}.{nth}", span.id), is_turn.then(|| span.id.clone()));
-        Step { row: &row, id, parent, epoch: 0, given, outcome: Value::Null }.events()
-    });
-    steps.collect()
+        add(span.start, StepKind::Message(Role::Thought), "thought", text.into(), json!({"reasoning": text}));
+    }
+    inner
+}
+
+fn reply(span: &ReceivedSpan, turn: &Step) -> Option<Step> {
+    let text = span.text("output.value").filter(|text| turn.is_turn() && !text.is_empty())?;
+    let at = moment(span.end);
+    let mut step = Step {
+        id: format!("{}.reply", turn.id),
+        parent: Some(turn.id.clone()),
+        session: turn.session.clone(),
+        start: at,
+        end: Some(End { at, outcome: Outcome::Ok }),
+        ..Step::default()
+    };
+    step.set(StepKind::Message(Role::Agent), "reply", one_line(text));
+    Some(step)
+}
+
+/// Each line is `[status] text`.
+fn plan_entries(text: &str) -> Vec<PlanEntry> {
+    let entries = text.lines().filter_map(|line| line.strip_prefix('[')?.split_once("] "));
+    entries.map(|(status, text)| PlanEntry { text: text.into(), status: status.into(), plan_id: None }).collect()
 }

@@ -1,109 +1,109 @@
-//! Hears a tape's conversation, and drafts its events with their content.
+//! Hears a tape's conversation, and gathers its steps, and their events with their content.
 
-use super::steps::{Step, merge};
+use super::arrivals::Arrivals;
 use crate::acp::{Block, Blocks, Diff};
-use crate::conversation::{Ask, Context, Detail, Event, Listener, Note, Phase, Role, StepId};
-use crate::story::{About, Row};
+use crate::conversation::{Ask, Context, Detail, Listener, Note, Phase, Role, StepUpdate};
+use crate::debugger::events::{StepBody, events_of, merge, spend_fields};
+use crate::session::{AcpReader, Step, StepKind};
 use crate::telemetry::Identity;
-use crate::wire::to_hex;
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::HashMap;
 
-/// Kept in case the agent crashes.
-const STDERR_LINES: usize = 50;
-
-#[derive(Default)]
-pub struct Drafts {
-    pub identity: Identity,
+pub struct TapeListener {
     pub agent: String,
-    /// Whether to draft a message at each chunk, which only the end of a live tape is worth.
+    /// Whether to store a message at each chunk, which only the end of a live tape is worth.
     pub near_end: bool,
-    /// Each with its ACP session, in the order in which they first appeared.
-    events: Vec<(Option<String>, Value)>,
-    places: HashMap<String, usize>,
-    folder: Option<String>,
-    /// The last reply of each open turn, which will carry the turn's bill.
-    replies: BTreeMap<StepId, Value>,
-    stderr: VecDeque<Value>,
-    /// The context's fill as last reported, until a step of that session ends and takes it along.
-    context: Option<(Option<String>, Context)>,
+    reader: AcpReader,
+    arrivals: Arrivals,
+    has_session: bool,
+    /// A streamed message's step stays the same from chunk to chunk, once its first line is there.
+    last_step: Step,
+    /// By the id of each open turn, the event of its last reply, which will carry the turn's tokens and cost.
+    last_replies: HashMap<String, Option<Value>>,
+    /// By session, the context's fill as last reported, until the event of a call's end takes it along.
+    contexts: HashMap<Option<String>, Context>,
 }
 
-impl Drafts {
-    pub fn new(identity: Identity) -> Drafts {
-        Drafts { identity, ..Drafts::default() }
-    }
-
-    pub fn take(&mut self) -> Vec<(Option<String>, Value)> {
-        self.places.clear();
-        std::mem::take(&mut self.events)
-    }
-
-    fn draft(&mut self, session: Option<String>, event: Value) {
-        let place = *self.places.entry(event["id"].to_string()).or_insert(self.events.len());
-        match self.events.get_mut(place) {
-            Some((_, earlier)) => *earlier = event,
-            None => self.events.push((session, event)),
+impl TapeListener {
+    pub fn new(identity: Identity) -> TapeListener {
+        TapeListener {
+            agent: String::new(),
+            near_end: false,
+            reader: AcpReader::new(identity),
+            arrivals: Arrivals::default(),
+            has_session: false,
+            last_step: Step::default(),
+            last_replies: HashMap::new(),
+            contexts: HashMap::new(),
         }
     }
 
-    /// Moves a turn's bill to the last thing that the agent said in it.
-    fn bill(&mut self, turn: StepId, events: &mut [Value]) {
-        let (reply, bill) =
-            (self.replies.remove(&turn), events.iter_mut().find(|event| event["event_type"] == "llm_response"));
-        if let (Some(mut reply), Some(bill)) = (reply, bill) {
-            let figures = ["model", "usage", "cost_usd", "cost"].map(|key| (key.into(), bill[key].take()));
-            merge(&mut reply, Value::Object(figures.into_iter().collect()));
-            *bill = reply;
-        }
+    pub fn take(&mut self) -> Arrivals {
+        std::mem::take(&mut self.arrivals)
     }
-}
 
-impl Listener for Drafts {
-    fn hear(&mut self, event: &Event) {
-        match event.detail {
-            Detail::Note(Note::Folder(folder)) => self.folder = Some(folder.clone()),
-            Detail::Note(Note::Usage { context: Some(context), .. }) => {
-                self.context = Some((event.step.session.as_deref().map(String::from), *context))
+    /// Moves what a step's events cannot say alone to the events that the API has it on.
+    fn complete_events(&mut self, step: &Step, events: &mut [Value]) {
+        match &step.kind {
+            StepKind::UsageReport(report) => self.contexts.extend(report.context.map(|it| (step.session.clone(), it))),
+            StepKind::ToolCall(_) if step.end.is_some() => {
+                if let Some(Context { used, size }) = self.contexts.remove(&step.session) {
+                    merge(&mut events[1], json!({"acp": {"context_used": used, "context_size": size}}));
+                }
             }
+            StepKind::Message(Role::Agent) => {
+                if let Some(last) = step.parent.as_ref().and_then(|turn| self.last_replies.get_mut(turn)) {
+                    *last = events.first().cloned();
+                }
+            }
+            StepKind::Turn(_) if step.end.is_none() => _ = self.last_replies.entry(step.id.clone()).or_default(),
+            StepKind::Turn(_) => {
+                self.contexts.remove(&step.session);
+                let for_spend = events.iter_mut().find(|event| event["event_type"] == "llm_response");
+                if let (Some(mut reply), Some(for_spend)) = (self.last_replies.remove(&step.id).flatten(), for_spend) {
+                    merge(&mut reply, spend_fields(step));
+                    *for_spend = reply;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Listener for TapeListener {
+    fn hear(&mut self, event: &StepUpdate) {
+        match event.detail {
             Detail::Message(_) if event.phase == Phase::Changed && !self.near_end => return,
             Detail::Request(request) if request.method == "initialize" => {
                 self.agent = event.peers.agent.name.clone().unwrap_or_default()
             }
+            // Until it is answered, it has no session to go to but another's.
+            Detail::Request(request)
+                if request.creates_session() && event.phase != Phase::Closed && self.has_session =>
+            {
+                return;
+            }
             _ => {}
         }
-        let Some(row) = Row::of(event, self.folder.as_deref()) else { return };
-        let id = |step| to_hex(&self.identity.id.span_id(step));
-        let (given, outcome) = content(event.detail, row.end.is_some());
-        let epoch = self.identity.started as i64;
-        let mut events = Step { row: &row, id: id(row.id), parent: row.parent.map(id), epoch, given, outcome }.events();
-        let turn = event.step.turn.as_ref().filter(|turn| turn.ended().is_none()).map(|turn| turn.id);
-        match &row.about {
-            About::Stderr => {
-                self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_LINES - 1));
-                return self.stderr.extend(events);
-            }
-            About::Connection(_) if events[0]["status"] == "error" => _ = events.splice(..0, self.stderr.drain(..)),
-            About::Message(Role::Agent) if turn.is_some() && row.parent == turn => {
-                self.replies.extend(turn.zip(events.first().cloned()))
-            }
-            About::Turn(_) if row.end.is_some() => self.bill(row.id, &mut events),
-            _ => {}
+        let Some(step) = self.reader.read(event) else { return };
+        self.has_session |= step.session.is_some();
+        for line in self.reader.stderr_before(&step) {
+            self.arrivals.add(line, StepBody::default());
         }
-        let has_ended = row.call().is_some() && row.end.is_some();
-        if let Some((_, context)) =
-            self.context.take_if(|(session, _)| *session == row.session && (has_ended || row.is_turn()))
-            && has_ended
-        {
-            merge(&mut events[1], json!({"acp": {"context_used": context.used, "context_size": context.size}}));
+        if let StepKind::ConnectionEnd(_) = step.kind {
+            return self.arrivals.add(step, StepBody::default());
         }
-        let session = event.step.root_session.as_deref();
-        events.into_iter().for_each(|event| self.draft(session.map(String::from), event));
+        let mut events = events_of(&step, body(event.detail, step.end.is_some()));
+        self.complete_events(&step, &mut events);
+        self.arrivals.add_events(step.session.as_deref(), events);
+        if step != self.last_step {
+            self.last_step = step.clone();
+            self.arrivals.add_step(step);
+        }
     }
 }
 
-/// What a step was given, and what came of it.
-fn content(detail: Detail, ended: bool) -> (Value, Value) {
+fn body(detail: Detail, ended: bool) -> StepBody {
     let parsed =
         |json: &Option<String>| json.as_deref().map(|json| serde_json::from_str(json).unwrap_or_else(|_| json!(json)));
     let prompt = |blocks: &Blocks| json!({"messages": [{"role": "user", "content": text(blocks)}]});
@@ -114,14 +114,17 @@ fn content(detail: Detail, ended: bool) -> (Value, Value) {
             let diffs = Some(Vec::from_iter(tool.content.diffs.iter().map(diff))).filter(|diffs| !diffs.is_empty());
             let given = json!({"arguments": arguments, "diffs": diffs, "locations": Some(&tool.locations).filter(|it| !it.is_empty())});
             let shown = ended.then(|| tool.result_text()).filter(|text| !text.is_empty());
-            return (
+            return StepBody {
                 given,
-                json!({"result": shown.map(Value::from).or_else(|| parsed(&tool.output).filter(|_| ended))}),
-            );
+                result: json!({"result": shown.map(Value::from).or_else(|| parsed(&tool.output).filter(|_| ended))}),
+            };
         }
         Detail::Request(request) => match &request.ask {
             Some(ask) => options(ask),
-            None => return (json!({"arguments": parsed(&request.params)}), json!({"result": parsed(&request.result)})),
+            None => {
+                let given = json!({"arguments": parsed(&request.params)});
+                return StepBody { given, result: json!({"result": parsed(&request.result)}) };
+            }
         },
         Detail::Message(message) => match message.role {
             Role::User => prompt(&message.blocks),
@@ -137,7 +140,7 @@ fn content(detail: Detail, ended: bool) -> (Value, Value) {
         }
         _ => Value::Null,
     };
-    (given, Value::Null)
+    StepBody { given, result: Value::Null }
 }
 
 /// With the text of attached files, so that search finds it.

@@ -1,9 +1,9 @@
 //! A tape that was sent to us. It goes into the folder, with its secrets replaced, and is read like any other.
 
 use super::failures;
-use super::filing::start_event_id;
-use super::reading::ABANDONED_AFTER;
-use crate::debugger::model::{Session, Time, now};
+use super::tape_import::ABANDONED_AFTER;
+use super::writer::start_event_id;
+use crate::debugger::events::{SessionRecord, Time, now};
 use crate::debugger::problem::{Problem, Result};
 use crate::debugger::store::{Connection, Store, Tx};
 use crate::platform;
@@ -27,7 +27,7 @@ pub enum Existing {
 }
 
 /// Returns the tape's sessions once it has been read.
-pub fn shelve(store: &Store, folder: &Path, bytes: &[u8], existing: Existing) -> Result<Vec<Session>> {
+pub fn store_upload(store: &Store, folder: &Path, bytes: &[u8], existing: Existing) -> Result<Vec<SessionRecord>> {
     let mut reader = Reader::new(Box::new(Cursor::new(bytes.to_vec())), now() as u64)
         .map_err(|error| Problem::invalid("body", &error.to_string()))?;
     let id = &mut reader.header.identity.id;

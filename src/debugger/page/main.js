@@ -1,22 +1,22 @@
 // Starts each view, and opens what the URL names.
 
-import { startConversation } from "./conversation.js";
-import { tell } from "./dialogs.js";
-import { byId, el, fill } from "./dom.js";
-import { startFindings } from "./findings.js";
-import { startHeader } from "./header.js";
-import { startInspector } from "./inspector.js";
-import { startKeys } from "./keys.js";
-import { keepPlace, readPlace } from "./place.js";
-import { openSession } from "./session.js";
-import { startSessions } from "./sessions.js";
-import { startGlance } from "./standing.js";
-import { state, update, watch } from "./state.js";
-import { startStrip } from "./strip.js";
-import { startTimeline } from "./timeline.js";
-import { setFilter, startToolbar } from "./toolbar.js";
-import { goTo } from "./travel.js";
-import { startTree } from "./tree.js";
+import { startConversation } from "./conversation/pane.js";
+import { tell } from "./app/dialogs.js";
+import { byId, el, fill } from "./app/dom.js";
+import { startFindings } from "./session/findings.js";
+import { startHeader } from "./session/header.js";
+import { startInspector } from "./inspector/pane.js";
+import { startKeys } from "./app/keys.js";
+import { keepPlace, readPlace } from "./app/url.js";
+import { openSession } from "./session/load.js";
+import { startSessions } from "./sidebar/sessions.js";
+import { startGlance } from "./inspector/state_tab.js";
+import { state, update, watch } from "./app/state.js";
+import { startStrip } from "./session/strip.js";
+import { startTimeline } from "./steps/timeline.js";
+import { setFilter, startToolbar } from "./session/toolbar.js";
+import { goTo } from "./session/travel.js";
+import { startTree } from "./steps/tree.js";
 
 const TICK_MS = 500;
 

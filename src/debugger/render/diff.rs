@@ -1,7 +1,7 @@
 //! An edit as numbered lines, with the words that changed marked.
 
 use crate::acp::CUT_MARK;
-use crate::debugger::model::{Fields, field};
+use crate::debugger::events::{Fields, field};
 use crate::wire::Json;
 use serde_json::{Value, json};
 use similar::{DiffTag, TextDiff};

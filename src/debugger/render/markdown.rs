@@ -1,6 +1,6 @@
 //! Markdown as a tree, in which a node is a string, or a list of an element's name and its children.
 
-use crate::debugger::model::{Fields, field};
+use crate::debugger::events::{Fields, field};
 use crate::wire::Json;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};

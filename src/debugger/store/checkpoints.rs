@@ -2,12 +2,12 @@
 
 use super::sql::Cell::{self, Blob, Int, Text};
 use super::{Tx, deflate, inflate};
-use crate::debugger::model::{Checkpoint, Fields, Session, checked};
+use crate::debugger::events::{Checkpoint, Fields, SessionRecord, checked};
 use crate::debugger::problem::Result;
 
 impl Tx<'_> {
     /// One whose id is stored already changes nothing.
-    pub fn put_checkpoint(&self, session: &mut Session, checkpoint: &Checkpoint) -> Result<()> {
+    pub fn put_checkpoint(&self, session: &mut SessionRecord, checkpoint: &Checkpoint) -> Result<()> {
         session.revision += 1;
         session.updated_at = session.updated_at.max(checkpoint.time);
         self.0.run(
@@ -23,14 +23,14 @@ impl Tx<'_> {
     }
 
     /// Those stored after a revision, in order of time, each with its own.
-    pub fn checkpoints(&self, session: &Session, after: i64) -> Result<Vec<(i64, Checkpoint)>> {
+    pub fn checkpoints(&self, session: &SessionRecord, after: i64) -> Result<Vec<(i64, Checkpoint)>> {
         let select =
             "SELECT revision, doc FROM checkpoints WHERE session = ?1 AND revision > ?2 ORDER BY time, revision";
         self.0.all(select, &[Int(session.key), Int(after)], read)
     }
 
     /// The session that has a checkpoint of this id, sent or derived.
-    pub fn session_of_checkpoint(&self, id: &str) -> Result<Option<Session>> {
+    pub fn session_of_checkpoint(&self, id: &str) -> Result<Option<SessionRecord>> {
         let select = "SELECT session FROM checkpoints WHERE id = ?1 \
                       UNION ALL SELECT session FROM events WHERE id = ?1 AND type = 'checkpoint' LIMIT 1";
         self.0.int(select, &[Text(id)])?.map_or(Ok(None), |key| self.session_by_key(key))

@@ -2,7 +2,7 @@
 
 use super::Tx;
 use super::sql::Cell::{self, Int, Text};
-use crate::debugger::model::{Session, Time};
+use crate::debugger::events::{SessionRecord, Time};
 use crate::debugger::problem::Result;
 
 #[derive(Clone, Default)]
@@ -29,13 +29,13 @@ impl Tx<'_> {
     }
 
     /// The connection that an event came by.
-    pub fn connection_of(&self, session: &Session, event: &str) -> Result<Option<Connection>> {
+    pub fn connection_of(&self, session: &SessionRecord, event: &str) -> Result<Option<Connection>> {
         let select = format!("{SELECT} WHERE id = (SELECT origin FROM events WHERE session = ?1 AND id = ?2)");
         self.0.one(&select, &[Int(session.key), Text(event)], read)
     }
 
     /// The sessions of an origin that have not been deleted.
-    pub fn sessions_of(&self, origin: &str) -> Result<Vec<Session>> {
+    pub fn sessions_of(&self, origin: &str) -> Result<Vec<SessionRecord>> {
         self.links(origin)?.into_iter().filter_map(|(_, key)| self.session_by_key(key).transpose()).collect()
     }
 
@@ -50,6 +50,10 @@ impl Tx<'_> {
     pub fn has_event(&self, id: &str) -> Result<bool> {
         let select = "SELECT key FROM events WHERE session IN (SELECT key FROM sessions) AND id = ?1 LIMIT 1";
         Ok(self.0.int(select, &[Text(id)])?.is_some())
+    }
+
+    pub fn session_has_event(&self, session: i64, id: &str) -> Result<bool> {
+        Ok(self.0.int("SELECT key FROM events WHERE session = ?1 AND id = ?2", &[Int(session), Text(id)])?.is_some())
     }
 
     pub fn unclosed_tapes(&self) -> Result<Vec<Connection>> {

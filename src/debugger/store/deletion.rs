@@ -2,7 +2,7 @@
 
 use super::sql::Cell::Int;
 use super::{Store, Tx};
-use crate::debugger::model::Time;
+use crate::debugger::events::Time;
 use crate::debugger::problem::{Result, report};
 
 /// How many events one transaction deletes, when the disk has no room to log the deletion of all.
@@ -96,7 +96,7 @@ impl Tx<'_> {
         Ok(done)
     }
 
-    /// Deletes up to `limit` events and as many checkpoints. Returns how many went.
+    /// Deletes up to `limit` events and as many checkpoints and rows of steps. Returns how many went.
     fn delete_some_contents(&self, session: i64, limit: i64) -> Result<usize> {
         let cells = [Int(session), Int(limit)];
         let delete =
@@ -108,6 +108,9 @@ impl Tx<'_> {
         let delete = "DELETE FROM checkpoints WHERE session = ?1 \
                       AND id IN (SELECT id FROM checkpoints WHERE session = ?1 LIMIT ?2) RETURNING session";
         let checkpoints = self.0.all(delete, &cells, |_| Ok(()))?;
-        Ok(events.len() + checkpoints.len())
+        let delete = "DELETE FROM steps WHERE session = ?1 \
+                      AND revision IN (SELECT revision FROM steps WHERE session = ?1 LIMIT ?2) RETURNING session";
+        let steps = self.0.all(delete, &cells, |_| Ok(()))?;
+        Ok(events.len() + checkpoints.len() + steps.len())
     }
 }

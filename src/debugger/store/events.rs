@@ -2,8 +2,10 @@
 
 use super::sql::Cell::{self, Blob, Int, Text};
 use super::{Tx, deflate, inflate, search};
-use crate::debugger::model::{Event, Session, Stored, Time};
+use crate::debugger::events::{Event, SessionRecord, StoredEvent, Time};
 use crate::debugger::problem::{Problem, Result};
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 /// What to do with an event whose id is stored already.
 #[derive(Clone, Copy, PartialEq)]
@@ -13,61 +15,111 @@ pub enum Repeat {
 }
 
 #[derive(Clone, Copy)]
-pub struct Selection<'a> {
+pub struct EventQuery<'a> {
     pub kind: Option<&'a str>,
     pub whole: bool,
     pub limit: i64,
     pub offset: i64,
 }
 
-impl Selection<'_> {
-    pub const HEADS: Selection<'static> = Selection { kind: None, whole: false, limit: i64::MAX, offset: 0 };
+impl EventQuery<'_> {
+    pub const HEADS: EventQuery<'static> = EventQuery { kind: None, whole: false, limit: i64::MAX, offset: 0 };
 }
 
 /// An event as the stream needs it.
-pub struct Change {
-    pub event: Stored,
+pub struct EventChange {
+    pub event: StoredEvent,
     pub revision: i64,
     pub is_new: bool,
 }
 
+#[derive(Clone, Copy)]
+pub struct EventOrigin<'a> {
+    /// The connection or trace that it comes from.
+    pub id: &'a str,
+    /// Its step is stored too.
+    pub has_step: bool,
+}
+
+impl EventOrigin<'_> {
+    /// The events API, or an import.
+    pub const POSTED: EventOrigin<'static> = EventOrigin { id: "", has_step: false };
+}
+
+/// An event without its content.
+pub struct ListedEvent {
+    pub key: i64,
+    pub id: String,
+    pub time: Time,
+    pub has_failed: bool,
+    pub is_checkpoint: bool,
+}
+
+/// An event that is to be read into a step.
+pub struct EventRow<'a> {
+    pub head: &'a str,
+    body: Cell<'a>,
+    pub time: Time,
+    pub sequence: i64,
+    /// The revision at which it was first stored.
+    pub born: i64,
+}
+
+impl EventRow<'_> {
+    pub fn whole(&self) -> Result<String> {
+        if let Blob(body) = self.body { inflate(body) } else { Ok(self.head.into()) }
+    }
+}
+
+type EachEvent<'a> = &'a mut dyn FnMut(StoredEvent) -> Result<()>;
+
 impl Tx<'_> {
-    /// `origin` is the connection or trace that it comes from, if any.
-    pub fn put_event(&self, session: &mut Session, event: &Event, origin: &str, repeat: Repeat) -> Result<()> {
+    /// Returns whether anything changed.
+    pub fn put_event(
+        &self,
+        session: &mut SessionRecord,
+        event: &Event,
+        origin: EventOrigin,
+        repeat: Repeat,
+    ) -> Result<bool> {
         let body = event.whole.as_deref().map(deflate);
         let stored = (event, body.as_deref());
         // Most are new, and for those this is the only statement.
         if self.insert_event(session, stored, origin, (session.last_sequence + 1, session.revision + 1))? {
             session.last_sequence += 1;
-            return Ok(());
+            return Ok(true);
         } else if repeat == Repeat::Ignore {
-            return Ok(());
+            return Ok(false);
         }
-        let known = "SELECT sequence, head, body, key, born, origin FROM events WHERE session = ?1 AND id = ?2";
-        let known = self.0.one(known, &[Int(session.key), Text(&event.id)], |row| {
-            Ok((read(row)?, row[3].int(), row[4].int(), row[5].text() == origin))
+        let select =
+            "SELECT sequence, head, body, key, born, origin, has_step FROM events WHERE session = ?1 AND id = ?2";
+        let known = self.0.one(select, &[Int(session.key), Text(&event.id)], |row| {
+            let is_same_origin = row[5].text() == origin.id && (row[6].int() == 1) == origin.has_step;
+            Ok((read(row)?, row[3].int(), row[4].int(), is_same_origin))
         })?;
-        // One that was imported has no origin, and gains its tape's when that is read.
-        if let Some((old, key, born, _)) =
-            known.filter(|(old, .., same_origin)| !same_origin || old.text != event.text())
-        {
-            self.remove(session, key, &old)?;
-            self.insert_event(session, stored, origin, (old.sequence, born))?;
+        let Some((old, key, born, is_same_origin)) = known else { return Ok(false) };
+        if is_same_origin && old.text == event.text() {
+            return Ok(false);
         }
-        Ok(())
+        self.remove(session, key, &old)?;
+        // One that was imported has no origin, and gains its tape's when that is read.
+        if !is_same_origin {
+            session.note_removal();
+        }
+        self.insert_event(session, stored, origin, (old.sequence, born))
     }
 
     /// Returns false, with nothing changed, if its id is taken.
     fn insert_event(
         &self,
-        session: &mut Session,
+        session: &mut SessionRecord,
         (event, body): (&Event, Option<&[u8]>),
-        origin: &str,
+        origin: EventOrigin,
         (sequence, born): (i64, i64),
     ) -> Result<bool> {
         let key = self.0.insert(
-            "INSERT INTO events (session, id, sequence, born, revision, time, type, origin, signature, head, body) \
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (session, id) DO NOTHING",
+            "INSERT INTO events (session, id, sequence, born, revision, time, type, origin, signature, head, body, has_step) \
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) ON CONFLICT (session, id) DO NOTHING",
             &[
                 Int(session.key),
                 Text(&event.id),
@@ -76,79 +128,140 @@ impl Tx<'_> {
                 Int(session.revision + 1),
                 Int(event.time),
                 Text(&event.kind),
-                Text(origin),
+                Text(origin.id),
                 Cell::or_null(event.signature.map(Int)),
                 Text(&event.head),
                 Cell::or_null(body.map(Blob)),
+                Int(origin.has_step.into()),
             ],
         )?;
         let Some(key) = key else { return Ok(false) };
         session.revision += 1;
+        session.all_events_have_steps &= origin.has_step;
         session.take(event);
         self.0.index(key, &search::terms_of(session, event)).map(|()| true)
     }
 
     /// Removes and returns what came from one origin.
-    pub fn take_events(&self, session: &mut Session, origin: &str) -> Result<Vec<Stored>> {
+    pub fn take_events(&self, session: &mut SessionRecord, origin: &str) -> Result<Vec<StoredEvent>> {
         let select =
             "SELECT sequence, head, body, key FROM events WHERE session = ?1 AND origin = ?2 ORDER BY sequence";
         let found = self.0.all(select, &[Int(session.key), Text(origin)], |row| Ok((read(row)?, row[3].int())))?;
         found.into_iter().map(|(event, key)| self.remove(session, key, &event).map(|()| event)).collect()
     }
 
-    fn remove(&self, session: &mut Session, key: i64, event: &Stored) -> Result<()> {
+    fn remove(&self, session: &mut SessionRecord, key: i64, event: &StoredEvent) -> Result<()> {
         session.count(&Event::of_text(&event.text)?, -1);
         self.0.index(key, "")?;
         self.0.run("DELETE FROM events WHERE key = ?1", &[Int(key)])
     }
 
     /// In order of time, and then of arrival.
-    pub fn events(
-        &self,
-        session: &Session,
-        Selection { kind, whole, limit, offset }: Selection,
-    ) -> Result<Vec<Stored>> {
+    pub fn each_event(&self, session: &SessionRecord, selection: EventQuery, each: EachEvent) -> Result<()> {
+        let EventQuery { kind, whole, limit, offset } = selection;
         let select = format!(
             "SELECT sequence, head, {} FROM events WHERE session = ?1 AND (?2 = '' OR type = ?2) \
              ORDER BY time, sequence LIMIT ?3 OFFSET ?4",
             if whole { "body" } else { "NULL" }
         );
-        self.0.all(&select, &[Int(session.key), Text(kind.unwrap_or_default()), Int(limit), Int(offset)], read)
+        let cells = [Int(session.key), Text(kind.unwrap_or_default()), Int(limit), Int(offset)];
+        self.0.query(&select, &cells, &mut |row| each(read(row)?))
     }
 
-    pub fn event(&self, session: &Session, id: &str) -> Result<Stored> {
+    /// In the order of `each_event`.
+    pub fn list_events(&self, session: &SessionRecord) -> Result<Vec<ListedEvent>> {
+        let select = "SELECT key, id, time, signature, type FROM events WHERE session = ?1 ORDER BY time, sequence";
+        self.0.all(select, &[Int(session.key)], |row| {
+            Ok(ListedEvent {
+                key: row[0].int(),
+                id: row[1].text().into(),
+                time: row[2].int(),
+                has_failed: !matches!(row[3], Cell::Null),
+                is_checkpoint: row[4].text() == "checkpoint",
+            })
+        })
+    }
+
+    /// The heads of the events with these keys, in that order.
+    pub fn each_head(&self, keys: impl Iterator<Item = i64>, each: EachEvent) -> Result<()> {
+        const AT_ONCE: usize = 200;
+        let places = Vec::from_iter((1..=AT_ONCE).map(|nth| format!("?{nth}"))).join(", ");
+        let select = format!("SELECT sequence, head, NULL, key FROM events WHERE key IN ({places})");
+        for wanted in Vec::from_iter(keys).chunks(AT_ONCE) {
+            let cells = Vec::from_iter(wanted.iter().cycle().take(AT_ONCE).map(|key| Int(*key)));
+            let found = self.0.all(&select, &cells, |row| Ok((row[3].int(), read(row)?)))?;
+            let mut found = HashMap::<i64, StoredEvent>::from_iter(found);
+            wanted.iter().filter_map(|key| found.remove(key)).try_for_each(&mut *each)?;
+        }
+        Ok(())
+    }
+
+    /// Those that changed after a revision, in the order of `each_event`.
+    pub fn events_without_steps(
+        &self,
+        session: &SessionRecord,
+        revision: i64,
+        each: &mut dyn FnMut(EventRow) -> Result<()>,
+    ) -> Result<()> {
+        // For the news alone, `+ 0` keeps the planner from walking the whole session in order.
+        let order = if revision == 0 { "time" } else { "time + 0" };
+        let select = format!(
+            "SELECT head, body, time, sequence, born FROM events WHERE session = ?1 AND revision > ?2 AND has_step = 0 \
+             ORDER BY {order}, sequence"
+        );
+        self.0.query(&select, &[Int(session.key), Int(revision)], &mut |row| {
+            each(EventRow {
+                head: row[0].text(),
+                body: row[1],
+                time: row[2].int(),
+                sequence: row[3].int(),
+                born: row[4].int(),
+            })
+        })
+    }
+
+    pub fn event(&self, session: &SessionRecord, id: &str) -> Result<StoredEvent> {
         let select = "SELECT sequence, head, body FROM events WHERE session = ?1 AND id = ?2";
         self.0.one(select, &[Int(session.key), Text(id)], read)?.ok_or_else(|| Problem::missing("event", id))
     }
 
-    pub fn find_head(&self, session: &Session, id: &str) -> Result<Option<Stored>> {
+    pub fn find_head(&self, session: &SessionRecord, id: &str) -> Result<Option<StoredEvent>> {
         let select = "SELECT sequence, head, NULL FROM events WHERE session = ?1 AND id = ?2";
         self.0.one(select, &[Int(session.key), Text(id)], read)
     }
 
     /// The heads of what came from one origin, between two times.
-    pub fn events_during(&self, session: &Session, origin: &str, (from, to): (Time, Time)) -> Result<Vec<Stored>> {
-        let select = "SELECT sequence, head, NULL FROM events \
-                      WHERE session = ?1 AND time BETWEEN ?2 AND ?3 AND origin = ?4 ORDER BY time, sequence";
-        self.0.all(select, &[Int(session.key), Int(from), Int(to), Text(origin)], read)
+    pub fn events_during(
+        &self,
+        session: &SessionRecord,
+        origin: &str,
+        during: &RangeInclusive<Time>,
+        only_failures: bool,
+    ) -> Result<Vec<StoredEvent>> {
+        let select = format!(
+            "SELECT sequence, head, NULL FROM events \
+             WHERE session = ?1 AND time BETWEEN ?2 AND ?3 AND origin = ?4 {} ORDER BY time, sequence",
+            if only_failures { "AND signature IS NOT NULL" } else { "" }
+        );
+        self.0.all(&select, &[Int(session.key), Int(*during.start()), Int(*during.end()), Text(origin)], read)
     }
 
     /// The revision at which an event was first stored.
-    pub fn born(&self, session: &Session, id: &str) -> Result<Option<i64>> {
+    pub fn born(&self, session: &SessionRecord, id: &str) -> Result<Option<i64>> {
         self.0.int("SELECT born FROM events WHERE session = ?1 AND id = ?2", &[Int(session.key), Text(id)])
     }
 
-    pub fn changes(&self, session: &Session, after: i64, limit: i64) -> Result<Vec<Change>> {
+    pub fn changes(&self, session: &SessionRecord, after: i64, limit: i64) -> Result<Vec<EventChange>> {
         let select = "SELECT sequence, head, NULL, revision, born FROM events WHERE session = ?1 AND revision > ?2 \
                       ORDER BY revision LIMIT ?3";
         let change = |row: &[Cell]| {
-            Ok(Change { event: read(row)?, revision: row[3].int(), is_new: row[3].int() == row[4].int() })
+            Ok(EventChange { event: read(row)?, revision: row[3].int(), is_new: row[3].int() == row[4].int() })
         };
         self.0.all(select, &[Int(session.key), Int(after), Int(limit)], change)
     }
 
     /// The latest such failures in other sessions up to a time, each with its session's key.
-    pub fn failures(&self, signature: i64, other_than: &Session, until: Time) -> Result<Vec<(i64, Stored)>> {
+    pub fn failures(&self, signature: i64, other_than: &SessionRecord, until: Time) -> Result<Vec<(i64, StoredEvent)>> {
         let select = "SELECT sequence, head, NULL, session FROM events \
                       WHERE signature = ?1 AND time <= ?2 AND session <> ?3 ORDER BY time DESC LIMIT 1000";
         self.0.all(select, &[Int(signature), Int(until), Int(other_than.key)], |row| Ok((row[3].int(), read(row)?)))
@@ -156,7 +269,7 @@ impl Tx<'_> {
 }
 
 /// Reads a row that begins with the sequence, the head and the body.
-pub(super) fn read(row: &[Cell]) -> Result<Stored> {
+pub(super) fn read(row: &[Cell]) -> Result<StoredEvent> {
     let text = if let Blob(body) = row[2] { inflate(body)? } else { row[1].text().into() };
-    Ok(Stored { sequence: row[0].int(), text })
+    Ok(StoredEvent { sequence: row[0].int(), text })
 }

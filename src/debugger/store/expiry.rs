@@ -2,7 +2,7 @@
 
 use super::Tx;
 use super::sql::Cell::{Int, Text};
-use crate::debugger::model::Time;
+use crate::debugger::events::Time;
 use crate::debugger::problem::Result;
 
 pub struct Kept {
@@ -19,11 +19,12 @@ impl Tx<'_> {
         })
     }
 
-    /// The bytes of a session's own record, its events and its checkpoints, as they are stored.
+    /// The bytes of a session's own record, its steps, events and its checkpoints, as they are stored.
     pub fn size(&self, session: i64) -> Result<i64> {
         let select = "SELECT CAST(sum(bytes) AS bigint) FROM (\
             SELECT octet_length(doc) AS bytes FROM sessions WHERE key = ?1 \
             UNION ALL SELECT octet_length(head) + coalesce(octet_length(body), 0) FROM events WHERE session = ?1 \
+            UNION ALL SELECT octet_length(list) FROM steps WHERE session = ?1 \
             UNION ALL SELECT octet_length(doc) FROM checkpoints WHERE session = ?1) AS parts";
         Ok(self.0.int(select, &[Int(session)])?.unwrap_or(0))
     }

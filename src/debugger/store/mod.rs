@@ -11,10 +11,11 @@ mod search;
 mod sessions;
 mod sql;
 mod sqlite;
+mod steps;
 
 pub use connections::Connection;
 pub use deletion::Deletion;
-pub use events::{Repeat, Selection};
+pub use events::{EventOrigin, EventQuery, ListedEvent, Repeat};
 #[cfg(feature = "postgres")]
 pub use postgres::Address;
 pub use search::Search;

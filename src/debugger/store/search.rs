@@ -3,7 +3,7 @@
 use super::sql::Cell::Int;
 use super::{Tx, events};
 use crate::acp::first_chars;
-use crate::debugger::model::{Event, Session, Stored};
+use crate::debugger::events::{Event, SessionRecord, StoredEvent};
 use crate::debugger::problem::Result;
 use crate::wire::{Json, to_hex};
 
@@ -18,7 +18,7 @@ const UNSEARCHED: [&str; 7] = ["id", "parent_id", "timestamp", "importance", "su
 
 pub struct Search<'a> {
     pub query: &'a str,
-    pub session: Option<&'a Session>,
+    pub session: Option<&'a SessionRecord>,
     pub kind: Option<&'a str>,
     pub limit: usize,
     pub offset: usize,
@@ -26,7 +26,7 @@ pub struct Search<'a> {
 
 impl Tx<'_> {
     /// A page of events with their sessions' ids, the last stored first, and how many match.
-    pub fn search(&self, search: &Search) -> Result<(Vec<(String, Stored)>, usize)> {
+    pub fn search(&self, search: &Search) -> Result<(Vec<(String, StoredEvent)>, usize)> {
         let mut terms = Vec::new();
         cut(&search.query.to_lowercase(), &mut |term| terms.push(term.to_owned()));
         if terms.is_empty() && !search.query.trim().is_empty() {
@@ -52,7 +52,7 @@ impl Tx<'_> {
 }
 
 /// With spaces between. The session and the type are terms too, so that the index can filter by them.
-pub(super) fn terms_of(session: &Session, event: &Event) -> String {
+pub(super) fn terms_of(session: &SessionRecord, event: &Event) -> String {
     let mut terms = format!("{} {}", session_term(session), kind_term(&event.kind));
     Json::parse(event.text()).unwrap_or_default().for_each(&mut |key, value| {
         if !UNSEARCHED.contains(&&*key) {
@@ -90,7 +90,7 @@ fn without_colours(text: &str) -> String {
 }
 
 /// No text gives a term that begins with a symbol and goes on.
-fn session_term(session: &Session) -> String {
+fn session_term(session: &SessionRecord) -> String {
     format!("§{}", session.key)
 }
 

@@ -2,7 +2,7 @@
 
 use super::sql::Cell::{self, Int, Real, Text};
 use super::{Tx, damaged};
-use crate::debugger::model::{Session, Time};
+use crate::debugger::events::{SessionRecord, Time};
 use crate::debugger::problem::{Problem, Result, report};
 use crate::wire::quote;
 
@@ -25,7 +25,7 @@ pub struct SessionFilter<'a> {
 }
 
 pub struct SessionPage {
-    pub sessions: Vec<Session>,
+    pub sessions: Vec<SessionRecord>,
     /// The ids of those that belong on this page, and whose records are damaged.
     pub unreadable: Vec<String>,
     /// How many match in all.
@@ -37,19 +37,19 @@ impl Tx<'_> {
         self.0.int("SELECT key FROM sessions WHERE id = ?1", &[Text(id)])
     }
 
-    pub fn find_session(&self, id: &str) -> Result<Option<Session>> {
+    pub fn find_session(&self, id: &str) -> Result<Option<SessionRecord>> {
         self.0.one("SELECT key, doc FROM sessions WHERE id = ?1", &[Text(id)], read)
     }
 
-    pub fn session(&self, id: &str) -> Result<Session> {
+    pub fn session(&self, id: &str) -> Result<SessionRecord> {
         self.find_session(id)?.ok_or_else(|| Problem::missing("session", id))
     }
 
-    pub fn session_by_key(&self, key: i64) -> Result<Option<Session>> {
+    pub fn session_by_key(&self, key: i64) -> Result<Option<SessionRecord>> {
         self.0.one("SELECT key, doc FROM sessions WHERE key = ?1", &[Int(key)], read)
     }
 
-    pub fn save_session(&self, session: &mut Session) -> Result<()> {
+    pub fn save_session(&self, session: &mut SessionRecord) -> Result<()> {
         let (doc, counters) = (serde_json::to_string(session).map_err(damaged)?, session.counters());
         let tags = String::from_iter(session.tags.iter().map(|tag| tag_mark(tag)));
         let cells = [
@@ -121,8 +121,8 @@ fn tag_mark(tag: &str) -> String {
     format!("\n{}", quote(tag))
 }
 
-fn read(row: &[Cell]) -> Result<Session> {
-    let mut session: Session = serde_json::from_str(row[1].text()).map_err(damaged)?;
+fn read(row: &[Cell]) -> Result<SessionRecord> {
+    let mut session: SessionRecord = serde_json::from_str(row[1].text()).map_err(damaged)?;
     session.key = row[0].int();
     Ok(session)
 }

@@ -1,16 +1,16 @@
 //! Plays one side of a tape against a live peer. Only the decisions are here: lines and the time go in, lines come out.
 
-mod activity;
+mod memory_tape;
+mod open_requests;
 mod renames;
 mod replay;
 mod rerun;
 mod script;
-mod take;
 
+pub use memory_tape::MemoryTape;
 pub use replay::Replay;
 pub use rerun::{Rerun, RerunOptions};
 pub use script::Script;
-pub use take::Take;
 
 use crate::wire::{Json, Micros, quote};
 

@@ -1,6 +1,6 @@
 //! A whole tape in memory, with each answer tied to its request and each line to the request that caused it.
 
-use super::activity::{Activity, Id, id_of, session_of};
+use super::open_requests::{Id, OpenRequests, id_of, session_of};
 use super::{CANCEL, PROMPT, opens_session};
 use crate::tape::Reader;
 use crate::wire::{self, Entry, Json, Message, Micros, Record, Side};
@@ -9,7 +9,7 @@ use std::io;
 
 #[derive(Default)]
 pub struct Script {
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<ScriptLine>,
     /// When the client hung up, or else when the tape ends.
     pub(super) end: Micros,
     /// The status of an agent that failed before anybody told it to go, and the request that it was working on.
@@ -18,7 +18,7 @@ pub struct Script {
 }
 
 /// One message, or one line of noise.
-pub(super) struct Step {
+pub(super) struct ScriptLine {
     pub t: Micros,
     pub from: Side,
     /// As it crossed the wire, with its line end.
@@ -34,7 +34,7 @@ pub(super) struct Step {
     pub cause: Option<usize>,
 }
 
-impl Step {
+impl ScriptLine {
     pub fn json(&self) -> Json<'_> {
         Json::parse(&self.text).unwrap_or_default()
     }
@@ -54,7 +54,7 @@ impl Step {
 
 impl Script {
     pub fn read(tape: &mut Reader) -> io::Result<Script> {
-        let mut draft = Draft::default();
+        let mut draft = ScriptBuilder::default();
         while tape.next(|record, text| draft.record(record, text))?.is_some() {}
         Ok(Script { is_v2: draft.activity.is_v2, ..draft.script })
     }
@@ -65,7 +65,7 @@ impl Script {
         openings.filter_map(|step| step.json().at(&["params", "cwd"]).str().map(String::from))
     }
 
-    pub(super) fn answer(&self, request: usize) -> Option<&Step> {
+    pub(super) fn answer(&self, request: usize) -> Option<&ScriptLine> {
         self.steps[request].partner.map(|answer| &self.steps[answer])
     }
 
@@ -86,9 +86,9 @@ impl Script {
 }
 
 #[derive(Default)]
-struct Draft {
+struct ScriptBuilder {
     script: Script,
-    activity: Activity,
+    activity: OpenRequests,
     agent_requests: HashMap<Id, usize>,
     latest_request: Option<usize>,
     /// For each session, its last prompt or else the request that opened it.
@@ -96,7 +96,7 @@ struct Draft {
     hung_up: bool,
 }
 
-impl Draft {
+impl ScriptBuilder {
     fn record(&mut self, Record { t, entry }: Record, text: &str) {
         if !self.hung_up {
             self.script.end = t;
@@ -120,7 +120,17 @@ impl Draft {
         match &mut self.script.steps[first..] {
             [] => {
                 let (text, method, session, partner) = Default::default();
-                self.script.steps.push(Step { t, from, line, text, method, has_id: false, session, partner, cause });
+                self.script.steps.push(ScriptLine {
+                    t,
+                    from,
+                    line,
+                    text,
+                    method,
+                    has_id: false,
+                    session,
+                    partner,
+                    cause,
+                });
             }
             [only] => only.line = line,
             // The members of a batch go their own ways.
@@ -164,7 +174,7 @@ impl Draft {
             self.script.steps[request].partner = Some(index);
         }
         let (line, text, method) = (Vec::new(), message.json().raw().to_owned(), method.map(String::from));
-        self.script.steps.push(Step { t, from, line, text, method, has_id, session, partner, cause });
+        self.script.steps.push(ScriptLine { t, from, line, text, method, has_id, session, partner, cause });
     }
 
     /// The wire does not say what an update is in reply to, so this is the likeliest request.

@@ -110,9 +110,15 @@ fn markdown_and_diffs_come_as_data() {
 #[test]
 fn each_of_the_pages_files_is_served_without_a_key() {
     let it = Debugger::start_with(bare(DEBUGGER).env("ACPSCOPE_API_KEY", "sesame"));
-    for file in fs::read_dir("src/debugger/page").unwrap() {
-        let path = format!("/page/{}", file.unwrap().file_name().display());
-        assert_eq!(it.send("GET", &path, &[], b"").0, 200, "{path}");
+    let mut paths = vec![std::path::PathBuf::from("src/debugger/page")];
+    while let Some(path) = paths.pop() {
+        match fs::read_dir(&path) {
+            Ok(entries) => paths.extend(entries.map(|entry| entry.unwrap().path())),
+            Err(_) => {
+                let url = format!("/{}", path.strip_prefix("src/debugger").unwrap().display());
+                assert_eq!(it.send("GET", &url, &[], b"").0, 200, "{url}");
+            }
+        }
     }
     assert_eq!(
         ["/", "/page/../api/sessions", "/openapi.json"].map(|path| it.send("GET", path, &[], b"").0),

@@ -1,4 +1,4 @@
-//! In any conversation each step closes once, the spans make a sound tree, and the story tells each turn and call once.
+//! In any conversation each step closes once, the spans make a sound tree, and each turn and call is listed once.
 //! With `SHOW_TAPE=1` it prints each input as an inline tape, ready for `tests/core`.
 #![no_main]
 
@@ -11,7 +11,7 @@ mod harness;
 mod tree;
 
 use acpscope::conversation::{Conversation, Options};
-use acpscope::story::Story;
+use acpscope::session::TurnCollector;
 use acpscope::tape::Reader;
 use acpscope::wire::{Entry, Json};
 use arbitrary::Unstructured;
@@ -37,7 +37,7 @@ libfuzzer_sys::fuzz_target!(init: LazyLock::force(&FIXTURES), |input: &[u8]| {
         eprintln!("v{version}:\n{lines}");
     }
     any_order::check_tape(|| Tape::version(version, &lines));
-    check_story(Tape::version(version, &lines).reader, eager);
+    check_turns(Tape::version(version, &lines).reader, eager);
 });
 
 fn conversation(input: &mut Unstructured) -> String {
@@ -83,24 +83,25 @@ fn with_another_value(line: &str, below: &mut dyn FnMut(usize) -> usize) -> Stri
     [&line[..start], others[below(others.len())], &line[start + old.raw().len()..]].concat()
 }
 
-fn check_story(mut reader: Reader, eager: bool) {
-    let mut core = Conversation::new(Options::new(true, None), Story::default());
-    let mut chapters = Vec::new();
+fn check_turns(mut reader: Reader, eager: bool) {
+    let identity = reader.header.identity.clone();
+    let mut core = Conversation::new(Options::new(true, None), TurnCollector::new(identity.clone()));
+    let mut turns = Vec::new();
     while reader.next(|record, text| core.feed(record, text)).unwrap().is_some() {
-        chapters.extend(std::iter::from_fn(|| core.listener().next_chapter(eager)));
+        turns.extend(std::iter::from_fn(|| core.listener().next_turn(eager)));
     }
     core.close(0);
-    let (now, mut story) = (core.now().t, core.into_listener());
-    assert!(story.at_work().is_none(), "a step is open after the end");
-    chapters.extend(std::iter::from_fn(|| story.last_chapter()));
-    let mut told = BTreeSet::new();
-    for chapter in &chapters {
-        let (start, end) = chapter.extent(now);
-        assert!(start <= end && end <= now, "a chapter lasts from {start} to {end}");
-        for row in chapter.turn.iter().chain(chapter.tools().map(|(row, _)| row)) {
-            assert!(row.end.is_none() || told.insert(row.id), "told twice: {row:?}");
-            assert!(eager || row.end.is_some(), "told before its end: {row:?}");
+    let (now, mut collector) = (identity.started + core.now().t, core.into_listener());
+    assert!(collector.at_work().is_none(), "a step is open after the end");
+    turns.extend(std::iter::from_fn(|| collector.remaining_turn()));
+    let mut listed = BTreeSet::new();
+    for turn in &turns {
+        let extent = turn.extent(now);
+        assert!(extent.start <= extent.end && extent.end <= now, "a turn lasts {extent:?}");
+        for step in turn.root().into_iter().chain(turn.tool_calls().map(|(step, _)| step)) {
+            assert!(step.end.is_none() || listed.insert(&step.id), "listed twice: {step:?}");
+            assert!(eager || step.end.is_some(), "listed before its end: {step:?}");
         }
-        assert!(chapter.steps().all(|row| !row.is_turn()), "a turn is told as a step");
+        assert!(turn.inner_steps().iter().all(|step| !step.is_turn()), "a turn is listed inside another");
     }
 }

@@ -2,7 +2,7 @@
 //! window, and only status 0 is a success. The server is a list of frames in memory.
 #![no_main]
 
-use acpscope::otlp::{Connection, Signal};
+use acpscope::otlp::{Http2Connection, Signal};
 use arbitrary::Arbitrary;
 use ringline_h2::HeaderField;
 use std::cell::RefCell;
@@ -36,7 +36,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Frame>)| {
     let said = [Frame::Setting(3, 100)].iter().chain(&script).flat_map(Frame::bytes).collect::<Vec<_>>();
     let heard = Rc::default();
     let server = Server { said: Cursor::new(said.clone()), heard: Rc::clone(&heard) };
-    let mut connection = Connection::open(Box::new(server)).expect("the first frame is sound");
+    let mut connection = Http2Connection::open(Box::new(server)).expect("the first frame is sound");
     let headers = [(":method", "POST"), (":scheme", "http"), (":path", "/")];
     let headers = headers.map(|(name, value)| HeaderField::new(name, value));
     for _ in 0..3 {

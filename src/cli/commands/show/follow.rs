@@ -1,24 +1,22 @@
 //! Reading a tape while it is recorded.
 
 use crate::cli::Stop;
-use crate::cli::commands::telling::Telling;
-use crate::cli::commands::terminal::{Terminal, fit};
-use crate::conversation::StepId;
-use crate::story::{About, Chapter, Row, words};
+use crate::cli::commands::tape_turns::TapeTurns;
+use crate::cli::commands::terminal::{Screen, fit};
+use crate::session::{Step, Turn, text};
 use crate::tape;
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
 
-/// Waits a moment for the tape to grow. Returns whether it may grow after that.
+/// Waits a moment for the tape to gstep. Returns whether it may grow after that.
 pub fn pause(path: &Path) -> bool {
     std::thread::sleep(Duration::from_millis(100));
     tape::is_live(path)
 }
 
-#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub enum Update {
-    Chapter(Chapter),
+    Turn(Turn),
     /// A line that names a step which is running.
     Progress(String),
 }
@@ -31,7 +29,7 @@ pub struct Follower {
 }
 
 struct ListedStep {
-    id: StepId,
+    order: u64,
     label: String,
 }
 
@@ -40,18 +38,18 @@ impl Follower {
         Follower { lists_steps, listed: None, status: String::new() }
     }
 
-    pub fn next(&mut self, tape: &mut Telling) -> Result<Option<Update>, Stop> {
+    pub fn next(&mut self, tape: &mut TapeTurns) -> Result<Option<Update>, Stop> {
         while tape.live {
             if tape.read_record()? {
-                let Some(chapter) = tape.story().next_chapter(true) else { continue };
+                let Some(turn) = tape.collector().next_turn(true) else { continue };
                 self.say(String::new());
-                return Ok(Some(Update::Chapter(chapter)));
+                return Ok(Some(Update::Turn(turn)));
             }
             let now = tape.now();
-            let at_work = tape.story().at_work();
+            let at_work = tape.collector().at_work();
             if !self.lists_steps {
                 let status =
-                    at_work.map(|row| format!("{} so far: {}", words::duration(row.duration(now)), row.label()));
+                    at_work.map(|step| format!("{} so far: {}", text::duration(step.duration(now)), step.label()));
                 self.say(status.unwrap_or("waiting for a prompt".into()));
             } else if let Some(line) = at_work.and_then(|step| self.list(step)) {
                 return Ok(Some(Update::Progress(line)));
@@ -59,27 +57,27 @@ impl Follower {
             tape.live = pause(&tape.path);
         }
         self.say(String::new());
-        Ok(tape.next_chapter()?.map(Update::Chapter))
+        Ok(tape.next_turn()?.map(Update::Turn))
     }
 
     /// The line for a step of a turn, if it is newer than the last one listed, or is that call under a new title.
-    fn list(&mut self, step: &Row) -> Option<String> {
+    fn list(&mut self, step: &Step) -> Option<String> {
         let (turn, label) = (step.turn?, step.label());
         if let Some(listed) = &self.listed {
-            let is_retitled = step.id == listed.id && label != listed.label && matches!(step.about, About::Tool(_));
-            if step.id <= listed.id && !is_retitled {
+            let is_retitled = step.order == listed.order && label != listed.label && step.agent_tool_call().is_some();
+            if step.order <= listed.order && !is_retitled {
                 return None;
             }
         }
         let line = format!("running in turn {turn}: #{} {label}", step.start.record);
-        self.listed = Some(ListedStep { id: step.id, label });
-        Some(fit(&line, Terminal::of_stdout().width) + "\n")
+        self.listed = Some(ListedStep { order: step.order, label });
+        Some(fit(&line, Screen::of_stdout().width) + "\n")
     }
 
     /// Keeps one line on the terminal that says what is open now.
     fn say(&mut self, status: String) {
         if status != self.status && std::io::stderr().is_terminal() {
-            let _ = write!(std::io::stderr(), "\r\x1b[K{}", fit(&status, Terminal::of_stdout().width - 1));
+            let _ = write!(std::io::stderr(), "\r\x1b[K{}", fit(&status, Screen::of_stdout().width - 1));
             self.status = status;
         }
     }

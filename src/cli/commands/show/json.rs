@@ -1,27 +1,30 @@
-//! A story for programs, written a turn at a time. `docs/tapes.md` describes it.
+//! A tape for programs, written a turn at a time. `docs/tapes.md` describes it.
 
 use super::View;
 use crate::acp::{Cost, Peer, Usage};
-use crate::cli::commands::telling::Telling;
+use crate::cli::commands::tape_turns::TapeTurns;
 use crate::log::printable;
-use crate::story::{About, Chapter, FileChange, Finding, ROWS_IN_A_TURN, Row, Totals};
+use crate::session::{FileChange, Finding, MAX_STEPS_IN_A_TURN, Step, Totals, Turn};
 use crate::wire::{Members, Micros, list, quote, to_hex};
 
 #[derive(Default)]
-pub struct Json {
+pub struct JsonView {
+    /// When the connection began, which `start_ms` counts from.
+    started: Micros,
     turns: u64,
     outside: Vec<String>,
 }
 
-impl View for Json {
-    fn begin(&mut self, tape: &mut Telling) -> String {
+impl View for JsonView {
+    fn begin(&mut self, tape: &mut TapeTurns) -> String {
         let peer = |peer: &Peer| {
             Members::default()
                 .put("name", string(peer.name.as_deref()))
                 .put("version", string(peer.version.as_deref()))
                 .to_string()
         };
-        let (peers, header) = (tape.story().peers.clone(), &tape.reader.header);
+        self.started = tape.started();
+        let (peers, header) = (tape.collector().peers.clone(), &tape.reader.header);
         let started = tape.reader.has_header.then(|| humantime::format_rfc3339_micros(header.started()).to_string());
         let opening = Members::default()
             .put("id", string(Some(&to_hex(&header.identity.id.0))))
@@ -34,10 +37,11 @@ impl View for Json {
         format!("{{{}", opening.inside())
     }
 
-    fn chapter(&mut self, chapter: &Chapter, now: Micros) -> String {
-        let Some(turn) = turn(chapter, now) else {
-            let room = ROWS_IN_A_TURN.saturating_sub(self.outside.len());
-            self.outside.extend(chapter.steps().take(room).map(|row| step(row, now)));
+    fn turn(&mut self, turn: &Turn, now: Micros) -> String {
+        let times = Times { started: self.started, now };
+        let Some(turn) = turn_json(turn, times) else {
+            let room = MAX_STEPS_IN_A_TURN.saturating_sub(self.outside.len());
+            self.outside.extend(turn.listed_steps().take(room).map(|step| step_json(step, times)));
             return String::new();
         };
         self.turns += 1;
@@ -53,31 +57,37 @@ impl View for Json {
     }
 }
 
-fn turn(chapter: &Chapter, now: Micros) -> Option<String> {
-    let (row, facts) = (chapter.turn.as_ref()?, chapter.facts()?);
-    let [user, tools, agent] = facts.split.millis().map(Some);
+#[derive(Clone, Copy)]
+struct Times {
+    started: Micros,
+    now: Micros,
+}
+
+fn turn_json(turn: &Turn, times: Times) -> Option<String> {
+    let (prompt, details) = (turn.root()?, turn.details()?);
+    let [user, tools, agent] = details.split.millis().map(Some);
     let time = Members::default().put("agent_ms", agent).put("tools_ms", tools).put("user_ms", user);
     let context =
-        facts.context.map(|context| Members::default().put("used", Some(context.used)).put("size", context.size));
-    let others = chapter.steps().filter(|row| !matches!(row.about, About::Tool(_)));
+        details.context.map(|context| Members::default().put("used", Some(context.used)).put("size", context.size));
+    let others = turn.listed_steps().filter(|step| step.agent_tool_call().is_none());
     let fields = Members::default()
-        .put("turn", row.turn)
-        .put("session_id", string(row.session.as_deref()))
-        .put("session_title", string(facts.session_title.as_deref()))
-        .put("prompt", string(Some(&row.title)));
-    let fields = outcome(fields, row, now)
-        .put("stop_reason", string(facts.stop_reason.as_deref()))
-        .put("first_token_ms", facts.first_token.map(|wait| wait / 1000))
-        .put("model", string(facts.model.as_deref()))
-        .put("mode", string(facts.mode.as_deref()))
-        .put("time", row.end.map(|_| time))
-        .put("usage", facts.usage.as_ref().map(usage))
-        .put("cost", facts.cost.as_ref().map(cost))
+        .put("turn", turn.number)
+        .put("session_id", string(prompt.session.as_deref()))
+        .put("session_title", string(details.session_title.as_deref()))
+        .put("prompt", string(Some(&prompt.title)));
+    let fields = outcome(fields, prompt, times)
+        .put("stop_reason", string(details.stop_reason.as_deref()))
+        .put("first_token_ms", details.first_token.map(|wait| wait / 1000))
+        .put("model", string(turn.model()))
+        .put("mode", string(details.mode.as_deref()))
+        .put("time", prompt.end.map(|_| time))
+        .put("usage", turn.usage().as_ref().map(usage))
+        .put("cost", turn.costs().iter().next().map(cost))
         .put("context", context)
-        .put("files", Some(list(chapter.files().iter().map(file))))
-        .put("tools", Some(list(chapter.tools().map(|(row, _)| step(row, now)))))
-        .put("steps", Some(list(others.map(|row| step(row, now)))))
-        .put("steps_omitted", Some(chapter.omitted).filter(|omitted| *omitted > 0));
+        .put("files", Some(list(turn.files().iter().map(file))))
+        .put("tools", Some(list(turn.tool_calls().map(|(step, _)| step_json(step, times)))))
+        .put("steps", Some(list(others.map(|step| step_json(step, times)))))
+        .put("steps_omitted", Some(turn.omitted).filter(|omitted| *omitted > 0));
     Some(fields.to_string())
 }
 
@@ -96,33 +106,30 @@ fn cost(cost: &Cost) -> Members {
     Members::default().put("amount", Some(cost.amount)).put("currency", string(cost.currency.as_deref()))
 }
 
-fn step(row: &Row, now: Micros) -> String {
-    let (answer, about_call) = match &row.about {
-        About::Ask(answer, call) => (answer.map(|answer| answer.name()), call.as_deref()),
-        _ => (None, None),
-    };
-    let call = row.call();
-    let fields = Members::default().put("name", string(Some(&row.name))).put("title", string(Some(&row.title)));
-    outcome(fields, row, now)
-        .put("call_id", string(call.map(|call| call.id.as_str()).or(about_call)))
+fn step_json(step: &Step, times: Times) -> String {
+    let (call, permission) = (step.tool_call(), step.permission());
+    let call_id = call.map(|call| call.id.as_str()).or(permission.and_then(|asked| asked.call_id.as_deref()));
+    let fields = Members::default().put("name", string(Some(&step.name))).put("title", string(Some(&step.title)));
+    outcome(fields, step, times)
+        .put("call_id", string(call_id))
         .put("kind", string(call.map(|call| call.kind.as_str())))
         .put("exit_code", call.and_then(|call| call.exit_code))
         .put("signal", string(call.and_then(|call| call.signal.as_deref())))
-        .put("answer", string(answer))
-        .put("retracted", row.retracted.then_some(true))
-        .put("usage", row.spent.as_ref().and_then(|spent| spent.usage.as_ref()).map(usage))
-        .put("cost", row.spent.as_ref().and_then(|spent| spent.cost.as_ref()).map(cost))
+        .put("answer", string(permission.and_then(|asked| asked.answer).map(|answer| answer.name())))
+        .put("retracted", step.retracted.then_some(true))
+        .put("usage", step.spend.as_ref().and_then(|spend| spend.usage.as_ref()).map(usage))
+        .put("cost", step.spend.as_ref().and_then(|spend| spend.cost.as_ref()).map(cost))
         .to_string()
 }
 
-fn outcome(fields: Members, row: &Row, now: Micros) -> Members {
+fn outcome(fields: Members, step: &Step, times: Times) -> Members {
     fields
-        .put("record", Some(row.start.record))
-        .put("outcome", string(Some(row.status())))
-        .put("start_ms", Some((row.start.t + 500) / 1000))
-        .put("duration_ms", Some((row.duration(now) + 500) / 1000))
-        .put("error_code", row.error_code)
-        .put("error", string(Some(&row.problem)))
+        .put("record", Some(step.start.record))
+        .put("outcome", string(Some(step.status())))
+        .put("start_ms", Some((step.start.t.saturating_sub(times.started) + 500) / 1000))
+        .put("duration_ms", Some((step.duration(times.now) + 500) / 1000))
+        .put("error_code", step.error_code)
+        .put("error", string(Some(&step.error)))
 }
 
 fn file(change: &FileChange) -> String {
@@ -134,14 +141,15 @@ fn finding(finding: &Finding) -> String {
     let causes = finding.causes.iter().map(|cause| {
         Members::default()
             .put("message", string(Some(&cause.message)))
-            .put("record", Some(cause.evidence.record))
+            .put("record", Some(cause.evidence.at.record))
             .to_string()
     });
     Members::default()
         .put("kind", string(Some(finding.kind)))
         .put("message", string(Some(&finding.message)))
+        .put("session_id", string(finding.session.as_deref()))
         .put("turn", Some(&finding.turn.map_or("null".into(), |turn| turn.to_string())))
-        .put("records", Some(list(finding.evidence.iter().map(|evidence| evidence.record.to_string()))))
+        .put("records", Some(list(finding.evidence.iter().map(|evidence| evidence.at.record.to_string()))))
         .put("causes", Some(list(causes)))
         .to_string()
 }

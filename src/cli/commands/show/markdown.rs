@@ -1,40 +1,46 @@
-//! A story to paste into a bug report. Recorded text is escaped or fenced, so it cannot become markup.
+//! A tape to paste into a bug report. Recorded text is escaped or fenced, so it cannot become markup.
 
 use super::View;
-use super::summary::{Lines, all_turns, citation, heading, peers, summary};
+use super::headings::{SessionChanges, citation, heading, peers, totals_heading};
 use super::waterfall::Waterfall;
-use crate::cli::commands::telling::Telling;
-use crate::cli::commands::terminal::Terminal;
+use crate::cli::commands::tape_turns::TapeTurns;
+use crate::cli::commands::terminal::Screen;
 use crate::log::printable;
-use crate::story::{Chapter, Finding, Totals};
+use crate::session::summary::{self, Line};
+use crate::session::{Finding, Totals, Turn};
 use crate::wire::Micros;
 
-pub struct Markdown;
+#[derive(Default)]
+pub struct Markdown {
+    sessions: SessionChanges,
+}
 
 impl View for Markdown {
-    fn begin(&mut self, tape: &mut Telling) -> String {
+    fn begin(&mut self, tape: &mut TapeTurns) -> String {
         format!("# {}\n", escape(&peers(tape)))
     }
 
-    fn chapter(&mut self, chapter: &Chapter, now: Micros) -> String {
-        let mut text = format!("\n## {}\n", escape(&heading(chapter, now)));
-        if let Some(turn) = chapter.turn.as_ref().filter(|turn| !turn.title.is_empty()) {
-            text += &format!("\n> {}\n", escape(&turn.title));
+    fn turn(&mut self, turn: &Turn, now: Micros) -> String {
+        let mut text =
+            format!("\n## {}\n", escape(&(heading(turn, now) + &self.sessions.suffix(turn).unwrap_or_default())));
+        if let Some(prompt) = turn.root().filter(|prompt| !prompt.title.is_empty()) {
+            text += &format!("\n> {}\n", escape(&prompt.title));
         }
         // Each row begins with its number, so none can close the fence.
-        let rows = Waterfall(Terminal { width: 100, colour: false }).rows(chapter, now);
+        let rows = Waterfall::new(Screen { width: 100, colour: false }).rows(turn, now);
         text.extend((!rows.is_empty()).then(|| format!("\n```text\n{rows}```\n")));
-        text + &list(summary(chapter))
+        text + &list(summary::of_turn(turn))
     }
 
     fn end(&mut self, totals: &Totals, findings: &[Finding], omitted: u64) -> String {
-        let mut text =
-            String::from_iter(all_turns(totals).map(|(title, lines)| format!("\n## {title}\n{}", list(lines))));
+        let mut text = String::from_iter(
+            totals_heading(totals).map(|title| format!("\n## {title}\n{}", list(summary::of_totals(totals)))),
+        );
         text += &format!("\n## Findings\n\n{}", if findings.is_empty() { "None.\n" } else { "" });
         for finding in findings {
             text += &format!("- {} `{}`\n", escape(&finding.message), citation(finding));
             for cause in &finding.causes {
-                text += &format!("  - Likely cause: {} `#{}`\n", escape(&cause.message), cause.evidence.record);
+                text += &format!("  - Likely cause: {} `#{}`\n", escape(&cause.message), cause.evidence.at.record);
             }
         }
         text.extend((omitted > 0).then(|| format!("- And {omitted} more.\n")));
@@ -42,8 +48,8 @@ impl View for Markdown {
     }
 }
 
-fn list(lines: Lines) -> String {
-    let items = String::from_iter(lines.iter().map(|(name, value)| format!("- **{name}:** {}\n", escape(value))));
+fn list(lines: Vec<Line>) -> String {
+    let items = String::from_iter(lines.iter().map(|Line { name, text }| format!("- **{name}:** {}\n", escape(text))));
     if items.is_empty() { items } else { format!("\n{items}") }
 }
 

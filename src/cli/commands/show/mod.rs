@@ -1,19 +1,19 @@
 //! `acpscope show`
 
 mod follow;
+mod headings;
 mod json;
 mod list;
 mod markdown;
 mod newest;
-mod summary;
 mod waterfall;
 mod wire;
 
+use super::tape_turns::TapeTurns;
 use super::tapes::tapes_in;
-use super::telling::Telling;
-use super::terminal::{Terminal, print};
+use super::terminal::{Screen, print};
 use crate::cli::{Stop, options};
-use crate::story::{Chapter, Finding, Totals};
+use crate::session::{Finding, Step, Totals, Turn};
 use crate::tape;
 use crate::wire::Micros;
 use follow::{Follower, Update};
@@ -39,11 +39,11 @@ Options:
   -h, --help
 ";
 
-/// A way to print a story, piece by piece.
+/// A way to print a tape, piece by piece.
 trait View {
-    fn begin(&mut self, tape: &mut Telling) -> String;
+    fn begin(&mut self, tape: &mut TapeTurns) -> String;
 
-    fn chapter(&mut self, chapter: &Chapter, now: Micros) -> String;
+    fn turn(&mut self, turn: &Turn, now: Micros) -> String;
 
     /// `omitted` more were found.
     fn end(&mut self, totals: &Totals, findings: &[Finding], omitted: u64) -> String;
@@ -68,9 +68,9 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     }
     let mut view: Box<dyn View> = match form.as_deref() {
         Some("list") => return list::print_all(&folder, &tapes_in(&folder)?).map(|()| 0),
-        Some("markdown") => Box::new(markdown::Markdown),
-        Some("json") => Box::new(json::Json::default()),
-        _ => Box::new(waterfall::Waterfall(Terminal::of_stdout())),
+        Some("markdown") => Box::new(markdown::Markdown::default()),
+        Some("json") => Box::new(json::JsonView::default()),
+        _ => Box::new(waterfall::Waterfall::new(Screen::of_stdout())),
     };
     let path = match path {
         Some(path) => path,
@@ -80,30 +80,32 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let follower = follow.then(|| Follower::new(form.is_none() && !std::io::stdout().is_terminal()));
     match form.as_deref() {
         Some("wire") => wire::print_all(&path, follow),
-        _ => tell(Telling::open(&path)?, &mut *view, follower),
+        _ => print_tape(TapeTurns::open(&path)?, &mut *view, follower),
     }
     .map(|()| 0)
 }
 
-fn tell(mut tape: Telling, view: &mut dyn View, mut follower: Option<Follower>) -> Result<(), Stop> {
-    let mut next = |tape: &mut Telling| match &mut follower {
+fn print_tape(mut tape: TapeTurns, view: &mut dyn View, mut follower: Option<Follower>) -> Result<(), Stop> {
+    let mut next = |tape: &mut TapeTurns| match &mut follower {
         Some(follower) => follower.next(tape),
-        None => Ok(tape.next_chapter()?.map(Update::Chapter)),
+        None => Ok(tape.next_turn()?.map(Update::Turn)),
     };
-    // The peers are known only once there is something to tell.
+    // The peers are known only once there is something to print.
     let mut update = next(&mut tape)?;
     print(&view.begin(&mut tape))?;
     let mut totals = Totals::default();
-    while let Some(told) = update {
-        match told {
-            Update::Chapter(chapter) => {
-                totals.add(&chapter);
-                print(&view.chapter(&chapter, tape.now()))?;
+    while let Some(next_update) = update {
+        match next_update {
+            Update::Turn(turn) => {
+                totals.add(&turn);
+                if turn.steps.iter().any(Step::is_listed) {
+                    print(&view.turn(&turn, tape.now()))?;
+                }
             }
             Update::Progress(line) => print(&line)?,
         }
         update = next(&mut tape)?;
     }
-    let findings = &mut tape.story().findings;
+    let findings = &mut tape.collector().findings;
     print(&view.end(&totals, &findings.finish(), findings.omitted))
 }

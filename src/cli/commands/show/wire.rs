@@ -3,13 +3,13 @@
 use super::follow::pause;
 use crate::cli::Stop;
 use crate::cli::commands::tapes::{open_tape, trouble, warn_of_damage};
-use crate::cli::commands::terminal::{Ink, Terminal, print};
+use crate::cli::commands::terminal::{Ink, Screen, print};
 use crate::log::printable;
 use crate::wire::{Entry, Record, Side};
 use std::path::Path;
 
 pub fn print_all(path: &Path, mut follow: bool) -> Result<(), Stop> {
-    let (mut reader, terminal, mut number) = (open_tape(path)?, Terminal::of_stdout(), 0);
+    let (mut reader, terminal, mut number) = (open_tape(path)?, Screen::of_stdout(), 0);
     let mut line = |Record { t, entry }: Record, text: &str| {
         number += entry.weight();
         let ink = match entry {

@@ -2,11 +2,11 @@
 
 use Field::*;
 use Place::*;
-use Role::*;
 use Sign::*;
+use SpanRole::*;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum SpanRole {
     Agent,
     Model,
     Tool,
@@ -32,6 +32,7 @@ pub enum Field {
     Subject,
     AgentName,
     ModelName,
+    ResponseId,
     InputTokens,
     /// Input tokens that leave out those read from or written to a cache.
     UncachedTokens,
@@ -68,7 +69,7 @@ pub enum Place {
 pub struct Dialect {
     /// It applies to instrumentation scopes whose names begin so.
     pub scope: &'static str,
-    pub roles: &'static [(Sign, Role)],
+    pub roles: &'static [(Sign, SpanRole)],
     pub fields: &'static [(Field, Place)],
 }
 
@@ -144,6 +145,7 @@ pub const DIALECTS: &[Dialect] = &[
             (Session, Key("session.id")),
             (Session, Key("gen_ai.conversation.id")),
             (AgentName, Key("gen_ai.agent.name")),
+            (ResponseId, Key("gen_ai.response.id")),
             (ModelName, Key("gen_ai.response.model")),
             (ModelName, Key("gen_ai.request.model")),
             (InputTokens, Key("gen_ai.usage.input_tokens")),

@@ -1,15 +1,15 @@
 //! Reads a span by the table of dialects.
 
-use super::dialects::{DIALECTS, Dialect, Field, Place, Role, Sign};
-use crate::debugger::intake::span::{Span, parsed};
+use super::dialects::{DIALECTS, Dialect, Field, Place, Sign, SpanRole};
+use crate::debugger::intake::span::{ReceivedSpan, parsed};
 use serde_json::{Map, Value, json};
 
 const UUID_LENGTH: usize = 36;
 /// Of the parts of a numbered attribute's name.
 const MAX_DEPTH: usize = 16;
 
-impl Span {
-    pub(super) fn role(&self) -> Role {
+impl ReceivedSpan {
+    pub(super) fn role(&self) -> SpanRole {
         let fits = |sign: &Sign| match sign {
             Sign::Is(key, values) => {
                 self.text(key).is_some_and(|own| values.iter().any(|value| value.eq_ignore_ascii_case(own)))
@@ -19,8 +19,8 @@ impl Span {
             Sign::Always => true,
         };
         match self.dialects().flat_map(|dialect| dialect.roles).find(|(sign, _)| fits(sign)) {
-            None | Some((_, Role::Other)) if self.parent.is_none() => Role::Agent,
-            found => found.map_or(Role::Other, |(_, role)| *role),
+            None | Some((_, SpanRole::Other)) if self.parent.is_none() => SpanRole::Agent,
+            found => found.map_or(SpanRole::Other, |(_, role)| *role),
         }
     }
 

@@ -11,7 +11,7 @@ const ROLES: [(&str, &str); 3] = [("human", "user"), ("ai", "assistant"), ("mode
 const MAX_DEPTH: usize = 12;
 
 #[derive(Default, Serialize)]
-pub struct Message {
+pub struct ChatMessage {
     pub role: String,
     pub content: String,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -21,20 +21,24 @@ pub struct Message {
 }
 
 /// What has no shape that we know is one message of `role`, with all of it as its text.
-pub fn messages(given: &Value, role: &str) -> Vec<Message> {
+pub fn messages(given: &Value, role: &str) -> Vec<ChatMessage> {
     let all = known_messages(given, role);
-    if all.is_empty() { vec![Message { role: role.into(), content: text(given), ..Message::default() }] } else { all }
+    if all.is_empty() {
+        vec![ChatMessage { role: role.into(), content: text(given), ..ChatMessage::default() }]
+    } else {
+        all
+    }
 }
 
-pub fn known_messages(given: &Value, role: &str) -> Vec<Message> {
+pub fn known_messages(given: &Value, role: &str) -> Vec<ChatMessage> {
     let mut all = Vec::new();
     collect(&parsed(given), role, MAX_DEPTH, &mut all);
     all
 }
 
 /// A reply that was streamed may come as a message for each chunk.
-pub fn joined(messages: Vec<Message>) -> Message {
-    messages.into_iter().fold(Message::default(), |mut whole, part| {
+pub fn joined(messages: Vec<ChatMessage>) -> ChatMessage {
+    messages.into_iter().fold(ChatMessage::default(), |mut whole, part| {
         whole.content += &part.content;
         whole.reasoning += &part.reasoning;
         whole.tool_calls.extend(part.tool_calls);
@@ -49,7 +53,7 @@ pub fn tool_output(given: &Value) -> Value {
     message.map_or(output.clone(), |message| parsed(&message["content"]))
 }
 
-fn collect(given: &Value, role: &str, depth: usize, all: &mut Vec<Message>) {
+fn collect(given: &Value, role: &str, depth: usize, all: &mut Vec<ChatMessage>) {
     let Some(depth) = depth.checked_sub(1) else { return };
     let is_message = ["role", "parts", "content", "contents", "tool_calls"].iter().any(|key| !given[key].is_null());
     match given.as_array().map(Vec::as_slice) {
@@ -65,11 +69,11 @@ fn collect(given: &Value, role: &str, depth: usize, all: &mut Vec<Message>) {
     }
 }
 
-fn read(given: &Value, otherwise: &str) -> Message {
+fn read(given: &Value, otherwise: &str) -> ChatMessage {
     let typed = given["type"].as_str().filter(|kind| matches!(*kind, "system" | "human" | "ai" | "tool"));
     let role = given["role"].as_str().or(typed).unwrap_or(otherwise);
     let role = ROLES.iter().find(|(theirs, _)| *theirs == role).map_or(role, |(_, ours)| ours);
-    let mut message = Message { role: role.into(), ..Message::default() };
+    let mut message = ChatMessage { role: role.into(), ..ChatMessage::default() };
     for body in ["parts", "content", "contents"].iter().filter_map(|key| given.get(key)) {
         match body.as_array() {
             Some(parts) => parts.iter().for_each(|part| message.add(part.get("message_content").unwrap_or(part))),
@@ -80,7 +84,7 @@ fn read(given: &Value, otherwise: &str) -> Message {
     message
 }
 
-impl Message {
+impl ChatMessage {
     fn add(&mut self, part: &Value) {
         let first = |keys: &[&str]| keys.iter().find_map(|key| part.get(key)).map(text);
         let (kind, words) = (part["type"].as_str().unwrap_or_default(), first(&["content", "text", "thinking"]));

@@ -1,7 +1,7 @@
 //! OTLP's JSON encoding.
 
-use super::{Batch, Draft, Export, Reason, Unkept, is_own_scope, unknown_shape};
-use crate::debugger::http::allowance::{Allowance, OBJECT};
+use super::{Reason, ResourceBatch, TraceRequest, UncheckedSpan, Unkept, is_own_scope, unknown_shape};
+use crate::debugger::allowance::{ItemAllowance, OBJECT};
 use crate::debugger::problem::{Problem, Result};
 use crate::wire::Json;
 use serde_json::{Map, Value, json};
@@ -10,11 +10,11 @@ use serde_json::{Map, Value, json};
 const DESCRIPTIONS: [&str; 3] = ["resource", "scope", "schemaUrl"];
 const METRIC_DATA: [&str; 5] = ["gauge", "sum", "histogram", "exponentialHistogram", "summary"];
 
-pub fn read_spans(request: Json, allowance: &mut Allowance) -> Result<Export> {
-    let mut export = Export::default();
+pub fn read_spans(request: Json, allowance: &mut ItemAllowance) -> Result<TraceRequest> {
+    let mut export = TraceRequest::default();
     each(list_in(request, "resourceSpans")?, |of_resource| {
         allowance.take(OBJECT)?;
-        let mut batch = Batch::new(attributes(of_resource.at(&["resource", "attributes"]), allowance)?);
+        let mut batch = ResourceBatch::new(attributes(of_resource.at(&["resource", "attributes"]), allowance)?);
         each(list_in(of_resource, "scopeSpans")?, |of_scope| {
             allowance.take(OBJECT)?;
             let scope = text(of_scope.at(&["scope", "name"]));
@@ -97,7 +97,7 @@ fn each<'a>(list: Json<'a>, mut visit: impl FnMut(Json<'a>) -> Result<()>) -> Re
 }
 
 /// The outer error refuses the request, and the inner one this span alone.
-fn draft(span: Json, allowance: &mut Allowance) -> Result<std::result::Result<Draft, Reason>> {
+fn draft(span: Json, allowance: &mut ItemAllowance) -> Result<std::result::Result<UncheckedSpan, Reason>> {
     const BAD_TIME: Reason = "a time must be a whole number of nanoseconds since 1970";
     allowance.take(OBJECT)?;
     let span = span.object();
@@ -116,7 +116,7 @@ fn draft(span: Json, allowance: &mut Allowance) -> Result<std::result::Result<Dr
     })?;
     let status = span.get("status");
     let failed = status.get("code").int() == Some(2) || status.get("code").is("STATUS_CODE_ERROR");
-    let draft = Draft {
+    let draft = UncheckedSpan {
         trace_id: text(span.get("traceId")),
         id: text(span.get("spanId")),
         parent: text(span.get("parentSpanId")),
@@ -130,7 +130,7 @@ fn draft(span: Json, allowance: &mut Allowance) -> Result<std::result::Result<Dr
     Ok(if has_bad_time { Err(BAD_TIME) } else { Ok(draft) })
 }
 
-fn attributes(list: Json, allowance: &mut Allowance) -> Result<Value> {
+fn attributes(list: Json, allowance: &mut ItemAllowance) -> Result<Value> {
     let mut members = Map::new();
     each(list, |pair| {
         allowance.take(1)?;
@@ -141,7 +141,7 @@ fn attributes(list: Json, allowance: &mut Allowance) -> Result<Value> {
     Ok(members.into())
 }
 
-fn value(any: Json, allowance: &mut Allowance) -> Result<Value> {
+fn value(any: Json, allowance: &mut ItemAllowance) -> Result<Value> {
     let mut chosen = None;
     any.for_each(&mut |kind, inner| {
         if kind.ends_with("Value") && inner.given().is_some() {

@@ -4,8 +4,8 @@ pub mod json;
 pub mod protobuf;
 
 use crate::acp::clip;
-use crate::debugger::http::allowance::{MAX_ITEMS, OBJECT, items_in_json};
-use crate::debugger::model::{Time, now};
+use crate::debugger::allowance::{MAX_ITEMS, OBJECT, items_in_json};
+use crate::debugger::events::{Time, now};
 use crate::debugger::problem::Problem;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -19,8 +19,8 @@ const ITEMS_AT_ONCE: usize = MAX_ITEMS / 4;
 
 /// What one request held.
 #[derive(Default)]
-pub struct Export {
-    pub batches: Vec<Batch>,
+pub struct TraceRequest {
+    pub batches: Vec<ResourceBatch>,
     pub rejected: Rejected,
 }
 
@@ -69,14 +69,14 @@ fn unknown_shape(expected: &str, found: &str) -> Problem {
 }
 
 /// The spans of one resource.
-pub struct Batch {
+pub struct ResourceBatch {
     resource: Value,
-    pub spans: Vec<Span>,
+    pub spans: Vec<ReceivedSpan>,
 }
 
-impl Batch {
-    fn new(resource: Value) -> Batch {
-        Batch { resource, spans: Vec::new() }
+impl ResourceBatch {
+    fn new(resource: Value) -> ResourceBatch {
+        ResourceBatch { resource, spans: Vec::new() }
     }
 
     /// An attribute of the resource.
@@ -91,7 +91,7 @@ impl Batch {
     }
 
     /// The spans in order, in parts whose events fit in memory together. An ordinary batch is one part.
-    pub fn parts(&self) -> Vec<&[Span]> {
+    pub fn parts(&self) -> Vec<&[ReceivedSpan]> {
         let mut parts = Vec::new();
         let (mut first, mut items) = (0, 0);
         for (nth, span) in self.spans.iter().enumerate() {
@@ -105,7 +105,7 @@ impl Batch {
     }
 }
 
-pub struct Span {
+pub struct ReceivedSpan {
     pub trace_id: String,
     pub id: String,
     pub parent: Option<String>,
@@ -123,7 +123,7 @@ pub struct Span {
     items: usize,
 }
 
-impl Span {
+impl ReceivedSpan {
     pub fn text(&self, key: &str) -> Option<&str> {
         self.attributes[key].as_str()
     }
@@ -134,7 +134,7 @@ impl Span {
 }
 
 /// A span as either encoding gives it, before it is checked. Ids are in hex, and a time of 0 is absent.
-struct Draft {
+struct UncheckedSpan {
     trace_id: String,
     id: String,
     parent: String,
@@ -146,8 +146,8 @@ struct Draft {
     error: Option<String>,
 }
 
-impl Draft {
-    fn check(self, scope: &str) -> Result<Span, Reason> {
+impl UncheckedSpan {
+    fn check(self, scope: &str) -> Result<ReceivedSpan, Reason> {
         let trace_id = hex_id(&self.trace_id, 16).ok_or("a traceId must be 16 bytes, not all zero, as hex in JSON")?;
         let id = hex_id(&self.id, 8).ok_or("a spanId must be 8 bytes, not all zero, as hex in JSON")?;
         let in_events: usize = self.events.iter().map(|(.., fields)| OBJECT + items_in(fields)).sum();
@@ -158,7 +158,7 @@ impl Draft {
         // As for an event that is posted with no time, the time of arrival is the last resort.
         let start = time(self.start_nanos).or(time(self.end_nanos)).unwrap_or_else(now);
         let event = |(name, nanos, fields)| (name, time(nanos).unwrap_or(start), fields);
-        Ok(Span {
+        Ok(ReceivedSpan {
             trace_id,
             id,
             parent: hex_id(&self.parent, 8),

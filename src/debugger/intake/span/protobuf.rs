@@ -1,7 +1,7 @@
 //! OTLP's protobuf encoding.
 
-use super::{Batch, Draft, Export, Unkept, is_own_scope, unknown_shape};
-use crate::debugger::http::allowance::{Allowance, OBJECT};
+use super::{ResourceBatch, TraceRequest, UncheckedSpan, Unkept, is_own_scope, unknown_shape};
+use crate::debugger::allowance::{ItemAllowance, OBJECT};
 use crate::debugger::problem::{Problem, Result};
 use crate::otlp::proto::collector::trace::v1::ExportTraceServiceRequest;
 use crate::otlp::proto::common::v1::{AnyValue, KeyValue, any_value};
@@ -16,12 +16,12 @@ use serde_json::{Value, json};
 const MAX_DEPTH: usize = 100;
 const STATUS_CODE_ERROR: i32 = 2;
 
-pub fn read_spans(body: &[u8], allowance: &mut Allowance) -> Result<Export> {
-    count_items(Kind::Request, body, 0, allowance)?;
+pub fn read_spans(body: &[u8], allowance: &mut ItemAllowance) -> Result<TraceRequest> {
+    count_items(ProtoMessage::Request, body, 0, allowance)?;
     let request = ExportTraceServiceRequest::decode(body).map_err(undecodable)?;
-    let mut export = Export::default();
+    let mut export = TraceRequest::default();
     for of_resource in request.resource_spans {
-        let mut batch = Batch::new(attributes(of_resource.resource.unwrap_or_default().attributes));
+        let mut batch = ResourceBatch::new(attributes(of_resource.resource.unwrap_or_default().attributes));
         for of_scope in of_resource.scope_spans {
             let scope = of_scope.scope.unwrap_or_default().name;
             for span in of_scope.spans {
@@ -36,9 +36,9 @@ pub fn read_spans(body: &[u8], allowance: &mut Allowance) -> Result<Export> {
     Ok(export)
 }
 
-fn draft(span: trace::Span) -> Draft {
+fn draft(span: trace::Span) -> UncheckedSpan {
     let event = |event: trace::span::Event| (event.name, event.time_unix_nano, attributes(event.attributes));
-    Draft {
+    UncheckedSpan {
         trace_id: to_hex(&span.trace_id),
         id: to_hex(&span.span_id),
         parent: to_hex(&span.parent_span_id),
@@ -70,7 +70,7 @@ fn value(any: AnyValue) -> Value {
 
 /// The messages of a trace request, as far as they take memory once decoded.
 #[derive(Clone, Copy)]
-enum Kind {
+enum ProtoMessage {
     Request,
     ResourceSpans,
     Resource,
@@ -87,10 +87,10 @@ enum Kind {
     Text,
 }
 
-impl Kind {
+impl ProtoMessage {
     /// What the field with this number holds, and how many items it counts as.
-    fn field(self, number: u32) -> Option<(Kind, usize)> {
-        use Kind::*;
+    fn field(self, number: u32) -> Option<(ProtoMessage, usize)> {
+        use ProtoMessage::*;
         Some(match (self, number) {
             (Request, 1) => (ResourceSpans, OBJECT),
             (ResourceSpans, 1) => (Resource, 0),
@@ -112,22 +112,22 @@ impl Kind {
 }
 
 /// Goes through a message without building anything.
-fn count_items(kind: Kind, message: &[u8], depth: usize, allowance: &mut Allowance) -> Result<()> {
+fn count_items(kind: ProtoMessage, message: &[u8], depth: usize, allowance: &mut ItemAllowance) -> Result<()> {
     if depth > MAX_DEPTH {
         return Err(Problem::new(400, "body: it is nested more than 100 deep"));
     }
-    if matches!(kind, Kind::Text) {
+    if matches!(kind, ProtoMessage::Text) {
         return Ok(());
     }
-    for field in Fields(message) {
-        let Field { number, bytes } = field?;
+    for field in ProtoFields(message) {
+        let ProtoField { number, bytes } = field?;
         match (kind.field(number), kind, number) {
             (Some((inner, items)), ..) => {
                 allowance.take(items)?;
                 count_items(inner, bytes, depth + 1, allowance)?;
             }
             // Before OTLP 0.19, the spans could stand here.
-            (None, Kind::ResourceSpans, 1000) => {
+            (None, ProtoMessage::ResourceSpans, 1000) => {
                 return Err(unknown_shape("scope_spans", "instrumentation_library_spans"));
             }
             _ => {}
@@ -168,7 +168,7 @@ struct ScopeName {
 /// Visits the messages at the end of `path`, which lists the field numbers to follow at each level.
 fn visit(message: &[u8], path: &[&[u32]], each: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
     let Some((numbers, rest)) = path.split_first() else { return each(message) };
-    for field in Fields(message) {
+    for field in ProtoFields(message) {
         let field = field?;
         if numbers.contains(&field.number) {
             visit(field.bytes, rest, each)?;
@@ -178,30 +178,30 @@ fn visit(message: &[u8], path: &[&[u32]], each: &mut dyn FnMut(&[u8]) -> Result<
 }
 
 /// The rest of a message, as its fields.
-struct Fields<'a>(&'a [u8]);
+struct ProtoFields<'a>(&'a [u8]);
 
-struct Field<'a> {
+struct ProtoField<'a> {
     number: u32,
     /// Empty unless it is a message, a string or bytes.
     bytes: &'a [u8],
 }
 
-impl<'a> Fields<'a> {
-    fn read(&mut self) -> std::result::Result<Field<'a>, prost::DecodeError> {
+impl<'a> ProtoFields<'a> {
+    fn read(&mut self) -> std::result::Result<ProtoField<'a>, prost::DecodeError> {
         let (number, wire_type) = decode_key(&mut self.0)?;
         let start = self.0;
         skip_field(wire_type, number, &mut self.0, DecodeContext::default())?;
         if wire_type != WireType::LengthDelimited {
-            return Ok(Field { number, bytes: &[] });
+            return Ok(ProtoField { number, bytes: &[] });
         }
         let mut bytes = &start[..start.len() - self.0.len()];
         prost::decode_length_delimiter(&mut bytes)?;
-        Ok(Field { number, bytes })
+        Ok(ProtoField { number, bytes })
     }
 }
 
-impl<'a> Iterator for Fields<'a> {
-    type Item = Result<Field<'a>>;
+impl<'a> Iterator for ProtoFields<'a> {
+    type Item = Result<ProtoField<'a>>;
 
     fn next(&mut self) -> Option<Self::Item> {
         (!self.0.is_empty()).then(|| self.read().map_err(undecodable))

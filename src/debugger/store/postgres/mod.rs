@@ -14,7 +14,7 @@ use std::error::Error;
 use transaction::Transaction;
 
 /// The schema's version is how many of these have run. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
 const READERS: u32 = 8;
 /// The lock's number spells "ACPS". At this level each statement sees all that the lock's last holder wrote.
 const BEGIN_WRITING: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(1094930515)";

@@ -18,7 +18,7 @@ const SETTINGS: &str = "SET search_path = acpscope; SET lock_timeout = '30s'; \
     SET idle_in_transaction_session_timeout = '60s'; SET enable_seqscan = off; SET jit = off; \
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
-pub struct Connection {
+pub struct PooledClient {
     pub client: Client,
     pub prepared: HashMap<String, Statement>,
 }
@@ -69,20 +69,20 @@ pub struct Connector {
 }
 
 impl r2d2::ManageConnection for Connector {
-    type Connection = Connection;
+    type Connection = PooledClient;
     type Error = Problem;
 
-    fn connect(&self) -> Result<Connection> {
+    fn connect(&self) -> Result<PooledClient> {
         let client = connect(&self.address);
         *self.outage.lock() = client.as_ref().err().map(|problem| problem.detail.clone());
-        Ok(Connection { client: client?, prepared: HashMap::new() })
+        Ok(PooledClient { client: client?, prepared: HashMap::new() })
     }
 
-    fn is_valid(&self, connection: &mut Connection) -> Result<()> {
+    fn is_valid(&self, connection: &mut PooledClient) -> Result<()> {
         Ok(connection.client.is_valid(PATIENCE)?)
     }
 
-    fn has_broken(&self, connection: &mut Connection) -> bool {
+    fn has_broken(&self, connection: &mut PooledClient) -> bool {
         connection.client.is_closed()
     }
 }

@@ -1,6 +1,6 @@
 //! The store's statements and its search, in PostgreSQL's terms.
 
-use super::pool::Connection;
+use super::pool::PooledClient;
 use crate::debugger::problem::Result;
 use crate::debugger::store::sql::{Cell, Sql};
 use postgres::fallible_iterator::FallibleIterator;
@@ -14,14 +14,14 @@ const MAX_TERM: usize = 2000;
 const MAX_TERMS: usize = 1_000_000;
 
 pub struct Transaction<'a> {
-    connection: RefCell<&'a mut Connection>,
+    connection: RefCell<&'a mut PooledClient>,
     /// Changes to the search index wait for the commit, which saves a round trip for each event.
     indexed: RefCell<(Vec<i64>, Vec<String>)>,
     unindexed: RefCell<Vec<i64>>,
 }
 
 impl Transaction<'_> {
-    pub fn new(connection: &mut Connection) -> Transaction<'_> {
+    pub fn new(connection: &mut PooledClient) -> Transaction<'_> {
         Transaction { connection: RefCell::new(connection), indexed: RefCell::default(), unindexed: RefCell::default() }
     }
 
@@ -43,7 +43,7 @@ impl Transaction<'_> {
 
 impl Sql for Transaction<'_> {
     fn query(&self, statement: &str, parameters: &[Cell], each: &mut dyn FnMut(&[Cell]) -> Result<()>) -> Result<()> {
-        let Connection { client, prepared } = &mut **self.connection.borrow_mut();
+        let PooledClient { client, prepared } = &mut **self.connection.borrow_mut();
         if !prepared.contains_key(statement) {
             prepared.insert(statement.into(), client.prepare(&statement.replace('?', "$"))?);
         }

@@ -13,7 +13,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, Transaction, Transaction
 use std::path::Path;
 
 /// The schema's version is how many of these have run. A released one never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
+const MIGRATIONS: [&str; 3] = [include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql")];
 /// "ACPS"
 const APPLICATION: i32 = 0x4143_5053;
 const MAX_COMPLETIONS: usize = 64;

@@ -2,9 +2,9 @@
 
 use super::{Exchange, Replay};
 use crate::acp::{self, METHOD_NOT_FOUND};
-use crate::tape::play::activity::{id_of, session_of};
+use crate::tape::play::open_requests::{id_of, session_of};
 use crate::tape::play::renames::Renames;
-use crate::tape::play::script::{Script, Step};
+use crate::tape::play::script::{Script, ScriptLine};
 use crate::tape::play::{CANCEL, INTERNAL_ERROR, NEW_SESSION, PROMPT, failure, opens_session, success, value};
 use crate::wire::{self, Json, Message, Micros, Reading, Side};
 use serde_json::{Value, json};
@@ -148,7 +148,7 @@ impl Replay<'_> {
     /// A turn that was cancelled on the tape too plays on to its recorded end. Any other stops here.
     fn cancelled(&mut self, session: &Option<String>) {
         let script = self.script;
-        let is_end = |step: &Step| step.json().at(&["params", "update", "state"]).is("idle");
+        let is_end = |step: &ScriptLine| step.json().at(&["params", "update", "state"]).is("idle");
         let is_turn = |exchange: &Exchange| {
             let working = exchange.id.is_some() || exchange.steps.iter().any(|&index| is_end(&script.steps[index]));
             exchange.session == *session

@@ -3,9 +3,9 @@
 
 mod client;
 
-use super::activity::{Id, id_of};
+use super::open_requests::{Id, id_of};
 use super::renames::Renames;
-use super::script::{Script, Step};
+use super::script::{Script, ScriptLine};
 use super::{INTERNAL_ERROR, Next, Output, PERMISSION, QUESTION, SECOND, failure};
 use crate::wire::{self, Micros, Side};
 use serde_json::Value;
@@ -158,7 +158,7 @@ impl<'s> Replay<'s> {
     }
 
     /// Sends the recorded bytes, changed only in the id and in what was renamed.
-    fn send(&mut self, step: &Step, id: Option<&str>) {
+    fn send(&mut self, step: &ScriptLine, id: Option<&str>) {
         let mut text = step.text.clone();
         if let Some(id) = id {
             let old = step.json().get("id").raw();

@@ -28,11 +28,11 @@ pub struct Reply {
     pub line: String,
     /// How long the recorded client took.
     pub delay: Micros,
-    pub source: Source,
+    pub source: AnswerSource,
 }
 
 #[derive(PartialEq)]
-pub enum Source {
+pub enum AnswerSource {
     Tape,
     /// The recorded client cancelled or left while this permission was being asked.
     Interrupted,
@@ -66,19 +66,19 @@ impl<'s> Answers<'s> {
         let answer = asked.and_then(|asked| script.answer(asked));
         let delay = asked.zip(answer).map_or(0, |(asked, answer)| answer.t - script.steps[asked].t);
         let recorded = answer.map(|answer| answer.json()).unwrap_or_default();
-        let mut source = if asked.is_some() { Source::Tape } else { Source::NotOnTape };
+        let mut source = if asked.is_some() { AnswerSource::Tape } else { AnswerSource::NotOnTape };
         let line = if method == PERMISSION && recorded.get("error").is_absent() {
             let offered = acp::choices(&request.params);
             let taken = asked.and_then(|asked| recorded_choice(script, asked, recorded.get("result")));
             if asked.is_some() && taken.is_none() {
-                source = Source::Interrupted;
+                source = AnswerSource::Interrupted;
             }
-            let choice = choose(&offered, taken.as_ref()).filter(|_| source != Source::Interrupted);
+            let choice = choose(&offered, taken.as_ref()).filter(|_| source != AnswerSource::Interrupted);
             let selected =
                 |choice: &Choice| json!({"outcome": {"outcome": "selected", "optionId": choice.id}}).to_string();
             success(id, &choice.map_or(CANCELLED_OUTCOME.into(), selected))
         } else if method == QUESTION && (answer.is_none() || credentials::has_placeholder(&value(recorded))) {
-            source = Source::NotOnTape;
+            source = AnswerSource::NotOnTape;
             success(id, r#"{"action":"decline"}"#)
         } else if answer.is_some() {
             let part = if recorded.get("error").given().is_some() { "error" } else { "result" };

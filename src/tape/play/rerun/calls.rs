@@ -1,7 +1,7 @@
 //! What the agent has said of its tool calls: how far a turn has come, and what a request really asks for.
 
 use crate::acp;
-use crate::tape::play::activity::session_of;
+use crate::tape::play::open_requests::session_of;
 use crate::tape::play::{PERMISSION, value};
 use crate::wire::{Json, Message};
 use serde_json::{Map, Value, json};

@@ -6,13 +6,13 @@ mod calls;
 mod credentials;
 mod moves;
 
-use super::activity::{Activity, session_of};
+use super::open_requests::{OpenRequests, session_of};
 use super::renames::Renames;
 use super::script::Script;
 use super::{CANCEL, Next, Output, PERMISSION, PROMPT, SECOND, opens_session, success, value};
 use crate::acp;
 use crate::wire::{self, Message, Micros, Side};
-use answers::{Answers, CANCELLED_OUTCOME, Source};
+use answers::{AnswerSource, Answers, CANCELLED_OUTCOME};
 use calls::{Calls, Progress};
 use moves::{Move, moves};
 use std::collections::VecDeque;
@@ -37,7 +37,7 @@ pub struct Rerun<'s> {
     moves: VecDeque<Move>,
     answers: Answers<'s>,
     renames: Renames,
-    activity: Activity,
+    activity: OpenRequests,
     calls: Calls,
     unsent: Vec<Unsent>,
     turn: usize,
@@ -71,7 +71,7 @@ impl<'s> Rerun<'s> {
             moves: moves(script, steps),
             answers: Answers::new(script, steps, &renames),
             renames,
-            activity: Activity::default(),
+            activity: OpenRequests::default(),
             calls: Calls::default(),
             unsent: Vec::new(),
             turn: 0,
@@ -208,7 +208,7 @@ impl<'s> Rerun<'s> {
 
     fn requested(&mut self, now: Micros, request: &Message) {
         let reply = self.answers.reply(request, &self.calls.meaning(request), self.turn, &self.renames);
-        if reply.source == Source::NotOnTape {
+        if reply.source == AnswerSource::NotOnTape {
             self.output.note(format!(
                 "turn {}: refused {}, which the tape does not grant",
                 self.turn,
@@ -217,7 +217,7 @@ impl<'s> Rerun<'s> {
         }
         let interrupts =
             |next: &Move| next.interrupts.is_some() && next.step.is_none_or(|step| self.script.steps[step].is(CANCEL));
-        let held = reply.source == Source::Interrupted && self.moves.front().is_some_and(interrupts);
+        let held = reply.source == AnswerSource::Interrupted && self.moves.front().is_some_and(interrupts);
         let due = (!held).then_some(now + if self.options.pace { reply.delay } else { 0 });
         let permission =
             (request.method.as_deref() == Some(PERMISSION)).then(|| (session_of(request), request.id.raw().into()));

@@ -2,7 +2,7 @@
 
 use super::calls::{Calls, Progress};
 use crate::tape::play::PROMPT;
-use crate::tape::play::activity::Activity;
+use crate::tape::play::open_requests::OpenRequests;
 use crate::tape::play::script::Script;
 use crate::wire::{Micros, Side};
 use std::collections::VecDeque;
@@ -52,7 +52,7 @@ pub fn moves(script: &Script, steps: usize) -> VecDeque<Move> {
 
 #[derive(Default)]
 struct Seen {
-    activity: Activity,
+    activity: OpenRequests,
     calls: Calls,
     last_news: Micros,
     last_move: Micros,

@@ -1,0 +1,357 @@
+//! Puts what one connection or trace sent into its sessions.
+
+use super::arrivals::{Arrivals, ArrivedEvent};
+use super::duplicates::StoredDuplicates;
+use crate::conversation::{Moment, Outcome};
+use crate::debugger::events::{
+    ACP, Event, SessionRecord, Source, StepBody, Time, events_of, format_time, within_depth,
+};
+use crate::debugger::problem::Result;
+use crate::debugger::store::{Connection, EventOrigin, Repeat, Tx};
+use crate::privacy::Scrubber;
+use crate::session::{End, Step, StepKind};
+use crate::telemetry::ConnectionId;
+use crate::wire::to_hex;
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
+
+/// The events of a step that can have more than one have its id and one of these.
+const EVENT_SUFFIXES: [&str; 4] = ["", ".result", ".end", ".edit"];
+/// A request of no session is looked for in this many of its connection's latest sessions.
+const SESSIONS_SEARCHED: usize = 8;
+
+pub struct Origin {
+    /// The id of the connection or the trace.
+    pub id: String,
+    pub source: Source,
+    pub framework: &'static str,
+    /// Empty while unknown, as are the rest.
+    pub agent: String,
+    /// Names a session until its agent is known.
+    pub service: String,
+    pub host: String,
+}
+
+impl Origin {
+    pub fn of(connection: &Connection, source: Source, host: Option<String>) -> Origin {
+        let (id, agent) = (connection.id.clone(), connection.agent.clone());
+        Origin { id, source, framework: ACP, agent, service: String::new(), host: host.unwrap_or_default() }
+    }
+}
+
+impl Origin {
+    fn of_events(&self) -> EventOrigin<'_> {
+        EventOrigin { id: &self.id, has_step: self.framework == ACP }
+    }
+}
+
+/// Each session of an ACP connection has this event.
+pub fn start_event_id(connection: &str) -> String {
+    format!("{connection}.start")
+}
+
+pub struct SessionWriter<'a> {
+    tx: &'a Tx<'a>,
+    origin: &'a Origin,
+    /// What the origin calls each session, and its key. The name is empty for the stand-in, which holds the
+    /// events of a connection that has no session yet.
+    links: Vec<(String, i64)>,
+    /// `None` for one that was deleted.
+    sessions: BTreeMap<i64, Option<SessionRecord>>,
+    /// By event id. A step goes where its events went.
+    placed: HashMap<String, Placed>,
+    /// For each session, the steps that `finish` will add to it.
+    steps: BTreeMap<i64, Vec<Step>>,
+}
+
+struct Placed {
+    session: i64,
+    importance: f64,
+}
+
+impl<'a> SessionWriter<'a> {
+    pub fn new(tx: &'a Tx, origin: &'a Origin) -> Result<SessionWriter<'a>> {
+        let links = tx.links(&origin.id)?;
+        Ok(SessionWriter {
+            tx,
+            origin,
+            links,
+            sessions: BTreeMap::new(),
+            placed: HashMap::new(),
+            steps: BTreeMap::new(),
+        })
+    }
+
+    /// Removes all that the origin has sent so far.
+    pub fn withdraw(&mut self) -> Result<()> {
+        for (_, key) in &self.links {
+            if let Some(mut session) = self.tx.session_by_key(*key)? {
+                let withdrawn = self.tx.take_events(&mut session, &self.origin.id)?;
+                self.tx.remove_steps(&mut session, &self.origin.id)?;
+                let ended = session.ended_at.map(format_time).unwrap_or_default();
+                if withdrawn.iter().any(|event| event.fields().get("timestamp").is(&ended)) {
+                    (session.status, session.ended_at) = ("running".into(), None);
+                }
+                self.tx.save_session(&mut session)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What comes from a tape has had its secrets replaced, and needs no `scrubber`.
+    pub fn put(&mut self, arrivals: &Arrivals, mut scrubber: Option<&mut Scrubber>) -> Result<()> {
+        for ArrivedEvent { session, fields } in &arrivals.events {
+            let event = read_event(fields, scrubber.as_deref_mut())?;
+            let key = self.key_for(session.as_deref(), &event.id, event.time)?;
+            self.put_event(key, &event)?;
+        }
+        let mut failed_calls: Option<RangeInclusive<Time>> = None;
+        for step in &arrivals.steps {
+            let step = match scrubber.as_deref_mut() {
+                Some(scrubber) => without_secrets(step, scrubber),
+                None => step.clone(),
+            };
+            if step.agent_tool_call().is_some() && step.is_failure() {
+                let (start, end) = (step.start.t as Time, step.last_moment().t as Time);
+                let (from, to) = failed_calls.map_or((start, end), RangeInclusive::into_inner);
+                failed_calls = Some(from.min(start)..=to.max(end));
+            }
+            match step.kind {
+                StepKind::ConnectionEnd(_) => self.end_connection(&step)?,
+                _ => self.put_step(step)?,
+            }
+        }
+        failed_calls.map_or(Ok(()), |during| self.for_duplicates(|stored| stored.mark_client_requests(&during)))
+    }
+
+    /// Runs `mark` for each session that has been given something.
+    pub fn for_duplicates(&mut self, mark: impl Fn(&mut StoredDuplicates) -> Result<()>) -> Result<()> {
+        for session in self.sessions.values_mut().flatten() {
+            mark(&mut StoredDuplicates { tx: self.tx, session, origin: self.origin.of_events() })?;
+        }
+        Ok(())
+    }
+
+    /// Whether any session took something. One that was deleted takes nothing.
+    pub fn has_stored(&self) -> bool {
+        self.sessions.values().any(Option::is_some)
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        for mut session in self.sessions.into_values().flatten() {
+            let steps = self.steps.remove(&session.key).unwrap_or_default();
+            self.tx.add_steps(&mut session, &self.origin.id, &steps)?;
+            self.tx.save_session(&mut session)?;
+        }
+        Ok(())
+    }
+
+    /// What belongs to no session stays where it began, or else goes to the latest.
+    fn key_for(&mut self, session: Option<&str>, id: &str, time: Time) -> Result<i64> {
+        let (None, Some((_, latest))) = (session.filter(|name| !name.is_empty()), self.links.last()) else {
+            return self.key_of(session.unwrap_or_default(), time);
+        };
+        for (_, key) in self.links.iter().rev().take(SESSIONS_SEARCHED).skip(1) {
+            if self.tx.session_has_event(*key, id)? {
+                return Ok(*key);
+            }
+        }
+        Ok(*latest)
+    }
+
+    /// Nothing for a session that was deleted.
+    fn session(&mut self, key: i64, time: Time) -> Result<Option<&mut SessionRecord>> {
+        if !self.sessions.contains_key(&key) {
+            let mut session = self.tx.session_by_key(key)?;
+            if let Some(session) = &mut session {
+                self.introduce(session, time)?;
+            }
+            self.sessions.insert(key, session);
+        }
+        Ok(self.sessions.get_mut(&key).and_then(Option::as_mut))
+    }
+
+    fn put_event(&mut self, key: i64, event: &Event) -> Result<()> {
+        let (tx, origin) = (self.tx, self.origin);
+        let Some(session) = self.session(key, event.time)? else { return Ok(()) };
+        // A step on a tape changes as it goes on. A span has ended, and whoever may send one may not rewrite another.
+        let repeat = if origin.source == Source::Tape { Repeat::Replace } else { Repeat::Ignore };
+        if tx.put_event(session, event, origin.of_events(), repeat)? || repeat == Repeat::Replace {
+            self.placed.insert(event.id.clone(), Placed { session: key, importance: event.importance });
+        }
+        Ok(())
+    }
+
+    fn put_step(&mut self, mut step: Step) -> Result<()> {
+        let mut key = None;
+        for placed in EVENT_SUFFIXES.iter().filter_map(|suffix| self.placed.get(&format!("{}{suffix}", step.id))) {
+            (key, step.importance) = (Some(placed.session), step.importance.max(placed.importance));
+        }
+        // Some steps of a tape have no event. A span with no new event has been sent before.
+        if key.is_none() && self.origin.source == Source::Tape {
+            key = Some(self.key_for(step.session.as_deref(), &step.id, step.start.t as Time)?);
+        }
+        if let Some(key) = key
+            && self.session(key, step.start.t as Time)?.is_some()
+        {
+            self.steps.entry(key).or_default().push(step);
+        }
+        Ok(())
+    }
+
+    /// Every session of the connection ends. A crash is that of the sessions whose turns it cut off, or if there
+    /// are none, that of the session which was at work last.
+    fn end_connection(&mut self, step: &Step) -> Result<()> {
+        let time = step.start.t as Time;
+        if self.links.is_empty() {
+            self.key_of("", time)?;
+        }
+        let keys = Vec::from_iter(self.links.iter().map(|(_, key)| *key));
+        let (mut cut_off, mut last_at_work) = (Vec::new(), None);
+        for &key in &keys {
+            if let Some(session) = self.session(key, time)? {
+                cut_off.extend(session.was_cut_off_at(time).then_some(key));
+                last_at_work = last_at_work.max(Some((session.updated_at, key)));
+            }
+        }
+        if cut_off.is_empty() {
+            cut_off.extend(last_at_work.map(|(_, key)| key));
+        }
+        for key in keys {
+            let step = if cut_off.contains(&key) { step.clone() } else { for_idle_session(step) };
+            for fields in events_of(&step, StepBody::default()) {
+                self.placed.remove(&step.id);
+                self.put_event(key, &read_event(&fields, None)?)?;
+            }
+            if self.placed.contains_key(&step.id) {
+                self.put_step(step)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells a session who its agent is, and gives it the start of an ACP connection if it lacks that.
+    fn introduce(&mut self, session: &mut SessionRecord, time: Time) -> Result<()> {
+        let Origin { id, source, framework, agent, host, .. } = self.origin;
+        if *framework != ACP && !session.is_only_traced() {
+            return Ok(());
+        }
+        let only_adds = *source == Source::Spans && session.framework == ACP;
+        if !agent.is_empty() && (!only_adds || session.agent_name.is_empty()) {
+            session.agent_name = agent.clone();
+        }
+        if !host.is_empty() && (!only_adds || !session.config.contains_key("host")) {
+            session.config.insert("host".into(), json!(host));
+        }
+        if *framework != ACP {
+            return Ok(());
+        }
+        if session.is_only_traced() {
+            // The agent's own spans came first, and their end is not the connection's.
+            (session.framework, session.status, session.ended_at) = (ACP.into(), "running".into(), None);
+        }
+        session.source = if session.source == Source::Tape { Source::Tape } else { *source };
+        let at = Moment { t: time as u64, record: 0 };
+        let mut start =
+            Step { id: start_event_id(id), start: at, end: Some(End { at, outcome: Outcome::Ok }), ..Step::default() };
+        start.set(StepKind::ConnectionStart, "connection", String::new());
+        for fields in events_of(&start, StepBody::default()) {
+            let event = read_event(&fields, None)?;
+            if self.tx.put_event(session, &event, self.origin.of_events(), Repeat::Ignore)? {
+                self.steps.entry(session.key).or_default().push(Step { importance: event.importance, ..start.clone() });
+            }
+        }
+        Ok(())
+    }
+
+    fn key_of(&mut self, name: &str, time: Time) -> Result<i64> {
+        let name = &crate::log::printable(crate::acp::first_chars(name, 200));
+        if let Some((_, key)) = self.links.iter().find(|(known, _)| known == name) {
+            return Ok(*key);
+        }
+        let key = self.claim(if name.is_empty() { &self.origin.id } else { name }, time)?;
+        self.tx.link(&self.origin.id, name, key)?;
+        let stand_in = self.links.pop_if(|(name, _)| name.is_empty()).map(|(_, key)| key);
+        self.links.push((name.into(), key));
+        let Some(stand_in) = stand_in.filter(|stand_in| *stand_in != key) else { return Ok(key) };
+        self.tx.unlink(&self.origin.id, "")?;
+        if let Some(mut stand_in) = self
+            .sessions
+            .remove(&stand_in)
+            .flatten()
+            .map_or_else(|| self.tx.session_by_key(stand_in), |it| Ok(Some(it)))?
+        {
+            let events = self.tx.take_events(&mut stand_in, &self.origin.id)?;
+            events.iter().try_for_each(|event| self.put_event(key, &Event::of_text(&event.text)?))?;
+            let mut steps = self.tx.steps_of_origin(&stand_in, &self.origin.id)?;
+            steps.extend(self.steps.remove(&stand_in.key).unwrap_or_default());
+            self.steps.entry(key).or_default().extend(steps);
+            self.tx.remove_steps(&mut stand_in, &self.origin.id)?;
+            // Others may have added to it, or have had its id first.
+            let is_empty = stand_in.events == 0 && self.tx.checkpoints(&stand_in, 0)?.is_empty();
+            if is_empty && stand_in.source != Source::Api && stand_in.fix_note.is_none() {
+                self.tx.delete_session(stand_in.key)?;
+            } else {
+                self.tx.save_session(&mut stand_in)?;
+            }
+        }
+        Ok(key)
+    }
+
+    /// The session of that id, unless another agent or host has it.
+    fn claim(&self, name: &str, time: Time) -> Result<i64> {
+        let Origin { source, framework, agent, service, host, .. } = self.origin;
+        let differ = |ours: &str, theirs: &str| !ours.is_empty() && !theirs.is_empty() && ours != theirs;
+        let is_anothers = |session: &SessionRecord| {
+            let their_host = session.config.get("host").and_then(Value::as_str).unwrap_or_default();
+            *framework == ACP
+                && (session.source == Source::Api
+                    || session.framework == ACP && (differ(agent, &session.agent_name) || differ(host, their_host)))
+        };
+        let mut id = name.to_owned();
+        let mut found = self.tx.find_session(&id)?;
+        if found.as_ref().is_some_and(is_anothers) {
+            id += &format!("~{}", to_hex(&ConnectionId::of_bytes(format!("{agent}\n{host}").as_bytes()).0[..4]));
+            found = self.tx.find_session(&id)?;
+        }
+        if let Some(session) = found {
+            return Ok(session.key);
+        }
+        let mut session = SessionRecord::new(id, *source, time);
+        (session.agent_name, session.framework) = (service.clone(), (*framework).into());
+        self.tx.save_session(&mut session)?;
+        Ok(session.key)
+    }
+}
+
+fn read_event(fields: &Value, scrubber: Option<&mut Scrubber>) -> Result<Event> {
+    let text = fields.to_string();
+    let text = within_depth(&text);
+    Event::of_text(&scrubber.map_or((&*text).into(), |scrubber| scrubber.line(&text)))
+}
+
+fn without_secrets(step: &Step, scrubber: &mut Scrubber) -> Step {
+    let text = serde_json::to_string(step).expect("its keys are strings");
+    let mut scrubbed = match scrubber.line(&text) {
+        std::borrow::Cow::Borrowed(_) => return step.clone(),
+        // If a secret was taken for one of the step's own words, none of its texts is kept.
+        scrubbed => serde_json::from_str(&scrubbed).unwrap_or_else(|_| Step {
+            id: step.id.clone(),
+            start: step.start,
+            end: step.end,
+            ..Step::default()
+        }),
+    };
+    scrubbed.session = step.session.clone();
+    scrubbed
+}
+
+fn for_idle_session(connection_end: &Step) -> Step {
+    let mut step = Step { error: String::new(), ..connection_end.clone() };
+    step.end = Some(End { at: step.start, outcome: Outcome::Ok });
+    if let StepKind::ConnectionEnd(end) = &mut step.kind {
+        end.session_was_idle = true;
+    }
+    step
+}

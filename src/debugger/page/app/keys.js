@@ -1,0 +1,145 @@
+// Every action, with its keys. The help, the hints and the buttons all come from this table.
+
+import { copyStep } from "../inspector/clipboard.js";
+import { openDialog } from "./dialogs.js";
+import { byId, closest, el, field, fill, h } from "./dom.js";
+import { deleteSession, nextSession, showMore } from "../sidebar/sessions.js";
+import { state, update } from "./state.js";
+import { focusView } from "../session/toolbar.js";
+import { changeSpeed, fold, follow, move, run, seek, seekFile, toggleMark, togglePlay } from "../session/travel.js";
+
+/** @import { Step } from "../session/model.js" */
+/** @typedef {[name: string, keys: string[], words: string, act: () => unknown]} Action */
+
+const THEME = "acpscope.theme";
+const PAGE = 25;
+
+/**
+ * A small letter goes forwards, and its capital back.
+ * @param {string} key @param {string} what @param {(step: Step) => unknown} wanted @returns {Action[]}
+ */
+const both = (key, what, wanted) => [
+  [`last ${what}`, [key.toUpperCase()], `Previous ${what}`, () => seek(-1, what, wanted)],
+  [`next ${what}`, [key], `Next ${what}`, () => seek(1, what, wanted)],
+];
+const isTurn = (/** @type {Step} */ step) => step.kind === "turn" || step.kind === "agent";
+
+/** @type {Record<string, Action[]>} */
+const ACTIONS = {
+  Move: [
+    ["forward", ["j", "ArrowDown"], "Next step", () => move(1)],
+    ["back", ["k", "ArrowUp"], "Previous step", () => move(-1)],
+    ["down", ["PageDown"], "A page down", () => move(PAGE)],
+    ["up", ["PageUp"], "A page up", () => move(-PAGE)],
+    ["first", ["g", "Home"], "First step", () => move(-Infinity)],
+    ["follow", ["G", "End"], "Last step, and follow", follow],
+    ["fold", ["h", "ArrowLeft"], "Fold", () => fold(true)],
+    ["unfold", ["l", "ArrowRight"], "Unfold", () => fold(false)],
+    ["play", [" "], "Play or pause", togglePlay],
+    ["faster", ["+", "="], "Faster", () => changeSpeed(1)],
+    ["slower", ["-"], "Slower", () => changeSpeed(-1)],
+  ],
+  Jump: [
+    ...both("e", "failure", (step) => step.failure),
+    ["last on file", ["F"], "Previous on this file", () => seekFile(-1)],
+    ["next on file", ["f"], "Next on this file", () => seekFile(1)],
+    ...both("c", "checkpoint", (step) => step.checkpoint !== undefined),
+    ["last turn", ["K"], "Previous turn", () => seek(-1, "turn", isTurn)],
+    ["next turn", ["J"], "Next turn", () => seek(1, "turn", isTurn)],
+    ["run back", ["R"], "Back to a breakpoint", () => run(-1)],
+    ["run", ["r"], "Run to a breakpoint", () => run(1)],
+  ],
+  Look: [
+    ["timeline", ["1"], "Timeline", () => show("timeline")],
+    ["tree", ["2"], "Decision tree", () => show("tree")],
+    ["conversation", ["3"], "Conversation", () => show("conversation")],
+    ["detail", ["d"], "The step's detail", () => update({ tab: "detail" })],
+    ["state", ["t"], "The state at this time", () => update({ tab: "state" })],
+    ["wire", ["w"], "The wire lines", () => update({ tab: "wire" })],
+    ["filter", ["/"], "Filter the steps", () => field("filter").select()],
+    ["important", ["i"], "Only important steps", () => update({ important: !state.important })],
+    ["mark", ["b"], "Breakpoint on this step", toggleMark],
+    ["condition", ["B"], "Break on a condition", editCondition],
+    ["copy", ["y"], "Copy as Markdown", copyStep],
+  ],
+  Sessions: [
+    ["search", ["s"], "Search all sessions", search],
+    ["older", ["]"], "Next session", () => nextSession(1)],
+    ["newer", ["["], "Previous session", () => nextSession(-1)],
+    ["open", ["o"], "Open a tape", () => field("tape").click()],
+    ["delete", ["x"], "Delete this session", deleteSession],
+    ["theme", ["T"], "Light or dark", switchTheme],
+    ["help", ["?"], "These keys", () => openDialog("help")],
+    ["jumps", [], "", () => openDialog("jumps")],
+    ["more", [], "", showMore],
+    ["drawer", [], "", () => setDrawer(!document.body.classList.contains("drawer"))],
+  ],
+};
+const ALL = Object.values(ACTIONS).flat();
+const HINTS = [["j k", "step"], ["J K", "turn"], ["e E", "failure"], ["f F", "same file"], ["/", "filter"], ["Space", "play"], ["1 2 3", "view"], ["y", "copy"], ["?", "keys"]];
+/** @type {Record<string, string>} */
+const KEY_NAMES = { " ": "Space", ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→" };
+
+export function startKeys() {
+  const caps = (/** @type {string[]} */ keys) => keys.map((key) => el("kbd", KEY_NAMES[key] ?? key));
+  const listed = (/** @type {Action} */ [, keys, words]) => keys.length > 0 && [el("dt", caps(keys)), el("dd", words)];
+  fill(byId("keys"), Object.entries(ACTIONS).map(([title, actions]) => el("section", el("h3", title), el("dl", actions.map(listed)))));
+  fill(byId("hints"), HINTS.map(([keys, words]) => el("span", caps(keys.split(" ")), words)));
+  fill(byId("destinations"), ACTIONS.Jump.map(([name, keys, words]) => h("button", { "data-does": name }, words, caps(keys))));
+  document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "";
+  addEventListener("keydown", onKey);
+  addEventListener("click", (event) => {
+    const name = closest(event, "[data-does]")?.dataset.does;
+    ALL.find(([own]) => own === name)?.[3]();
+    if (closest(event, "#sessions a")) setDrawer(false);
+  });
+  // Enter would otherwise press the form's first button.
+  field("condition").addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    byId("run").click();
+  });
+}
+
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  const { key } = event;
+  const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+  if (isShortcut || document.querySelector("dialog[open]")) return;
+  if (key === "Escape") return focusView();
+  // These keep the keys that they use themselves.
+  if (closest(event, "input, select") || (key === " " && closest(event, "button, summary"))) return;
+  if (key.length > 1 && closest(event, "#inspected, #messages, #findings, #side")) return;
+  const sideways = closest(event, "#strip") && { ArrowLeft: "k", ArrowRight: "j" }[key];
+  const action = ALL.find(([, keys]) => keys.includes(sideways || key));
+  if (action) event.preventDefault();
+  action?.[3]();
+}
+
+/** @param {string} view */
+function show(view) {
+  update({ view });
+  focusView();
+}
+
+function editCondition() {
+  openDialog("jumps");
+  field("condition").select();
+}
+
+function search() {
+  setDrawer(true);
+  field("search").select();
+}
+
+/** On a narrow screen the sessions are out of sight until asked for. @param {boolean} isOpen */
+function setDrawer(isOpen) {
+  document.body.classList.toggle("drawer", isOpen);
+  byId("drawer").setAttribute("aria-expanded", `${isOpen}`);
+}
+
+function switchTheme() {
+  const { dataset } = document.documentElement;
+  const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  localStorage.setItem(THEME, (dataset.theme = isDark ? "light" : "dark"));
+}

@@ -1,0 +1,15 @@
+-- The steps that were read from an ACP connection. Each row is a deflated JSON list of those that one write added or
+-- changed, so a later copy of a step replaces an earlier one.
+CREATE TABLE steps (
+    session INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    origin TEXT NOT NULL,
+    list BLOB NOT NULL,
+    PRIMARY KEY (session, revision)
+);
+
+-- 1 for an event that was made from a stored step. Any other event is read into a step when its session is loaded.
+ALTER TABLE events ADD COLUMN has_step INTEGER NOT NULL DEFAULT 0;
+
+-- The version of the readers that made a connection's rows. Its tape is read again when there is a newer one.
+ALTER TABLE connections ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 0;

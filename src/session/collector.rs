@@ -1,0 +1,151 @@
+//! Gathers a connection's steps into turns as they come, so that a command holds only the turns that are open.
+
+use super::{AcpReader, Findings, Step, StepKind, Turn};
+use crate::conversation::{Detail, Listener, Note, Peers, Phase, StepId, StepUpdate};
+use crate::telemetry::Identity;
+use std::collections::{BTreeMap, HashMap};
+
+/// Beyond this, a turn's further steps are counted and not listed, unless they failed.
+pub const MAX_STEPS_IN_A_TURN: usize = 10_000;
+/// A turn that never ends holds back all after it. Beyond this many steps, they go first.
+const MAX_STEPS_HELD: usize = 2 * MAX_STEPS_IN_A_TURN;
+
+pub struct TurnCollector {
+    pub peers: Peers,
+    /// Of the turns that have been taken.
+    pub findings: Findings,
+    /// The title that a session was given last.
+    pub title: Option<String>,
+    reader: AcpReader,
+    /// By the id of their first step.
+    groups: BTreeMap<StepId, Group>,
+    /// The group that takes steps outside any turn, until the next turn begins.
+    between_turns: Option<StepId>,
+    group_of_open_step: HashMap<StepId, StepId>,
+    steps_held: usize,
+}
+
+/// A turn, or the steps between two turns, while more may come.
+#[derive(Default)]
+struct Group {
+    number: Option<u64>,
+    steps: BTreeMap<StepId, Step>,
+    usage_reports: Vec<Step>,
+    open: usize,
+    omitted: u64,
+}
+
+impl TurnCollector {
+    pub fn new(identity: Identity) -> TurnCollector {
+        TurnCollector {
+            peers: Peers::default(),
+            findings: Findings::default(),
+            title: None,
+            reader: AcpReader::new(identity),
+            groups: BTreeMap::new(),
+            between_turns: None,
+            group_of_open_step: HashMap::new(),
+            steps_held: 0,
+        }
+    }
+
+    /// The next turn in which nothing is open. With `eager`, a turn that has ended does not wait for its tools.
+    pub fn next_turn(&mut self, eager: bool) -> Option<Turn> {
+        let mut groups = self.groups.iter();
+        let (&id, _) = if eager {
+            groups.find(|(id, group)| self.has_ended(**id, group))?
+        } else if self.steps_held <= MAX_STEPS_HELD {
+            groups.next().filter(|(id, group)| self.has_ended(**id, group) && group.open == 0)?
+        } else {
+            groups.find(|(id, group)| self.has_ended(**id, group) || self.between_turns == Some(**id))?
+        };
+        self.take(id)
+    }
+
+    /// The next turn as it stands, for when no more records will come.
+    pub fn remaining_turn(&mut self) -> Option<Turn> {
+        self.take(*self.groups.first_key_value()?.0)
+    }
+
+    /// The step that began last of those that are open.
+    pub fn at_work(&self) -> Option<&Step> {
+        let (id, group) = self.group_of_open_step.iter().max_by_key(|(id, _)| **id)?;
+        self.groups.get(group)?.steps.get(id)
+    }
+
+    fn has_ended(&self, id: StepId, group: &Group) -> bool {
+        match group.number {
+            Some(_) => group.steps.get(&id).is_some_and(|turn| turn.end.is_some()),
+            None => group.open == 0 && self.between_turns != Some(id),
+        }
+    }
+
+    fn take(&mut self, id: StepId) -> Option<Turn> {
+        let group = self.groups.remove(&id)?;
+        self.steps_held -= group.steps.len();
+        self.between_turns.take_if(|between| *between == id);
+        for id in group.steps.keys() {
+            self.group_of_open_step.remove(id);
+        }
+        let steps = group.steps.into_values().chain(group.usage_reports).collect();
+        let turn = Turn { omitted: group.omitted, ..Turn::new(group.number, steps) };
+        self.findings.check(&turn);
+        Some(turn)
+    }
+
+    fn place(&mut self, mut step: Step, event: &StepUpdate) {
+        let id = StepId(step.order);
+        let turn = event.step.turn.as_ref();
+        step.turn = turn.map(|turn| turn.number);
+        if step.is_turn() && event.phase == Phase::Opened {
+            self.between_turns = None;
+            self.groups.insert(id, Group { number: turn.map(|turn| turn.number), ..Group::default() });
+        }
+        let known_group = self.group_of_open_step.get(&id).copied();
+        // A step that outlives its turn's group goes among the steps outside turns.
+        let group_id = known_group.or(turn.map(|turn| turn.id).filter(|turn| self.groups.contains_key(turn)));
+        let group_id = group_id.unwrap_or_else(|| *self.between_turns.get_or_insert(id));
+        let group = self.groups.entry(group_id).or_default();
+        if matches!(step.kind, StepKind::UsageReport(_)) {
+            group.usage_reports.extend((group.usage_reports.len() < MAX_STEPS_IN_A_TURN).then_some(step));
+            return;
+        }
+        // Findings need what went wrong, and how the connection ended.
+        let is_needed = step.end.is_some() && !step.succeeded()
+            || matches!(step.kind, StepKind::ConnectionEnd(_) | StepKind::Stderr | StepKind::Lost { .. });
+        let room = if is_needed { 2 * MAX_STEPS_IN_A_TURN } else { MAX_STEPS_IN_A_TURN };
+        let has_room = group.steps.len() < room && self.steps_held < 2 * MAX_STEPS_HELD;
+        if !has_room && !step.is_turn() && !group.steps.contains_key(&id) {
+            group.omitted += u64::from(event.phase == Phase::Closed);
+            return;
+        }
+        match (known_group, event.phase) {
+            (None, Phase::Opened | Phase::Changed) => {
+                self.group_of_open_step.insert(id, group_id);
+                group.open += 1;
+            }
+            (Some(_), Phase::Closed) => {
+                self.group_of_open_step.remove(&id);
+                group.open -= 1;
+            }
+            _ => {}
+        }
+        self.steps_held += usize::from(group.steps.insert(id, step).is_none());
+    }
+}
+
+impl Listener for TurnCollector {
+    fn hear(&mut self, event: &StepUpdate) {
+        match event.detail {
+            Detail::Request(request) if request.method == "initialize" => self.peers = event.peers.clone(),
+            Detail::Note(Note::Title(title)) => self.title = title.clone(),
+            _ => {}
+        }
+        let Some(step) = self.reader.read(event) else { return };
+        // The connection's end comes first, so that a group that it begins follows every turn.
+        let stderr = self.reader.stderr_before(&step);
+        for step in std::iter::once(step).chain(stderr) {
+            self.place(step, event);
+        }
+    }
+}

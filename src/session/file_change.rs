@@ -1,0 +1,60 @@
+//! What a call did to files, as seen on the wire. A command may change others unseen.
+
+use super::text::{one_line, relative};
+use crate::acp::{Diff, LineCount};
+use crate::conversation::Tool;
+use serde::{Deserialize, Serialize};
+
+const MAX_FILES_IN_A_CALL: usize = 1024;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: String,
+    /// Absent unless the wire showed the lines and they could be counted.
+    pub lines: Option<LineCount>,
+    /// A diff of the file has no count, so a sum of the others would be too low.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_uncounted_diff: bool,
+}
+
+impl FileChange {
+    pub fn named(path: &str, folder: Option<&str>) -> FileChange {
+        FileChange { path: one_line(&relative(path, folder)), lines: None, has_uncounted_diff: false }
+    }
+
+    fn of_diff(diff: &Diff, folder: Option<&str>) -> FileChange {
+        FileChange {
+            lines: diff.lines,
+            has_uncounted_diff: diff.lines.is_none(),
+            ..FileChange::named(&diff.path, folder)
+        }
+    }
+
+    pub(super) fn by_tool(tool: &Tool, folder: Option<&str>) -> Vec<FileChange> {
+        let diffs = tool.content.diffs.iter().take(MAX_FILES_IN_A_CALL);
+        let shown = diffs.map(|diff| FileChange::of_diff(diff, folder));
+        let blind = tool.content.diffs.is_empty() && matches!(tool.kind(), "edit" | "delete" | "move");
+        shown.chain(tool.locations.iter().filter(|_| blind).map(|path| FileChange::named(path, folder))).collect()
+    }
+
+    pub(super) fn add(&mut self, later: &FileChange) {
+        self.has_uncounted_diff |= later.has_uncounted_diff;
+        let sum = self.lines.into_iter().chain(later.lines).reduce(LineCount::plus);
+        self.lines = sum.filter(|_| !self.has_uncounted_diff);
+    }
+}
+
+impl std::fmt::Display for FileChange {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.path)?;
+        self.lines.map_or(Ok(()), |LineCount { added, removed }| write!(f, " +{added} -{removed}"))
+    }
+}
+
+/// A path may be given from the session's folder in one place, and whole in another.
+pub fn is_same_file(a: &str, b: &str) -> bool {
+    let ends_with = |long: &str, short: &str| {
+        long.strip_suffix(short).is_some_and(|rest| rest.is_empty() || rest.ends_with(['/', '\\']))
+    };
+    !a.is_empty() && !b.is_empty() && (ends_with(a, b) || ends_with(b, a))
+}

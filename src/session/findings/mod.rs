@@ -1,0 +1,233 @@
+//! What went wrong, in sentences that point at their evidence. Each finding is one file, named in `rules` below.
+
+mod agent_crashed;
+mod causes;
+mod connection_log;
+mod context_nearly_full;
+mod empty_turn;
+mod hidden_error;
+mod long_silence;
+mod protocol_noise;
+mod records_lost;
+mod repeated_call;
+mod request_failed;
+mod step_failed;
+mod tool_failed;
+mod tool_rejected;
+mod turn_cut_short;
+mod turn_failed;
+mod unanswered_request;
+
+use super::{Step, StepKind, Turn};
+use crate::conversation::{Moment, Role};
+
+fn rules() -> Vec<Box<dyn Rule>> {
+    vec![
+        Box::new(long_silence::check),
+        Box::new(turn_failed::check),
+        Box::new(turn_cut_short::check),
+        Box::new(hidden_error::check),
+        Box::new(empty_turn::check),
+        Box::new(context_nearly_full::ContextNearlyFull::default()),
+        Box::new(tool_failed::ToolFailed::default()),
+        Box::new(repeated_call::RepeatedCall::default()),
+        Box::new(tool_rejected::check),
+        Box::new(step_failed::check),
+        Box::new(request_failed::RequestFailed::default()),
+        Box::new(agent_crashed::AgentCrashed::default()),
+        Box::new(unanswered_request::UnansweredRequest::default()),
+        Box::new(protocol_noise::ProtocolNoise::default()),
+        Box::new(records_lost::RecordsLost::default()),
+    ]
+}
+
+/// A rule that needs only the turn is a plain function. One that needs earlier turns is a struct with a bounded memory.
+trait Rule: CloneRule + Send + Sync {
+    /// Sees each turn once, in order. The steps between two turns come as a turn with no number.
+    fn check(&mut self, turn: &Turn) -> Vec<Finding>;
+
+    /// Gives what could only be said once all had been seen.
+    fn finish(&mut self) -> Vec<Finding> {
+        Vec::new()
+    }
+}
+
+impl<F: Fn(&Turn) -> Vec<Finding> + Clone + Send + Sync + 'static> Rule for F {
+    fn check(&mut self, turn: &Turn) -> Vec<Finding> {
+        self(turn)
+    }
+}
+
+/// The debugger goes on from a copy of the rules as they stood after the last settled turn.
+trait CloneRule {
+    fn clone_rule(&self) -> Box<dyn Rule>;
+}
+
+impl<R: Rule + Clone + 'static> CloneRule for R {
+    fn clone_rule(&self) -> Box<dyn Rule> {
+        Box::new(self.clone())
+    }
+}
+
+impl Clone for Box<dyn Rule> {
+    fn clone(&self) -> Self {
+        (**self).clone_rule()
+    }
+}
+
+/// Beyond this, findings about calls and turns are counted and not listed.
+pub const MAX_FINDINGS: usize = 1000;
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub kind: &'static str,
+    pub message: String,
+    pub session: Option<String>,
+    pub turn: Option<u64>,
+    /// The step that it is about comes first.
+    pub evidence: Vec<Evidence>,
+    /// The likeliest comes first.
+    pub causes: Vec<Cause>,
+    /// Findings are listed in this order.
+    position: Moment,
+    /// The findings that this one stands for, which are then left out.
+    replaces: Vec<Replaced>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Replaced {
+    kind: &'static str,
+    step: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cause {
+    pub message: String,
+    pub evidence: Evidence,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Evidence {
+    /// The step's id.
+    pub step: String,
+    pub at: Moment,
+}
+
+#[derive(Clone)]
+pub struct Findings {
+    pub omitted: u64,
+    found: Vec<Finding>,
+    rules: Vec<Box<dyn Rule>>,
+}
+
+impl Default for Findings {
+    fn default() -> Findings {
+        Findings { omitted: 0, found: Vec::new(), rules: rules() }
+    }
+}
+
+impl Findings {
+    pub fn check(&mut self, turn: &Turn) {
+        let mut found = Vec::from_iter(self.rules.iter_mut().flat_map(|rule| rule.check(turn)));
+        remove_replaced(&mut found);
+        // How a connection ended is said once, and matters most.
+        let ends_connection = turn.steps.iter().any(|step| matches!(step.kind, StepKind::ConnectionEnd(_)));
+        let room = if ends_connection { MAX_FINDINGS } else { MAX_FINDINGS.saturating_sub(self.found.len()) };
+        self.omitted += found.len().saturating_sub(room) as u64;
+        found.truncate(room);
+        self.found.extend(found);
+    }
+
+    /// All that were found, in the order of the steps that they are about.
+    pub fn finish(&mut self) -> Vec<Finding> {
+        let mut found = std::mem::take(&mut self.found);
+        found.extend(self.rules.iter_mut().flat_map(|rule| rule.finish()));
+        found.sort_by_key(|finding| finding.position);
+        found
+    }
+}
+
+/// A finding that has no causes of its own takes those of the last one that it replaces.
+fn remove_replaced(found: &mut Vec<Finding>) {
+    let mut replacers = std::collections::BTreeMap::new();
+    for (place, finding) in found.iter().enumerate() {
+        replacers.extend(finding.replaces.iter().map(|replaced| ((replaced.kind, replaced.step.clone()), place)));
+    }
+    let replacer_of = |finding: &Finding| replacers.get(&(finding.kind, finding.evidence[0].step.clone())).copied();
+    for place in (0..found.len()).rev() {
+        if let Some(replacer) = replacer_of(&found[place]).filter(|&replacer| found[replacer].causes.is_empty()) {
+            found[replacer].causes = std::mem::take(&mut found[place].causes);
+        }
+    }
+    found.retain(|finding| replacer_of(finding).is_none());
+}
+
+impl Finding {
+    fn new(kind: &'static str, step: &Step, message: String) -> Finding {
+        Finding {
+            kind,
+            message,
+            session: step.session.clone(),
+            turn: step.turn,
+            evidence: vec![step.evidence()],
+            causes: Vec::new(),
+            position: step.start,
+            replaces: Vec::new(),
+        }
+    }
+
+    /// A finding about how a turn ended, which cites its prompt, its last reply and its end.
+    fn of_ending(kind: &'static str, turn: &Turn, message: String) -> Finding {
+        let prompt = &turn.steps[0];
+        let mut finding = Finding::new(kind, prompt, message);
+        finding.evidence.extend(turn.last_reply().map(Step::evidence));
+        finding.evidence.push(Evidence { step: prompt.id.clone(), at: prompt.last_moment() });
+        finding
+    }
+
+    /// The id of the step that it is about.
+    pub fn subject(&self) -> &str {
+        &self.evidence[0].step
+    }
+}
+
+impl Turn {
+    /// The last thing that the agent itself said.
+    pub fn last_reply(&self) -> Option<&Step> {
+        self.steps
+            .iter()
+            .rfind(|step| step.kind == StepKind::Message(Role::Agent) && step.depth == 1 && !step.retracted)
+    }
+
+    /// The start of the last reply, without the JSON that an error may have come in.
+    fn last_words(&self) -> String {
+        super::text::error_in_json(self.last_reply().map_or("", |reply| &reply.title))
+    }
+}
+
+impl Step {
+    fn evidence(&self) -> Evidence {
+        Evidence { step: self.id.clone(), at: self.start }
+    }
+
+    fn cause(&self, message: String) -> Cause {
+        Cause { message, evidence: self.evidence() }
+    }
+
+    fn quoted(&self) -> String {
+        // A step that has only its error for a title would say it twice.
+        format!(
+            "“{}”",
+            if self.title == self.error && !self.name.is_empty() { self.name.clone() } else { self.label() }
+        )
+    }
+}
+
+/// Ends a sentence with what was said, if anything was.
+fn saying(words: &str) -> String {
+    if words.is_empty() { ".".into() } else { format!(", saying “{words}”.") }
+}
+
+fn with_code(step: &Step) -> String {
+    step.error_code.map(|code| format!(" with error {code}")).unwrap_or_default()
+}

@@ -1,0 +1,44 @@
+//! `tool_failed`: a call failed, or exited with a status other than 0.
+
+use super::causes::{MAX_CAUSES, Suspects, last_decision_before, stated_causes};
+use super::{Finding, MAX_FINDINGS, Rule, saying};
+use crate::session::{Step, Turn};
+
+#[derive(Clone, Default)]
+pub struct ToolFailed {
+    suspects: Suspects,
+}
+
+impl Rule for ToolFailed {
+    fn check(&mut self, turn: &Turn) -> Vec<Finding> {
+        let mut found = Vec::new();
+        for step in turn.ended_steps() {
+            self.suspects.note(step);
+            let Some(call) = step.tool_call().filter(|_| step.is_failure()) else { continue };
+            let how = match (&call.signal, call.exit_code) {
+                (Some(signal), _) => format!("was ended by {signal}"),
+                (None, Some(code)) if code != 0 => format!("exited with {code}"),
+                _ => "failed".into(),
+            };
+            let mut finding =
+                Finding::new("tool_failed", step, format!("{} {how}{}", step.quoted(), saying(&step.error)));
+            if found.len() < MAX_FINDINGS {
+                finding.causes = self.causes(turn, step);
+            }
+            found.push(finding);
+        }
+        found
+    }
+}
+
+impl ToolFailed {
+    fn causes(&self, turn: &Turn, failed: &Step) -> Vec<super::Cause> {
+        let mut causes = stated_causes(failed);
+        causes.extend(self.suspects.causes_of(failed));
+        causes.truncate(MAX_CAUSES);
+        if causes.is_empty() {
+            causes.extend(last_decision_before(turn, failed));
+        }
+        causes
+    }
+}

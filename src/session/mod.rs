@@ -1,0 +1,36 @@
+//! The one model of a session: `Session`, `Turn` and `Step`. Every source is read into it, and every output is a view
+//! of it. Findings, totals and the state at a moment are worked out here and nowhere else.
+
+mod collector;
+mod compare;
+mod duplicates;
+mod file_change;
+pub mod findings;
+pub mod fingerprint;
+mod from_acp;
+mod join;
+mod state;
+mod step;
+pub mod summary;
+pub mod text;
+mod time_split;
+mod totals;
+mod turn;
+mod whole;
+
+pub use collector::{MAX_STEPS_IN_A_TURN, TurnCollector};
+pub use compare::{Difference, first_difference};
+pub use duplicates::mark_duplicates;
+pub use file_change::{FileChange, is_same_file};
+pub use findings::{Cause, Evidence, Finding, Findings};
+pub use from_acp::{AcpReader, PATH_KEYS, describe_connection_end};
+pub use join::{Joiner, Nested, depth_first};
+pub use state::{Change, ChangedFile, Effect, State};
+pub use step::{
+    ConnectionEnd, Decision, Duplicate, End, ModelCall, NoteKind, Part, Permission, Spend, Step, StepKind, StepSource,
+    ToolCall, TurnDetails, UsageReport,
+};
+pub use time_split::{Activity, Stretch};
+pub use totals::{Greatest, Totals};
+pub use turn::{Turn, costs_of, usage_of};
+pub use whole::Session;

@@ -1,0 +1,144 @@
+//! A turn's and a session's figures in words. The terminal, Markdown and the page all show these same lines.
+
+use super::text::{count, duration, money, number, percent};
+use super::{Greatest, MAX_STEPS_IN_A_TURN, StepKind, Totals, Turn};
+use crate::acp::{Basis, Costs, Tokens, Usage};
+use crate::conversation::{Context, TimeSplit};
+use serde::Serialize;
+
+/// Below this, a turn's input is little more than one model call's.
+const RESENT: f64 = 1.5;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Line {
+    pub name: &'static str,
+    pub text: String,
+}
+
+/// Lines that leave out whatever has nothing to say.
+#[derive(Default)]
+struct SummaryLines(Vec<Line>);
+
+impl SummaryLines {
+    fn add(&mut self, name: &'static str, text: Option<String>) {
+        self.0.extend(text.filter(|text| !text.is_empty()).map(|text| Line { name, text }));
+    }
+}
+
+pub fn of_turn(turn: &Turn) -> Vec<Line> {
+    let mut lines = SummaryLines::default();
+    if turn.omitted > 0 {
+        let (omitted, listed) = (count(turn.omitted, "step"), number(MAX_STEPS_IN_A_TURN as u64));
+        lines.add("more", Some(format!("{omitted}, past the {listed} that are listed")));
+    }
+    let cost = costs(&turn.costs());
+    if let Some(root) = turn.root().filter(|_| turn.has_ended()) {
+        let first_token = turn.details().and_then(|details| details.first_token);
+        let first_words = first_token.map(|wait| format!("first words after {}", duration(wait)));
+        let used = turn.usage().map(|reported| usage(&reported, turn.context()));
+        lines.add("error", Some(root.error.clone()));
+        lines.add("time", Some(dotted([Some(shares(turn.time_split(0))), first_words])));
+        lines.add("tokens", used.or(Some("not reported".into())));
+        lines.add("cost", cost);
+        lines.add("agents", Some(subagents(turn)));
+        let context = turn.context().and_then(context);
+        match turn.model() {
+            Some(model) => {
+                lines.add("model", Some(dotted([Some(model.into()), context.map(|it| format!("context {it}"))])))
+            }
+            None => lines.add("context", context),
+        }
+    } else {
+        lines.add("cost", cost.map(|cost| format!("{cost} so far")));
+        lines.add("agents", Some(subagents(turn)));
+    }
+    lines.add("files", Some(Vec::from_iter(turn.files().iter().map(ToString::to_string)).join(", ")));
+    lines.0
+}
+
+/// What subagents reported of their own sessions. The turn's figures may or may not include it.
+fn subagents(turn: &Turn) -> String {
+    let mut reports = Vec::new();
+    for step in turn.inner_steps().iter().filter(|step| step.kind == StepKind::Agent && turn.details().is_some()) {
+        let Some(spend) = &step.spend else { continue };
+        let figures = dotted([spend.usage.as_ref().map(|usage| tokens(usage.tokens)), spend.cost.as_ref().map(money)]);
+        reports.push(format!("{}: {figures}", step.label()));
+    }
+    reports.join("; ")
+}
+
+pub fn of_totals(totals: &Totals) -> Vec<Line> {
+    let partly = |turns: u64| (turns < totals.turns).then(|| format!("reported for {}", count(turns, "turn")));
+    let mut lines = SummaryLines::default();
+    if let Some(slowest) = &totals.slowest {
+        lines.add("time", Some(dotted([Some(shares(totals.split)), most(totals, slowest, duration(slowest.amount))])));
+    }
+    if let Some(largest) = &totals.most_tokens {
+        let largest = most(totals, largest, number(largest.amount));
+        lines.add("tokens", Some(dotted([Some(tokens(totals.tokens)), partly(totals.with_tokens), largest])));
+    }
+    let has_one_currency = totals.costs.iter().count() == 1;
+    for sum in totals.costs.iter() {
+        let dearest = totals.dearest.iter().find(|dearest| dearest.amount.currency == sum.currency);
+        let dearest = dearest.and_then(|dearest| most(totals, dearest, money(&dearest.amount)));
+        lines.add(
+            "cost",
+            Some(dotted([Some(money(sum)), partly(totals.with_cost).filter(|_| has_one_currency), dearest])),
+        );
+    }
+    if !has_one_currency && !totals.costs.is_empty() {
+        lines.add("cost", partly(totals.with_cost));
+    }
+    lines.0
+}
+
+fn most<T>(totals: &Totals, greatest: &Greatest<T>, amount: String) -> Option<String> {
+    let session = greatest.session.as_ref().filter(|_| totals.has_several_sessions);
+    let session = session.map(|session| format!(" of session {session}")).unwrap_or_default();
+    Some(format!("most in turn {}{session}: {amount}", greatest.turn))
+}
+
+pub fn dotted(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    Vec::from_iter(parts.into_iter().flatten().filter(|part| !part.is_empty())).join(" · ")
+}
+
+pub fn shares(split: TimeSplit) -> String {
+    dotted([("agent", split.agent), ("tools", split.tools), ("you", split.user)].map(|(name, part)| {
+        (part > 0).then(|| format!("{name} {} ({})", duration(part), percent(part, split.whole())))
+    }))
+}
+
+pub fn usage(usage: &Usage, context: Option<Context>) -> String {
+    let context = context.map(|context| context.used).filter(|used| *used > 0);
+    let times = usage.tokens.input.zip(context).map(|(input, context)| input as f64 / context as f64);
+    dotted([
+        Some(tokens(usage.tokens)),
+        (usage.basis == Basis::LastCall).then(|| "of the last model call only".into()),
+        times.filter(|times| *times >= RESENT).map(|times| format!("input is {times:.1}× the context")),
+    ])
+}
+
+pub fn tokens(tokens: Tokens) -> String {
+    let side = |total: Option<u64>, name, share: u64, share_name| {
+        let share = if share > 0 { format!(" ({} {share_name})", number(share)) } else { String::new() };
+        total.map(|total| format!("{} {name}{share}", number(total)))
+    };
+    dotted([
+        side(tokens.input, "in", tokens.cache_read, "cached"),
+        side(tokens.output, "out", tokens.reasoning, "reasoning"),
+    ])
+}
+
+pub fn costs(costs: &Costs) -> Option<String> {
+    (!costs.is_empty()).then(|| Vec::from_iter(costs.iter().map(money)).join(" and "))
+}
+
+pub fn context(context: Context) -> Option<String> {
+    match context {
+        Context { used: 0, .. } => None,
+        Context { used, size: Some(size @ 1..) } => {
+            Some(format!("{} full ({} of {})", percent(used, size), number(used), number(size)))
+        }
+        Context { used, .. } => Some(number(used)),
+    }
+}

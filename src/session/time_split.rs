@@ -1,0 +1,87 @@
+//! Where a turn's time went: to the user while a question is open, else to a tool, else to the agent.
+
+use super::{Step, StepKind, Turn};
+use crate::conversation::TimeSplit;
+use crate::wire::Micros;
+use serde::Serialize;
+
+/// In order of precedence.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    User,
+    Tools,
+    Agent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stretch {
+    pub activity: Activity,
+    pub start: Micros,
+    pub end: Micros,
+}
+
+struct Edge {
+    t: Micros,
+    activity: Activity,
+    /// 1 where a step starts, and -1 where it ends.
+    change: i32,
+}
+
+impl Step {
+    /// Whose time it takes.
+    pub fn activity(&self) -> Option<Activity> {
+        match self.kind {
+            StepKind::Permission(_) => Some(Activity::User),
+            StepKind::ToolCall(_) => Some(Activity::Tools),
+            StepKind::Turn(_) | StepKind::Agent | StepKind::ModelCall(_) => Some(Activity::Agent),
+            _ => None,
+        }
+    }
+}
+
+impl Turn {
+    /// In order, with a gap wherever nothing was at work. What is open lasts until `now`.
+    pub fn stretches(&self, now: Micros) -> Vec<Stretch> {
+        let mut edges = Vec::new();
+        for step in &self.steps {
+            if let (Some(activity), length @ 1..) = (step.activity(), step.duration(now)) {
+                edges.push(Edge { t: step.start.t, activity, change: 1 });
+                edges.push(Edge { t: step.start.t + length, activity, change: -1 });
+            }
+        }
+        edges.sort_by_key(|edge| edge.t);
+        let mut stretches: Vec<Stretch> = Vec::new();
+        let mut open = [0; 3];
+        let mut since = 0;
+        for edge in edges {
+            let all = [Activity::User, Activity::Tools, Activity::Agent];
+            let activity = all.into_iter().find(|&activity| open[activity as usize] > 0).filter(|_| edge.t > since);
+            match (activity, stretches.last_mut()) {
+                (Some(activity), Some(last)) if last.activity == activity && last.end == since => last.end = edge.t,
+                (Some(activity), _) => stretches.push(Stretch { activity, start: since, end: edge.t }),
+                (None, _) => {}
+            }
+            open[edge.activity as usize] += edge.change;
+            since = edge.t;
+        }
+        stretches
+    }
+
+    /// An ACP turn that has ended was timed on the wire, which also knows what was never a step.
+    pub fn time_split(&self, now: Micros) -> TimeSplit {
+        if let Some(details) = self.details().filter(|_| self.has_ended()) {
+            return details.split;
+        }
+        let mut split = TimeSplit::default();
+        for stretch in self.stretches(now) {
+            let share = match stretch.activity {
+                Activity::User => &mut split.user,
+                Activity::Tools => &mut split.tools,
+                Activity::Agent => &mut split.agent,
+            };
+            *share += stretch.end - stretch.start;
+        }
+        split
+    }
+}

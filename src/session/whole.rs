@@ -1,0 +1,208 @@
+//! A whole session in memory, for the debugger. New steps cost only as much as the turns that they touch.
+
+use super::{Cause, Change, Effect, Finding, Findings, Joiner, Part, State, Step, StepKind, StepSource, Totals, Turn};
+use crate::conversation::Moment;
+use std::collections::HashMap;
+
+/// Its steps are numbered from 0 through all its turns. That number is a step's index.
+#[derive(Clone, Default)]
+pub struct Session {
+    turns: Vec<AnalysedTurn>,
+    /// By id and by alias.
+    indexes: HashMap<String, usize>,
+    has_wire: bool,
+    /// The findings and totals of the first turns, which have ended and so are unlikely to change.
+    settled: Analysis,
+    findings: Vec<Finding>,
+    findings_omitted: u64,
+    totals: Totals,
+}
+
+#[derive(Clone)]
+struct AnalysedTurn {
+    turn: Turn,
+    first_index: usize,
+    first_start: u64,
+    has_open_steps: bool,
+    changes: Vec<Change>,
+}
+
+#[derive(Clone, Default)]
+struct Analysis {
+    turns: usize,
+    findings: Findings,
+    totals: Totals,
+}
+
+impl Analysis {
+    fn add(&mut self, turn: &Turn) {
+        self.turns += 1;
+        self.findings.check(turn);
+        self.totals.add(turn);
+    }
+}
+
+impl Session {
+    /// `has_wire` says that it is an ACP session.
+    pub fn new(steps: Joiner, has_wire: bool) -> Session {
+        let mut session = Session { has_wire, ..Session::default() };
+        session.append(steps);
+        session
+    }
+
+    /// Takes new steps, new copies of known ones, and parts of either.
+    pub fn add(&mut self, steps: Vec<Step>) {
+        let Some(first_touched) = steps.iter().map(|step| self.first_turn_touched_by(step)).min() else { return };
+        let mut joiner = Joiner::default();
+        for analysed in self.turns.drain(first_touched..) {
+            for step in &analysed.turn.steps {
+                for id in step.aliases.iter().chain([&step.id]) {
+                    self.indexes.remove(id);
+                }
+            }
+            analysed.turn.into_steps().for_each(|step| joiner.push(step));
+        }
+        steps.into_iter().for_each(|step| joiner.push(step));
+        if self.settled.turns > first_touched {
+            self.settled = Analysis::default();
+        }
+        self.append(joiner);
+    }
+
+    fn first_turn_touched_by(&self, step: &Step) -> usize {
+        let by_time = self.turns.partition_point(|turn| turn.first_start < step.start.t).saturating_sub(1);
+        let known = [Some(&step.id), step.parent.as_ref()].into_iter().flatten().filter_map(|id| self.index_of(id));
+        let by_id = known.map(|index| self.place_of_turn(index));
+        let names_no_start = step.part == Part::End;
+        let by_start = names_no_start.then(|| self.turns.iter().position(|turn| turn.has_open_steps)).flatten();
+        let first = by_id.chain(by_start).fold(by_time, usize::min);
+        // Two groups of steps between turns become one if the turn that parted them goes away.
+        let follows_a_group = first > 0 && self.turns[first - 1].turn.number.is_none();
+        first - usize::from(follows_a_group)
+    }
+
+    fn append(&mut self, steps: Joiner) {
+        let last_number = self.turns.iter().rev().find_map(|analysed| analysed.turn.number);
+        for turn in steps.into_turns(last_number.unwrap_or(0) + 1, self.has_wire) {
+            let first_index = self.len();
+            for (index, step) in (first_index..).zip(&turn.steps) {
+                for id in step.aliases.iter().chain([&step.id]) {
+                    self.indexes.insert(id.clone(), index);
+                }
+            }
+            self.turns.push(AnalysedTurn {
+                first_index,
+                first_start: turn.steps.first().or(turn.usage_reports.first()).map_or(0, |step| step.start.t),
+                has_open_steps: turn.steps.iter().any(|step| step.end.is_none()),
+                changes: turn.changes(first_index),
+                turn,
+            });
+        }
+        self.analyse();
+    }
+
+    fn analyse(&mut self) {
+        /// New steps most often go into the last turn, or the group before or after it.
+        const UNSETTLED: usize = 3;
+        while self.settled.turns + UNSETTLED < self.turns.len() {
+            self.settled.add(&self.turns[self.settled.turns].turn);
+        }
+        let mut analysis = self.settled.clone();
+        for analysed in &self.turns[analysis.turns..] {
+            analysis.add(&analysed.turn);
+        }
+        self.findings = analysis.findings.finish();
+        self.findings_omitted = analysis.findings.omitted;
+        self.totals = analysis.totals;
+    }
+
+    /// How many steps it has.
+    pub fn len(&self) -> usize {
+        self.turns.last().map_or(0, |last| last.first_index + last.turn.steps.len())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Each with the index of its first step.
+    pub fn turns(&self) -> impl DoubleEndedIterator<Item = (usize, &Turn)> {
+        self.turns.iter().map(|analysed| (analysed.first_index, &analysed.turn))
+    }
+
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = &Step> {
+        self.turns.iter().flat_map(|analysed| &analysed.turn.steps)
+    }
+
+    /// The steps that have not ended, each with its index.
+    pub fn open_steps(&self) -> impl DoubleEndedIterator<Item = (usize, &Step)> {
+        let turns = self.turns.iter().filter(|analysed| analysed.has_open_steps);
+        let steps = turns.flat_map(|it| it.turn.steps.iter().enumerate().map(|(at, step)| (it.first_index + at, step)));
+        steps.filter(|(_, step)| step.end.is_none())
+    }
+
+    pub fn index_of(&self, id: &str) -> Option<usize> {
+        self.indexes.get(id).copied()
+    }
+
+    pub fn step(&self, index: usize) -> &Step {
+        let (turn, place) = self.locate(index);
+        &turn.steps[place]
+    }
+
+    /// The turn of the step at `index`, and the step's place in it.
+    pub fn locate(&self, index: usize) -> (&Turn, usize) {
+        let analysed = &self.turns[self.place_of_turn(index)];
+        (&analysed.turn, index - analysed.first_index)
+    }
+
+    fn place_of_turn(&self, index: usize) -> usize {
+        self.turns.partition_point(|turn| turn.first_index <= index) - 1
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// Leaves out a step that the agent named as a source, if there is no such step or it came later.
+    pub fn causes_of<'a>(&'a self, finding: &'a Finding) -> impl Iterator<Item = &'a Cause> {
+        let is_there = |cause: &&Cause| {
+            let step = self.index_of(&cause.evidence.step).map(|index| self.step(index));
+            step.is_some_and(|step| step.start.t <= cause.evidence.at.t)
+        };
+        finding.causes.iter().filter(is_there)
+    }
+
+    pub fn findings_omitted(&self) -> u64 {
+        self.findings_omitted
+    }
+
+    pub fn totals(&self) -> &Totals {
+        &self.totals
+    }
+
+    /// Turn by turn, and in order of time within each.
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.turns.iter().flat_map(|analysed| &analysed.changes)
+    }
+
+    /// A step that holds others stands for the moment at which it began, and any other for that at which it ended.
+    pub fn moment_of(&self, index: usize) -> Moment {
+        let step = self.step(index);
+        if matches!(step.kind, StepKind::Turn(_) | StepKind::Agent) { step.start } else { step.last_moment() }
+    }
+
+    /// The state with the cursor on a step. What a later step did is left out, even if it ran in parallel and ended first.
+    pub fn state_at(&self, index: usize) -> State {
+        let (moment, mut state) = (self.moment_of(index), State::default());
+        let own_turn = self.place_of_turn(index);
+        for change in self.turns[..=own_turn].iter().flat_map(|analysed| &analysed.changes) {
+            let is_figure = matches!(change.effect, Effect::Tokens(_) | Effect::Cost(_) | Effect::Context(_));
+            let is_on_wire = || self.step(change.step).source == StepSource::Wire;
+            if change.at <= moment && (change.step <= index || is_figure && is_on_wire()) {
+                state.apply(change);
+            }
+        }
+        state
+    }
+}
