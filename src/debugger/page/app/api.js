@@ -4,15 +4,7 @@ import { askForKey } from "./dialogs.js";
 import { byId } from "./dom.js";
 
 /** @import { Step } from "../session/model.js" */
-/**
- * An event, whole. Its fields are whatever its sender chose.
- * @typedef {object} View
- * @property {Record<string, any>} event
- * @property {{content: Prose | null, reasoning: Prose | null, messages: (Prose | null)[]}} markdown
- * @property {Diff[]} diffs
- */
-/** @typedef {[string, ...(string | Prose)[]]} Prose */
-/** @typedef {{path: string, operation: string | null, lines: [string, number | null, number | null, string[]][], is_cut: boolean}} Diff */
+/** @import { View } from "../content/types.js" */
 
 const KEY = "acpscope.key";
 const RETRY_MS = 1000;

@@ -4,8 +4,7 @@ import { diff, fieldOf, isEmpty, notRecorded, part, prose, value } from "./eleme
 import { el, h } from "../app/dom.js";
 import { asText, percent } from "../app/format.js";
 
-/** @import { View } from "../app/api.js" */
-/** @import { Step, Story } from "../session/model.js" */
+/** @import { CallEnding, Origin, View } from "./types.js" */
 
 /** The command that a call ran, in full. @param {View[]} views */
 export function commandOf([call]) {
@@ -14,17 +13,17 @@ export function commandOf([call]) {
   return command ? words.join(" ") : asText(call.event.acp?.command ?? "");
 }
 
-/** What a call was given. @param {Story} story @param {View[]} views */
-export function given(story, views) {
+/** What a call was given. @param {Origin} origin @param {View[]} views */
+export function given(origin, views) {
   const [{ diffs }, command, all] = [views[0], commandOf(views), fieldOf(views[0], "arguments")];
-  if (diffs.length === 0 && !command) return part("Arguments", value(all) ?? (all === undefined && notRecorded(story.session, "input")));
+  if (diffs.length === 0 && !command) return part("Arguments", value(all) ?? (all === undefined && notRecorded(origin, "input")));
   return [diffs.map(diff), part("Command", command && el("pre.command", command)), !isEmpty(all) && el("details", el("summary", "Arguments"), value(all))];
 }
 
-/** @param {Story} story @param {Step} step @param {View[]} views */
-export function result(story, step, views) {
+/** @param {Origin} origin @param {CallEnding} step @param {View[]} views */
+export function result(origin, step, views) {
   const ending = views.find(({ event }) => event.event_type === "tool_result");
-  const shown = value(fieldOf(ending, "result")) ?? (views[0].diffs.length === 0 && !fieldOf(ending, "error") && notRecorded(story.session, "output"));
+  const shown = value(fieldOf(ending, "result")) ?? (views[0].diffs.length === 0 && !fieldOf(ending, "error") && notRecorded(origin, "output"));
   const [error, trace] = [fieldOf(ending, "error"), value(fieldOf(ending, "stack_trace"))];
   const title = commandOf(views) ? `Output, exit code ${step.exit_code ?? "not reported"}` : "Result";
   return ending && [part(title, shown), error !== step.problem && part("Error", value(error)), part("Stack trace", trace && h(".unwrapped", { tabindex: 0 }, trace))];
@@ -40,9 +39,9 @@ export function options(view) {
   return (chosen || others.length > 0) && el("ul.options", chosen && el("li.chosen", `✓ ${asText(chosen)}`), others.map(option));
 }
 
-/** @param {Step} step @param {View} view */
-export function grounds(step, view) {
-  const [confidence, evidence] = [step.decision?.confidence, [fieldOf(view, "evidence") ?? []].flat()];
+/** @param {View} view */
+export function grounds(view) {
+  const [confidence, evidence] = [fieldOf(view, "confidence") ?? undefined, [fieldOf(view, "evidence") ?? []].flat()];
   return [
     part("Reasoning", prose(view.markdown.reasoning, fieldOf(view, "reasoning"))),
     part("Confidence", confidence === undefined ? el("p.missing", "None was stated.") : el("p.line", h("span.gauge", { "--full": confidence }), percent(confidence, 1))),

@@ -3,9 +3,8 @@
 import { el, h } from "../app/dom.js";
 import { asText, number } from "../app/format.js";
 
-/** @import { Diff, Prose, View } from "../app/api.js" */
+/** @import { Diff, Origin, Prose, View } from "./types.js" */
 /** @import { Child } from "../app/dom.js" */
-/** @import { Session } from "../session/model.js" */
 
 const ELEMENTS = new Set("div p h4 blockquote pre code ul li table tr td em strong del br hr".split(" "));
 /** Laying out more than this would stall the page. */
@@ -72,7 +71,7 @@ export function diff({ path, operation, lines, is_cut }) {
   return el("figure.diff", el("figcaption", path, operation && ` (${operation})`), lines.map(row), note && el("p.quiet", note));
 }
 
-/** Says that content is missing, and how to get it. @param {Session} session @param {string} what */
+/** Says that content is missing, and how to get it. @param {Origin} origin @param {string} what */
 export function notRecorded({ source, framework }, what) {
   if (source === "tape") return el("p.missing", `The agent sent no ${what}.`);
   const remedy =

@@ -4,15 +4,14 @@ import { fieldOf, isEmpty, notRecorded, prose, value } from "./elements.js";
 import { el } from "../app/dom.js";
 import { asText } from "../app/format.js";
 
-/** @import { View } from "../app/api.js" */
-/** @import { Step, Story } from "../session/model.js" */
+/** @import { Origin, SpokenStep, View } from "./types.js" */
 
 /**
  * What was said in a step.
- * @param {Story} story @param {Step} step @param {View[]} views
+ * @param {Origin} origin @param {SpokenStep} step @param {View[]} views
  * @param {boolean} onlyNew Leaves out the history that each call of a model repeats.
  */
-export function speech(story, step, views, onlyNew) {
+export function speech(origin, step, views, onlyNew) {
   const [first, last] = [views[0], step.kind === "turn" ? undefined : views.at(-1)];
   const given = fieldOf(first, "messages");
   /** @type {any[]} */
@@ -28,7 +27,7 @@ export function speech(story, step, views, onlyNew) {
     prose(last?.markdown.content, fieldOf(last, "content")),
     calls(fieldOf(last, "tool_calls")),
   ].filter(Boolean);
-  if (messages.length + answer.length === 0) return value(given) ?? (step.outcome !== "running" && notRecorded(story.session, "text"));
+  if (messages.length + answer.length === 0) return value(given) ?? (step.outcome !== "running" && notRecorded(origin, "text"));
   return [asked, step.kind === "model" && answer.length > 0 ? el(".said", el("span.role", "reply"), answer) : answer];
 }
 

@@ -60,6 +60,6 @@ async function entry(story, step) {
   const billed = step.kind !== "turn" && dotted(step.kind === "reply" && step.model, step.usage && tokens(step.usage), step.cost > 0 && dollars(step.cost));
   const speaker = step.kind === "turn" ? `You · turn ${step.turn}` : nameOf(step);
   const head = el(".line", sign(step), el("span.name", speaker), verdict(step), el("span.aside", billed));
-  return h("article.message", attributes, head, speech(story, step, views, true));
+  return h("article.message", attributes, head, speech(story.session, step, views, true));
 }
 

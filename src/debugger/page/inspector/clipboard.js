@@ -11,7 +11,7 @@ import { state } from "../app/state.js";
 import { under } from "../session/model.js";
 import { asText, count, dotted } from "../app/format.js";
 
-/** @import { Diff, View } from "../app/api.js" */
+/** @import { Diff, View } from "../content/types.js" */
 /** @import { Step, Story } from "../session/model.js" */
 
 const MAX_STEPS = 200;

@@ -15,7 +15,7 @@ import { plan } from "./state_tab.js";
 import { shareFile, under } from "../session/model.js";
 import { asText, count, when } from "../app/format.js";
 
-/** @import { View } from "../app/api.js" */
+/** @import { View } from "../content/types.js" */
 /** @import { Child } from "../app/dom.js" */
 /** @import { Precedent } from "../session/findings.js" */
 /** @import { Step, Story } from "../session/model.js" */
@@ -60,22 +60,22 @@ async function body(story, step, views) {
   const [first] = views;
   switch (step.kind) {
     case "tool":
-      return [under(story, step).filter((it) => it.kind === "wait" && it.parent === step).map((it) => el("p", answer(story, it))), given(story, views), result(story, step, views)];
+      return [under(story, step).filter((it) => it.kind === "wait" && it.parent === step).map((it) => el("p", answer(story, it))), given(story.session, views), result(story.session, step, views)];
     case "wait":
-      return [el("p", answer(story, step)), part("Options", options(first)), step.parent?.kind === "tool" && given(story, await viewsOf(story.session.id, step.parent))];
+      return [el("p", answer(story, step)), part("Options", options(first)), step.parent?.kind === "tool" && given(story.session, await viewsOf(story.session.id, step.parent))];
     case "decision":
-      return grounds(step, first);
+      return grounds(first);
     case "plan":
       return plan(fieldOf(first, "plan")) || notRecorded(story.session, "plan");
     case "turn":
-      return [part("Prompt", speech(story, step, views, false)), account(story, step)];
+      return [part("Prompt", speech(story.session, step, views, false)), account(story, step)];
     case "end":
       return [step.parent && account(story, step.parent), heaviestTurns(story, step)];
     case "model":
     case "prompt":
     case "reply":
     case "thought":
-      return [step.kind === "model" && account(story, step), speech(story, step, views, false)];
+      return [step.kind === "model" && account(story, step), speech(story.session, step, views, false)];
     default:
       return [
         step.kind === "agent" && account(story, step),
