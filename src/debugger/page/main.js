@@ -10,6 +10,7 @@ import { startKeys } from "./app/keys.js";
 import { keepPlace, readPlace } from "./app/url.js";
 import { openSession } from "./session/load.js";
 import { startSessions } from "./sidebar/sessions.js";
+import { welcome } from "./sidebar/welcome.js";
 import { startGlance } from "./inspector/state_tab.js";
 import { state, update, watch } from "./app/state.js";
 import { startStrip } from "./session/strip.js";
@@ -22,6 +23,7 @@ const TICK_MS = 500;
 
 // What shows and hides panes comes first, so that the views can measure theirs.
 watch(["sessionId", "step", "story", "problem"], showBlank);
+startSessions();
 startToolbar();
 startHeader();
 startFindings();
@@ -31,7 +33,6 @@ startTimeline();
 startTree();
 startConversation();
 startInspector();
-startSessions();
 startKeys();
 keepPlace();
 
@@ -55,12 +56,5 @@ function showBlank() {
   [byId("blank").hidden, byId("session").hidden] = [!!step, !step];
   if (step) return;
   if (sessionId) return fill(byId("blank"), el("p.quiet", problem ? `Cannot show it: ${problem}.` : story ? "This session has no steps yet." : "Loading…"));
-  const endpoint = location.port === "4318" ? "" : `--otlp-endpoint ${location.origin} `;
-  fill(
-    byId("blank"),
-    el("h2", "Nothing has been recorded yet"),
-    el("p", "In your editor's settings, put this before the agent's command:"),
-    el("pre", `acpscope ${endpoint}--tape -- gemini --acp`),
-    el("p", "Its next turn appears here as it happens. To look at a tape that you have, drop it on this page."),
-  );
+  fill(byId("blank"), welcome());
 }

@@ -3,13 +3,12 @@
 import { copyStep } from "../inspector/clipboard.js";
 import { openDialog } from "./dialogs.js";
 import { byId, closest, el, field, fill, h } from "./dom.js";
-import { deleteSession, nextSession, showMore } from "../sidebar/sessions.js";
 import { state, update } from "./state.js";
 import { focusView } from "../session/toolbar.js";
 import { changeSpeed, fold, follow, move, run, seek, seekFile, toggleMark, togglePlay } from "../session/travel.js";
 
 /** @import { Step } from "../session/model.js" */
-/** @typedef {[name: string, keys: string[], words: string, act: () => unknown]} Action */
+/** @typedef {[name: string, keys: string[], words: string, act?: () => unknown]} Action */
 
 const THEME = "acpscope.theme";
 const PAGE = 25;
@@ -63,15 +62,15 @@ const ACTIONS = {
     ["copy", ["y"], "Copy as Markdown", copyStep],
   ],
   Sessions: [
-    ["search", ["s"], "Search all sessions", search],
-    ["older", ["]"], "Next session", () => nextSession(1)],
-    ["newer", ["["], "Previous session", () => nextSession(-1)],
-    ["open", ["o"], "Open a tape", () => field("tape").click()],
-    ["delete", ["x"], "Delete this session", deleteSession],
+    // The sidebar handles these five itself.
+    ["search", ["s"], "Search all sessions"],
+    ["older", ["]"], "Next session"],
+    ["newer", ["["], "Previous session"],
+    ["open", ["o"], "Open a tape"],
+    ["delete", ["x"], "Delete this session"],
     ["theme", ["T"], "Light or dark", switchTheme],
     ["help", ["?"], "These keys", () => openDialog("help")],
     ["jumps", [], "", () => openDialog("jumps")],
-    ["more", [], "", showMore],
     ["drawer", [], "", () => setDrawer(!document.body.classList.contains("drawer"))],
   ],
 };
@@ -90,7 +89,7 @@ export function startKeys() {
   addEventListener("keydown", onKey);
   addEventListener("click", (event) => {
     const name = closest(event, "[data-does]")?.dataset.does;
-    ALL.find(([own]) => own === name)?.[3]();
+    ALL.find(([own]) => own === name)?.[3]?.();
     if (closest(event, "#sessions a")) setDrawer(false);
   });
   // Enter would otherwise press the form's first button.
@@ -108,12 +107,12 @@ function onKey(event) {
   if (isShortcut || document.querySelector("dialog[open]")) return;
   if (key === "Escape") return focusView();
   // These keep the keys that they use themselves.
-  if (closest(event, "input, select") || (key === " " && closest(event, "button, summary"))) return;
+  if (closest(event, "input, select, textarea") || (key === " " && closest(event, "button, summary"))) return;
   if (key.length > 1 && closest(event, "#inspected, #messages, #findings, #side")) return;
   const sideways = closest(event, "#strip") && { ArrowLeft: "k", ArrowRight: "j" }[key];
   const action = ALL.find(([, keys]) => keys.includes(sideways || key));
   if (action) event.preventDefault();
-  action?.[3]();
+  action?.[3]?.();
 }
 
 /** @param {string} view */
@@ -125,11 +124,6 @@ function show(view) {
 function editCondition() {
   openDialog("jumps");
   field("condition").select();
-}
-
-function search() {
-  setDrawer(true);
-  field("search").select();
 }
 
 /** On a narrow screen the sessions are out of sight until asked for. @param {boolean} isOpen */

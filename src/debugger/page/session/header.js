@@ -1,6 +1,6 @@
 // The top line: which session this is, where its time went, and its totals as of the cursor.
 
-import { byId, el, fill, h } from "../app/dom.js";
+import { byId, el, fill } from "../app/dom.js";
 import { moment, spent, state, watch } from "../app/state.js";
 import { compact, dollars, dotted, duration, percent } from "../app/format.js";
 
@@ -17,7 +17,6 @@ export function startHeader() {
         el("span.quiet.clipped", dotted(agentName(session), typeof session.config.host === "string" && session.config.host)),
         session.status === "running" && el("span.tag.live", "● live"),
         session.status === "error" && el("span.tag.bad", "✗ ended badly"),
-        h("button.subtle", { "data-does": "delete" }, "Delete"),
       ],
     );
   });
