@@ -12,6 +12,7 @@ mod sessions;
 mod stream;
 mod tapes;
 mod transfer;
+mod whole_session;
 
 pub use access::Access;
 
@@ -55,9 +56,9 @@ const ROUTES: &[Route] = &[
     ("PUT", "/api/sessions/*", Ingest, sessions::update),
     ("DELETE", "/api/sessions/*", Full, sessions::delete),
     ("GET", "/api/sessions/*/export", Full, transfer::export),
-    ("GET", "/api/sessions/*/trace", Full, sessions::whole),
-    ("GET", "/api/sessions/*/findings", Full, sessions::findings),
-    ("GET", "/api/sessions/*/steps", Full, sessions::steps),
+    ("GET", "/api/sessions/*/trace", Full, whole_session::trace),
+    ("GET", "/api/sessions/*/findings", Full, whole_session::findings),
+    ("GET", "/api/sessions/*/steps", Full, whole_session::steps),
     ("GET", "/api/sessions/*/stream", Full, stream::open),
     ("POST", "/api/traces", Ingest, batch::post),
     ("GET", "/api/traces/search", Full, events::search),

@@ -1,11 +1,10 @@
 //! `/api/sessions`
 
 use super::Call;
-use crate::debugger::event_views;
-use crate::debugger::events::{Fields, STATUSES, SessionRecord, Time, now, parse_time};
+use crate::debugger::events::{Fields, STATUSES, SessionRecord, Time, parse_time};
 use crate::debugger::http::Response;
 use crate::debugger::problem::{Problem, Result};
-use crate::debugger::store::{Deletion, EventQuery, ORDERS, SessionFilter, SessionPage};
+use crate::debugger::store::{Deletion, ORDERS, SessionFilter, SessionPage};
 use crate::wire::object;
 use serde_json::json;
 
@@ -65,31 +64,4 @@ pub fn delete<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     call.cache.forget(key);
     call.store.erase_deleted();
     Ok(Response::json(200, json!({"deleted": true, "session_id": call.ids[0]})))
-}
-
-pub fn whole<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    call.write_about_model(|open, out| {
-        out.write(&format!(r#"{{"session":{},"events":"#, open.record.json()))?;
-        event_views::write_events(open.tx, open.record, EventQuery::HEADS, out)?;
-        out.write(r#","checkpoints":"#)?;
-        event_views::write_checkpoints(open, out)?;
-        out.write(r#","tree":"#)?;
-        event_views::write_tree(open, out)?;
-        out.write(&format!(r#","analysis":{}}}"#, json!({"findings": event_views::findings(open.session)})))
-    })
-}
-
-pub fn findings<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    call.about_model(|open| {
-        Ok(json!({"session_id": open.record.id, "findings": event_views::findings(open.session)}).to_string())
-    })
-}
-
-pub fn steps<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    call.write_about_model(|open, out| {
-        let (session, revision) = (open.record.json(), open.record.revision);
-        out.write(&format!(r#"{{"session":{session},"revision":{revision},"now":{},"#, now() / 1000))?;
-        event_views::write_steps(open, out)?;
-        out.write(&format!(r#","findings":{}}}"#, event_views::findings(open.session)))
-    })
 }
