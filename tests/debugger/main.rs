@@ -7,6 +7,7 @@ mod debugger;
 mod support;
 
 mod disk;
+mod manual;
 mod sqlite;
 mod suite;
 
