@@ -1,6 +1,6 @@
 //! Events, which the routes call traces.
 
-use super::Call;
+use super::{Call, step_search};
 use crate::debugger::events::{Fields, parsed};
 use crate::debugger::http::Response;
 use crate::debugger::problem::{Problem, Result};
@@ -65,6 +65,9 @@ pub fn similar<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
 }
 
 pub fn search<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    if call.one_of("group", &["step"])?.is_some() {
+        return step_search::search(call);
+    }
     let (query, [session_id, kind]) =
         (call.text("query").unwrap_or_default(), ["session_id", "event_type"].map(|name| call.text(name)));
     let (limit, offset) = call.page(50, 1000)?;

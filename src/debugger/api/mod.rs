@@ -8,7 +8,9 @@ mod events;
 mod health;
 mod otlp;
 mod page;
+mod session_list;
 mod sessions;
+mod step_search;
 mod stream;
 mod tapes;
 mod transfer;
@@ -48,7 +50,7 @@ const ROUTES: &[Route] = &[
     ("POST", "/v1/traces", Ingest, otlp::traces),
     ("POST", "/v1/metrics", Ingest, otlp::metrics),
     ("POST", "/v1/logs", Ingest, otlp::logs),
-    ("GET", "/api/sessions", Full, sessions::list),
+    ("GET", "/api/sessions", Full, session_list::list),
     ("POST", "/api/sessions", Ingest, sessions::create),
     ("POST", "/api/import", Full, transfer::import),
     ("POST", "/api/tapes", Ingest, tapes::upload),

@@ -12,6 +12,7 @@ use crate::privacy::Scrubber;
 use crate::session::Step;
 use crate::wire::{self, Json, object, quote};
 use serde_json::json;
+use std::collections::HashSet;
 
 const EXPORT_VERSION: &str = "1.0";
 
@@ -98,6 +99,7 @@ pub fn import<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         SessionExport::read(&wire::decode(call.request.body()), &mut allowance)?;
     call.store.write(|tx| {
         let mut session = tx.find_session(&exported.id)?.unwrap_or_else(|| exported.clone());
+        add_tags_and_note(&mut session, &exported);
         if session.ended_at.is_none() && exported.ended_at >= Some(session.updated_at) {
             session.end_as(&exported);
         }
@@ -119,4 +121,18 @@ pub fn import<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         tx.save_session(&mut session)?;
         Ok(Response::json(201, json!({"session": session.json()})))
     })
+}
+
+/// Either copy may have been tagged or noted since the export, so what each says is kept.
+fn add_tags_and_note(session: &mut SessionRecord, exported: &SessionRecord) {
+    let known: HashSet<String> = session.tags.iter().cloned().collect();
+    session.tags.extend(exported.tags.iter().filter(|tag| !known.contains(*tag)).cloned());
+
+    let Some(theirs) = &exported.fix_note else { return };
+    let ours = session.fix_note.get_or_insert_default();
+    if theirs.contains(&*ours) {
+        ours.clone_from(theirs);
+    } else if !ours.contains(theirs) {
+        *ours = format!("{ours}\n\n{theirs}");
+    }
 }

@@ -9,6 +9,7 @@ mod steps;
 mod tree;
 
 pub use findings::findings;
+pub use index::step_of_event;
 pub use replay::{Breakpoints, ReplayMode, ReplayRequest, find_checkpoint, write_replay};
 pub use similar::similar_failures;
 pub use state::{derived_checkpoints, sent_checkpoints_by_step, state_after, write_checkpoints};

@@ -7,11 +7,13 @@ mod events;
 mod expiry;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod reindex;
 mod search;
 mod sessions;
 mod sql;
 mod sqlite;
 mod steps;
+mod terms;
 
 pub use connections::Connection;
 pub use deletion::Deletion;
@@ -20,6 +22,7 @@ pub use events::{EventOrigin, EventQuery, ListedEvent, Repeat};
 pub use postgres::Address;
 pub use search::Search;
 pub use sessions::{ORDERS, SessionFilter, SessionPage};
+pub use terms::SearchTerms;
 
 use super::problem::{Problem, Result, catching_panics};
 use crate::monitor::Monitor;
@@ -59,12 +62,14 @@ impl Store {
     }
 
     fn on(engine: impl Engine + 'static) -> Store {
-        Store {
+        let store = Store {
             engine: Box::new(engine),
             turn: FairMutex::default(),
             writes: Monitor::default(),
             is_full: AtomicBool::new(false),
-        }
+        };
+        store.finish_reindexing();
+        store
     }
 
     pub fn engine(&self) -> &'static str {

@@ -1,27 +1,58 @@
 //! Sessions.
 
 use super::sql::Cell::{self, Int, Real, Text};
-use super::{Tx, damaged};
-use crate::debugger::events::{SessionRecord, Time};
+use super::{SearchTerms, Tx, damaged};
+use crate::acp::{Costs, USD};
+use crate::debugger::events::{EventMembers, SessionRecord, Time};
 use crate::debugger::problem::{Problem, Result, report};
+use crate::session::Step;
 use crate::wire::quote;
+use std::collections::BTreeSet;
 
 /// The columns that a list can be sorted by.
 pub const ORDERS: [&str; 7] =
     ["started_at", "updated_at", "total_tokens", "total_cost_usd", "errors", "replay_value", "agent_name"];
 
-pub struct SessionFilter<'a> {
-    pub status: Option<&'a str>,
-    pub agent_name: Option<&'a str>,
-    pub framework: Option<&'a str>,
-    pub tag: Option<&'a str>,
+#[derive(Clone)]
+pub struct SessionFilter {
+    pub status: Option<&'static str>,
+    pub agent_name: Option<String>,
+    pub framework: Option<String>,
+    pub tag: Option<String>,
     pub has_errors: Option<bool>,
     pub started: (Time, Time),
     /// One of `ORDERS`.
     pub order: &'static str,
     pub ascending: bool,
-    pub limit: i64,
-    pub offset: i64,
+}
+
+/// The part of a statement that picks a filter's sessions, and its parameters.
+struct SessionSelection<'a> {
+    from: String,
+    cells: Vec<Cell<'a>>,
+    order_by: String,
+}
+
+impl SessionFilter {
+    fn with_selection<T>(&self, job: impl FnOnce(SessionSelection) -> T) -> T {
+        let (tag, (since, until)) = (self.tag.as_deref().map(tag_mark), self.started);
+        let tests = [
+            ("started_at >= ?", Some(since).filter(|since| *since > Time::MIN).map(Int)),
+            ("started_at <= ?", Some(until).filter(|until| *until < Time::MAX).map(Int)),
+            ("status = ?", self.status.map(Text)),
+            ("agent_name = ?", self.agent_name.as_deref().map(Text)),
+            ("framework = ?", self.framework.as_deref().map(Text)),
+            ("replace(tags, ?, '') <> tags", tag.as_deref().map(Text)),
+            (if self.has_errors == Some(true) { "errors > ?" } else { "errors = ?" }, self.has_errors.map(|_| Int(0))),
+        ];
+        let (mut from, mut cells) = (String::from("FROM sessions WHERE true"), Vec::new());
+        for (test, cell) in tests.into_iter().filter_map(|(test, cell)| Some((test, cell?))) {
+            cells.push(cell);
+            from += &format!(" AND {}", test.replace('?', &format!("?{}", cells.len())));
+        }
+        let way = if self.ascending { "ASC" } else { "DESC" };
+        job(SessionSelection { from, cells, order_by: format!("ORDER BY {} {way}, key {way}", self.order) })
+    }
 }
 
 pub struct SessionPage {
@@ -77,30 +108,16 @@ impl Tx<'_> {
         Ok(())
     }
 
-    pub fn sessions(&self, filter: &SessionFilter) -> Result<SessionPage> {
-        let (tag, (since, until)) = (filter.tag.map(tag_mark), filter.started);
-        let tests = [
-            ("started_at >= ?", Some(since).filter(|since| *since > Time::MIN).map(Int)),
-            ("started_at <= ?", Some(until).filter(|until| *until < Time::MAX).map(Int)),
-            ("status = ?", filter.status.map(Text)),
-            ("agent_name = ?", filter.agent_name.map(Text)),
-            ("framework = ?", filter.framework.map(Text)),
-            ("replace(tags, ?, '') <> tags", tag.as_deref().map(Text)),
-            (
-                if filter.has_errors == Some(true) { "errors > ?" } else { "errors = ?" },
-                filter.has_errors.map(|_| Int(0)),
-            ),
-        ];
-        let (mut from, mut cells) = (String::from("FROM sessions WHERE true"), Vec::new());
-        for (test, cell) in tests.into_iter().filter_map(|(test, cell)| Some((test, cell?))) {
-            cells.push(cell);
-            from += &format!(" AND {}", test.replace('?', &format!("?{}", cells.len())));
-        }
+    pub fn sessions(&self, filter: &SessionFilter, limit: i64, offset: i64) -> Result<SessionPage> {
+        filter.with_selection(|selection| self.page_of_sessions(selection, limit, offset))
+    }
+
+    fn page_of_sessions(&self, selection: SessionSelection, limit: i64, offset: i64) -> Result<SessionPage> {
+        let SessionSelection { from, mut cells, order_by } = selection;
         let total = self.0.int(&format!("SELECT count(*) {from}"), &cells)?.unwrap_or(0);
-        let (SessionFilter { order, limit, offset, .. }, way) = (filter, if filter.ascending { "ASC" } else { "DESC" });
-        cells.extend([Int(*limit), Int(*offset)]);
+        cells.extend([Int(limit), Int(offset)]);
         let range = format!("LIMIT ?{} OFFSET ?{}", cells.len() - 1, cells.len());
-        let select = format!("SELECT key, doc, id {from} ORDER BY {order} {way}, key {way} {range}");
+        let select = format!("SELECT key, doc, id {from} {order_by} {range}");
         let mut page = SessionPage { sessions: Vec::new(), unreadable: Vec::new(), total };
         self.0.query(&select, &cells, &mut |row| {
             match read(row) {
@@ -113,6 +130,59 @@ impl Tx<'_> {
             Ok(())
         })?;
         Ok(page)
+    }
+
+    /// Of all that a filter takes, in its order.
+    pub fn session_keys(&self, filter: &SessionFilter) -> Result<Vec<i64>> {
+        filter.with_selection(|SessionSelection { from, cells, order_by }| {
+            self.0.all(&format!("SELECT key {from} {order_by}"), &cells, |row| Ok(row[0].int()))
+        })
+    }
+
+    /// The sessions whose tags and note have all the terms. Few sessions have either, so these need no index.
+    pub fn search_tags_and_notes(&self, filter: &SessionFilter, terms: &SearchTerms) -> Result<Vec<SessionRecord>> {
+        let mut found = Vec::new();
+        filter.with_selection(|SessionSelection { from, cells, order_by }| {
+            let select = format!(r#"SELECT key, doc {from} AND (tags <> '' OR doc LIKE '%"fix_note":"%') {order_by}"#);
+            self.0.query(&select, &cells, &mut |row| {
+                // The list reports a damaged record.
+                found.extend(read(row).ok().filter(|it| terms.are_in(it.tags.iter().chain(&it.fix_note))));
+                Ok(())
+            })
+        })?;
+        Ok(found)
+    }
+
+    /// Of all sessions, in order.
+    pub fn agent_names(&self) -> Result<Vec<String>> {
+        let select = "SELECT DISTINCT agent_name FROM sessions WHERE agent_name <> '' ORDER BY agent_name";
+        self.0.all(select, &[], |row| Ok(row[0].text().into()))
+    }
+
+    /// Of all sessions.
+    pub fn tags(&self) -> Result<BTreeSet<String>> {
+        let mut tags = BTreeSet::new();
+        self.0.query("SELECT DISTINCT tags FROM sessions", &[], &mut |row| {
+            tags.extend(row[0].text().split('\n').filter_map(|mark| serde_json::from_str(mark).ok()));
+            Ok(())
+        })?;
+        Ok(tags)
+    }
+
+    /// What a session cost apart from dollars, which its counters hold.
+    pub fn other_costs(&self, session: &SessionRecord) -> Result<Costs> {
+        // The condition is that of the index `other_costs`, word for word, so that the index is used.
+        let select = r#"SELECT head FROM events WHERE session = ?1
+            AND type = 'llm_response' AND head LIKE '%"cost":%' AND head NOT LIKE '%"currency":"USD"%'"#;
+        let mut costs = Costs::default();
+        self.0.query(select, &[Int(session.key)], &mut |row| {
+            let step = EventMembers::parse(row[0].text()).to_step(0, 0);
+            if let Some(cost) = step.as_ref().and_then(Step::cost).filter(|it| it.currency.as_deref() != Some(USD)) {
+                costs.add(cost);
+            }
+            Ok(())
+        })?;
+        Ok(costs)
     }
 }
 

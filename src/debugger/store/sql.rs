@@ -41,6 +41,12 @@ pub trait Sql {
     /// Makes an event findable by `terms`, or by nothing if there are none.
     fn index(&self, event: i64, terms: &str) -> Result<()>;
 
+    /// Replaces the terms of an event that an earlier transaction indexed.
+    fn reindex(&self, event: i64, terms: &str) -> Result<()> {
+        self.index(event, "")?;
+        self.index(event, terms)
+    }
+
     /// The newest events that have all the terms, and one that begins with `prefix`.
     fn find(&self, terms: &[String], prefix: Option<&str>, limit: usize) -> Result<Vec<i64>>;
 

@@ -13,5 +13,6 @@ mod public_url;
 mod replay;
 mod retention;
 mod round_trip;
+mod search;
 mod sources;
 mod stream;

@@ -72,6 +72,12 @@ impl Sql for Transaction<'_> {
         Ok(())
     }
 
+    /// The old terms go at once, since deletions that wait for the commit come after its insertions.
+    fn reindex(&self, event: i64, terms: &str) -> Result<()> {
+        (self as &dyn Sql).run("DELETE FROM terms WHERE event = ?1", &[Cell::Int(event)])?;
+        self.index(event, terms)
+    }
+
     fn find(&self, terms: &[String], prefix: Option<&str>, limit: usize) -> Result<Vec<i64>> {
         if terms.iter().any(|term| term.len() > MAX_TERM) {
             return Ok(Vec::new());

@@ -13,3 +13,11 @@ ALTER TABLE events ADD COLUMN has_step INTEGER NOT NULL DEFAULT 0;
 
 -- The version of the readers that made a connection's rows. Its tape is read again when there is a newer one.
 ALTER TABLE connections ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 0;
+
+-- Events up to this key were indexed with their accents, and are to be indexed again. The row goes when none is left.
+CREATE TABLE reindex (last_event INTEGER NOT NULL);
+INSERT INTO reindex SELECT key FROM events ORDER BY key DESC LIMIT 1;
+
+-- The few events that may have a cost in another currency than dollars. sessions.rs repeats this condition.
+CREATE INDEX other_costs ON events (session)
+    WHERE type = 'llm_response' AND head LIKE '%"cost":%' AND head NOT LIKE '%"currency":"USD"%';

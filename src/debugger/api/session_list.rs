@@ -1,0 +1,52 @@
+//! The list of sessions, and the filters that it shares with search.
+
+use super::Call;
+use crate::debugger::events::{STATUSES, SessionRecord, Time, parse_time};
+use crate::debugger::http::Response;
+use crate::debugger::problem::Result;
+use crate::debugger::store::{ORDERS, SessionFilter, SessionPage, Tx};
+use serde_json::{Value, json};
+
+pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
+    let (limit, offset) = call.page(50, 1000)?;
+    let wants_facets = call.flag("facets")? == Some(true);
+    let filter = read_filter(call)?;
+    call.store.read(|tx| {
+        let SessionPage { sessions, unreadable, total } = tx.sessions(&filter, limit, offset)?;
+        let sessions = sessions.iter().map(|session| listed(tx, session)).collect::<Result<Vec<_>>>()?;
+        let has_more = offset + limit < total;
+        let mut reply =
+            json!({"sessions": sessions, "total": total, "limit": limit, "offset": offset, "has_more": has_more});
+        if !unreadable.is_empty() {
+            reply["unreadable"] = json!(unreadable);
+        }
+        if wants_facets {
+            reply["facets"] = json!({"agent_names": tx.agent_names()?, "tags": tx.tags()?});
+        }
+        Ok(Response::json(200, reply))
+    })
+}
+
+pub fn read_filter(call: &Call) -> Result<SessionFilter> {
+    let time = |name| call.parsed(name, "it must be a time such as 2026-01-05T10:00:00Z", parse_time);
+    Ok(SessionFilter {
+        status: call.one_of("status", &STATUSES)?,
+        agent_name: call.text("agent_name"),
+        framework: call.text("framework"),
+        tag: call.text("tag"),
+        has_errors: call.flag("has_errors")?,
+        started: (time("since")?.unwrap_or(Time::MIN), time("until")?.unwrap_or(Time::MAX)),
+        order: call.one_of("sort_by", &ORDERS)?.unwrap_or(ORDERS[0]),
+        ascending: call.one_of("order", &["asc", "desc"])? == Some("asc"),
+    })
+}
+
+/// A session as lists show it.
+pub fn listed(tx: &Tx, session: &SessionRecord) -> Result<Value> {
+    let mut json = session.json();
+    let other_costs = tx.other_costs(session)?;
+    if !other_costs.is_empty() {
+        json["other_costs"] = json!(other_costs);
+    }
+    Ok(json)
+}
