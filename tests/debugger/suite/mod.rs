@@ -10,6 +10,7 @@ mod keys;
 mod otlp;
 mod page;
 mod public_url;
+mod rendering;
 mod replay;
 mod retention;
 mod round_trip;
