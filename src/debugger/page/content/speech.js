@@ -1,6 +1,9 @@
 // What was said in a step: a prompt, a thought, a reply or a model call.
 
-import { fieldOf, isEmpty, notRecorded, prose, value } from "./elements.js";
+import { fieldOf, notRecorded } from "./elements.js";
+import { isObject } from "./json.js";
+import { prose, proseKey } from "./prose.js";
+import { isEmpty, messageBody, toolCall, value, without } from "./values.js";
 import { el } from "../app/dom.js";
 import { asText } from "../app/format.js";
 
@@ -15,24 +18,27 @@ export function speech(origin, step, views, onlyNew) {
   const [first, last] = [views[0], step.kind === "turn" ? undefined : views.at(-1)];
   const given = fieldOf(first, "messages");
   /** @type {any[]} */
-  const messages = Array.isArray(given) ? given : [];
+  const messages = isEmpty(given) ? [] : [given].flat();
   const from = onlyNew ? messages.findLastIndex((it) => it?.role === "assistant") + 1 : 0;
   const asked = messages.map((message, nth) => {
     if (nth < from || (onlyNew && message?.role === "tool")) return null;
-    const body = [prose(first.markdown.messages[nth], message?.role ? message.content : message), calls(message?.tool_calls)];
+    const body = asSent(message);
     return step.kind === "model" ? el(".said", el("span.role", asText(message?.role ?? "input")), body) : body;
   });
-  const answer = [
-    prose(last?.markdown.reasoning, fieldOf(last, "reasoning")),
-    prose(last?.markdown.content, fieldOf(last, "content")),
-    calls(fieldOf(last, "tool_calls")),
-  ].filter(Boolean);
-  if (messages.length + answer.length === 0) return value(given) ?? (step.outcome !== "running" && notRecorded(origin, "text"));
+  const answer = last ? [rendered(last, "reasoning"), rendered(last, "content"), calls(fieldOf(last, "tool_calls"))].filter(Boolean) : [];
+  if (messages.length + answer.length === 0) return step.outcome !== "running" && notRecorded(origin, "text");
   return [asked, step.kind === "model" && answer.length > 0 ? el(".said", el("span.role", "reply"), answer) : answer];
 }
 
-/** @param {any} asked */
-function calls(asked) {
-  if (isEmpty(asked) || !Array.isArray(asked)) return null;
-  return asked.map((call) => el("p.call", "calls ", el("code", call?.name ? `${asText(call.name)} ${JSON.stringify(call.arguments ?? {})}` : JSON.stringify(call))));
+/** One of an event's own texts, as Markdown. @param {View} view @param {"content" | "reasoning"} key */
+export const rendered = (view, key) => prose(view.markdown[key], fieldOf(view, key), proseKey(view, key));
+
+/** A model is given characters, and not their rendering, so a message to it is never read as Markdown. @param {unknown} message */
+function asSent(message) {
+  if (!isObject(message)) return messageBody(message);
+  const others = Object.entries(without(message, "role", "content", "tool_calls")).filter(([, inner]) => !isEmpty(inner));
+  return [messageBody(message.content), calls(message.tool_calls), value(Object.fromEntries(others))];
 }
+
+/** @param {unknown} asked */
+const calls = (asked) => !isEmpty(asked) && [asked].flat().map(toolCall);

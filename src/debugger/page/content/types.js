@@ -12,8 +12,13 @@
  * @typedef {object} Diff
  * @property {string} path
  * @property {string | null} operation
- * @property {[string, number | null, number | null, string[]][]} lines
+ * @property {DiffLine[]} lines
  * @property {boolean} is_cut
+ * @property {boolean} only_line_endings
+ */
+/**
+ * Every second piece is a changed one. The ending is named where it is what changed.
+ * @typedef {[sign: string, before: number | null, after: number | null, pieces: string[], ending?: string]} DiffLine
  */
 
 /** @typedef {{source: string, framework: string}} Origin How a session arrived, which says why content is missing. */
