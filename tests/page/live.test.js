@@ -22,7 +22,7 @@ function check(name, options, body) {
 }
 
 check("it follows a wrapped agent, counts up what is open, and outlasts a restart", {}, async (page, server, context) => {
-  await sees(page, "#blank", new RegExp(`acpscope --otlp-endpoint ${server.url} --tape -- `));
+  await sees(page, "#blank", new RegExp(`acpscope --otlp-endpoint ${server.url} --tape-dir ${server.tapes} -- `));
   // The agent says whatever comes to it after a "say" or a "log", which the proxy passes on as noise.
   const agent = `while read -r how line; do case $how in say) echo "$line";; log) echo "$line" >&2;; esac; done`;
   const proxy = spawn(binary("acpscope"), ["--no-export", "--tape-dir", server.tapes, "--", "sh", "-c", agent], { env: { PATH: process.env.PATH } });

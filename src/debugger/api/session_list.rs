@@ -1,10 +1,12 @@
 //! The list of sessions, and the filters that it shares with search.
 
 use super::Call;
+use crate::acp::Cost;
 use crate::debugger::events::{STATUSES, SessionRecord, Time, parse_time};
 use crate::debugger::http::Response;
 use crate::debugger::problem::Result;
 use crate::debugger::store::{ORDERS, SessionFilter, SessionPage, Tx};
+use crate::session::summary;
 use serde_json::{Value, json};
 
 pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
@@ -44,9 +46,14 @@ pub fn read_filter(call: &Call) -> Result<SessionFilter> {
 /// A session as lists show it.
 pub fn listed(tx: &Tx, session: &SessionRecord) -> Result<Value> {
     let mut json = session.json();
-    let other_costs = tx.other_costs(session)?;
-    if !other_costs.is_empty() {
-        json["other_costs"] = json!(other_costs);
+    let mut costs = tx.other_costs(session)?;
+    let dollars = session.counters().total_cost_usd;
+    if dollars > 0.0 {
+        costs.add(&Cost::dollars(dollars));
+    }
+    if let Some(text) = summary::costs(&costs) {
+        json["costs"] = json!(costs);
+        json["cost_text"] = json!(text);
     }
     Ok(json)
 }

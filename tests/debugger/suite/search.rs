@@ -199,8 +199,10 @@ fn the_list_gives_a_cost_in_the_currency_that_it_was_reported_in() {
     let cost = |amount: f64, currency| json!({"amount": amount, "currency": currency});
     it.upload(&tape("euros", "completed", &[cost(0.2, "EUR"), cost(0.42, "EUR")]));
     it.upload(&tape("dollars", "completed", &[cost(0.000008, "USD")]));
-    let costs = it.sessions().into_iter().map(|it| json!([it["id"], it["total_cost_usd"], it["other_costs"]]));
-    assert_eq!(Value::from_iter(costs), json!([["dollars", 0.000008, null], ["euros", 0.0, [cost(0.42, "EUR")]]]));
+    it.upload(&tape("silent", "completed", &[]));
+    let sessions = json!(it.sessions());
+    assert_eq!(each(&sessions, "cost_text"), "null $0.000008 0.4200 EUR");
+    assert_eq!(json!([sessions[2]["total_cost_usd"], sessions[2]["costs"]]), json!([0.0, [cost(0.42, "EUR")]]));
 }
 
 #[test]
