@@ -29,7 +29,8 @@ test:
 postgres:
 	cargo test --features postgres --test postgres
 
-page: build $(PAGE_TOOLS)/installed
+page: $(PAGE_TOOLS)/installed
+	cargo build --features postgres
 	node --test --test-reporter spec tests/page/*.test.js
 
 peers: build $(VENV)/installed $(NODE_PACKAGES)/installed
@@ -76,7 +77,7 @@ $(FUZZ)/lines: $(wildcard fixtures/*/*.jsonl)
 bench: bench-proxy bench-small bench-debugger bench-page bench-python
 
 bench-page: $(PAGE_TOOLS)/installed
-	cargo build --release --bin acpscope-debugger
+	cargo build --release --bins
 	node tests/page/bench.js
 
 bench-python: $(FRAMEWORKS)/wheel

@@ -7,6 +7,7 @@ mod event_views;
 mod events;
 mod http;
 mod intake;
+mod page_views;
 mod problem;
 mod render;
 mod retention;

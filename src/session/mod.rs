@@ -9,8 +9,10 @@ pub mod findings;
 pub mod fingerprint;
 mod from_acp;
 mod join;
+mod rankings;
 mod state;
 mod step;
+mod strip;
 pub mod summary;
 pub mod text;
 mod time_split;
@@ -25,12 +27,14 @@ pub use file_change::{FileChange, is_same_file};
 pub use findings::{Cause, Evidence, Finding, Findings};
 pub use from_acp::{AcpReader, PATH_KEYS, describe_connection_end};
 pub use join::{Joiner, Nested, depth_first};
+pub use rankings::{Ranking, TurnRankings};
 pub use state::{Change, ChangedFile, Effect, State};
 pub use step::{
     ConnectionEnd, Decision, Duplicate, End, ModelCall, NoteKind, Part, Permission, Spend, Step, StepKind, StepSource,
     ToolCall, TurnDetails, UsageReport,
 };
+pub use strip::{Strip, StripPoint, StripRun};
 pub use time_split::{Activity, Stretch};
 pub use totals::{Greatest, Totals};
 pub use turn::{Turn, costs_of, usage_of};
-pub use whole::Session;
+pub use whole::{ContextReport, Session};

@@ -1,13 +1,15 @@
 //! A turn's and a session's figures in words. The terminal, Markdown and the page all show these same lines.
 
 use super::text::{count, duration, money, number, percent};
-use super::{Greatest, MAX_STEPS_IN_A_TURN, StepKind, Totals, Turn};
+use super::{Greatest, MAX_STEPS_IN_A_TURN, Session, State, Step, StepKind, Totals, Turn, costs_of, usage_of};
 use crate::acp::{Basis, Costs, Tokens, Usage};
 use crate::conversation::{Context, TimeSplit};
 use serde::Serialize;
 
 /// Below this, a turn's input is little more than one model call's.
 const RESENT: f64 = 1.5;
+const LAST_CALL_ONLY: &str = "of the last model call only";
+const NOT_REPORTED: &str = "not reported";
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Line {
@@ -38,7 +40,7 @@ pub fn of_turn(turn: &Turn) -> Vec<Line> {
         let used = turn.usage().map(|reported| usage(&reported, turn.context()));
         lines.add("error", Some(root.error.clone()));
         lines.add("time", Some(dotted([Some(shares(turn.time_split(0))), first_words])));
-        lines.add("tokens", used.or(Some("not reported".into())));
+        lines.add("tokens", used.or(Some(NOT_REPORTED.into())));
         lines.add("cost", cost);
         lines.add("agents", Some(subagents(turn)));
         let context = turn.context().and_then(context);
@@ -75,7 +77,8 @@ pub fn of_totals(totals: &Totals) -> Vec<Line> {
     }
     if let Some(largest) = &totals.most_tokens {
         let largest = most(totals, largest, number(largest.amount));
-        lines.add("tokens", Some(dotted([Some(tokens(totals.tokens)), partly(totals.with_tokens), largest])));
+        let sum = Some(tokens(totals.tokens));
+        lines.add("tokens", Some(dotted([sum, last_call_only(totals), partly(totals.with_tokens), largest])));
     }
     let has_one_currency = totals.costs.iter().count() == 1;
     for sum in totals.costs.iter() {
@@ -89,6 +92,43 @@ pub fn of_totals(totals: &Totals) -> Vec<Line> {
     if !has_one_currency && !totals.costs.is_empty() {
         lines.add("cost", partly(totals.with_cost));
     }
+    lines.0
+}
+
+fn last_call_only(totals: &Totals) -> Option<String> {
+    (totals.with_last_call_only > 0)
+        .then(|| format!("{LAST_CALL_ONLY} in {}", count(totals.with_last_call_only, "turn")))
+}
+
+/// Why the totals are less than the whole, where they are.
+pub fn warnings(totals: &Totals) -> Vec<Line> {
+    let mut lines = SummaryLines::default();
+    lines.add("tokens", last_call_only(totals));
+    lines.0
+}
+
+/// What a model call or a subagent took. `steps` are that step and all under it.
+pub fn of_steps(steps: &[Step]) -> Vec<Line> {
+    let absent = || Some(if steps[0].end.is_none() { "not yet" } else { NOT_REPORTED }.to_owned());
+    let model = steps[0].model().or_else(|| steps.iter().rev().find_map(Step::model));
+    let mut lines = SummaryLines::default();
+    lines.add("model", model.map(String::from).or_else(absent));
+    lines.add("tokens", usage_of(steps).map(|reported| usage(&reported, None)).or_else(absent));
+    lines.add("cost", costs(&costs_of(steps)).or_else(absent));
+    lines.0
+}
+
+/// The figures at a moment. One that is absent says whether it comes later.
+pub fn of_state(state: &State, session: &Session) -> Vec<Line> {
+    let totals = session.totals();
+    let absent = |comes_later: bool| Some(if comes_later { "none yet" } else { NOT_REPORTED }.to_owned());
+    let used = (state.tokens.total() > 0).then(|| dotted([Some(tokens(state.tokens)), last_call_only(totals)]));
+    let has_context = session.context_reports().last().is_some_and(|last| last.peak > 0);
+    let mut lines = SummaryLines::default();
+    lines.add("model", state.model.clone().or(absent(totals.has_model)));
+    lines.add("tokens", used.or(absent(totals.tokens.total() > 0)));
+    lines.add("cost", costs(&state.costs).or(absent(totals.costs.iter().any(|sum| sum.amount > 0.0))));
+    lines.add("context", state.context.and_then(context).or(absent(has_context)));
     lines.0
 }
 
@@ -113,7 +153,7 @@ pub fn usage(usage: &Usage, context: Option<Context>) -> String {
     let times = usage.tokens.input.zip(context).map(|(input, context)| input as f64 / context as f64);
     dotted([
         Some(tokens(usage.tokens)),
-        (usage.basis == Basis::LastCall).then(|| "of the last model call only".into()),
+        (usage.basis == Basis::LastCall).then(|| LAST_CALL_ONLY.into()),
         times.filter(|times| *times >= RESENT).map(|times| format!("input is {times:.1}× the context")),
     ])
 }

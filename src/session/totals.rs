@@ -1,7 +1,7 @@
 //! What turns took together.
 
 use super::Turn;
-use crate::acp::{Cost, Costs, Tokens};
+use crate::acp::{Basis, Cost, Costs, Tokens};
 use crate::conversation::TimeSplit;
 use crate::wire::Micros;
 
@@ -19,6 +19,9 @@ pub struct Totals {
     /// How many of the turns reported their tokens, and their cost.
     pub with_tokens: u64,
     pub with_cost: u64,
+    /// How many of the turns reported the tokens of their last model call alone.
+    pub with_last_call_only: u64,
+    pub has_model: bool,
     pub slowest: Option<Greatest<Micros>>,
     pub most_tokens: Option<Greatest<u64>>,
     /// One for each currency.
@@ -41,6 +44,7 @@ impl Totals {
         for cost in costs.iter() {
             self.costs.add(cost);
         }
+        self.has_model |= turn.model().is_some();
         let (Some(number), Some(root)) = (turn.number, turn.root()) else { return };
         let of_turn = |amount| Greatest { turn: number, session: root.session.clone(), amount };
         self.has_several_sessions |= self.slowest.as_ref().is_some_and(|earlier| earlier.session != root.session);
@@ -51,6 +55,7 @@ impl Totals {
         keep_greater(&mut self.slowest, of_turn(split.whole()));
         if let Some(usage) = usage {
             self.with_tokens += 1;
+            self.with_last_call_only += u64::from(usage.basis == Basis::LastCall);
             keep_greater(&mut self.most_tokens, of_turn(usage.tokens.total()));
         }
         self.with_cost += u64::from(!costs.is_empty());

@@ -1,8 +1,16 @@
 //! A whole session in memory, for the debugger. New steps cost only as much as the turns that they touch.
 
-use super::{Cause, Change, Effect, Finding, Findings, Joiner, Part, State, Step, StepKind, StepSource, Totals, Turn};
+use super::strip::StripPart;
+use super::{
+    Cause, Change, Effect, Finding, Findings, Joiner, Part, State, Step, StepKind, StepSource, Strip, Totals, Turn,
+    TurnRankings,
+};
 use crate::conversation::Moment;
+use crate::wire::Micros;
 use std::collections::HashMap;
+
+/// New steps most often go into the last turn, or the group before or after it.
+const UNSETTLED: usize = 3;
 
 /// Its steps are numbered from 0 through all its turns. That number is a step's index.
 #[derive(Clone, Default)]
@@ -13,9 +21,41 @@ pub struct Session {
     has_wire: bool,
     /// The findings and totals of the first turns, which have ended and so are unlikely to change.
     settled: Analysis,
+    /// What those same turns lead to, so that a cursor in the last turns need not go through them.
+    after_settled: AfterTurns,
     findings: Vec<Finding>,
     findings_omitted: u64,
     totals: Totals,
+    /// One for each turn.
+    strip: Vec<StripPart>,
+    failures: Vec<usize>,
+    context_reports: Vec<ContextReport>,
+}
+
+/// How full the context was at a moment.
+#[derive(Clone, Copy)]
+pub struct ContextReport {
+    pub at: Moment,
+    pub used: u64,
+    /// The most that it had held until then.
+    pub peak: u64,
+}
+
+#[derive(Clone, Default)]
+struct AfterTurns {
+    state: State,
+    last_change: Moment,
+    rankings: TurnRankings,
+}
+
+impl AfterTurns {
+    fn add(&mut self, analysed: &AnalysedTurn) {
+        for change in &analysed.changes {
+            self.state.apply(change);
+            self.last_change = self.last_change.max(change.at);
+        }
+        self.rankings.add(analysed.first_index, &analysed.turn);
+    }
 }
 
 #[derive(Clone)]
@@ -25,6 +65,8 @@ struct AnalysedTurn {
     first_start: u64,
     has_open_steps: bool,
     changes: Vec<Change>,
+    /// With its own.
+    context_reports_so_far: usize,
 }
 
 #[derive(Clone, Default)]
@@ -65,7 +107,12 @@ impl Session {
         steps.into_iter().for_each(|step| joiner.push(step));
         if self.settled.turns > first_touched {
             self.settled = Analysis::default();
+            self.after_settled = AfterTurns::default();
         }
+        let kept_steps = self.len();
+        self.strip.truncate(first_touched);
+        self.failures.truncate(self.failures.partition_point(|&index| index < kept_steps));
+        self.context_reports.truncate(self.turns.last().map_or(0, |last| last.context_reports_so_far));
         self.append(joiner);
     }
 
@@ -90,21 +137,36 @@ impl Session {
                     self.indexes.insert(id.clone(), index);
                 }
             }
+            let changes = turn.changes(first_index);
+            self.note_context_reports(&changes);
+            let failed = (0..turn.steps.len()).filter(|&place| turn.has_failure_at(place));
+            self.failures.extend(failed.map(|place| first_index + place));
+            let last_time = turn.steps.iter().map(|step| step.last_moment().t).max().unwrap_or(0);
+            self.strip.push(StripPart::new(&turn, self.has_wire, last_time, self.strip.last()));
             self.turns.push(AnalysedTurn {
                 first_index,
                 first_start: turn.steps.first().or(turn.usage_reports.first()).map_or(0, |step| step.start.t),
                 has_open_steps: turn.steps.iter().any(|step| step.end.is_none()),
-                changes: turn.changes(first_index),
+                changes,
+                context_reports_so_far: self.context_reports.len(),
                 turn,
             });
         }
         self.analyse();
     }
 
+    fn note_context_reports(&mut self, changes: &[Change]) {
+        for change in changes {
+            if let Effect::Context(context) = change.effect {
+                let peak = self.context_reports.last().map_or(0, |last| last.peak).max(context.used);
+                self.context_reports.push(ContextReport { at: change.at, used: context.used, peak });
+            }
+        }
+    }
+
     fn analyse(&mut self) {
-        /// New steps most often go into the last turn, or the group before or after it.
-        const UNSETTLED: usize = 3;
         while self.settled.turns + UNSETTLED < self.turns.len() {
+            self.after_settled.add(&self.turns[self.settled.turns]);
             self.settled.add(&self.turns[self.settled.turns].turn);
         }
         let mut analysis = self.settled.clone();
@@ -128,6 +190,16 @@ impl Session {
     /// Each with the index of its first step.
     pub fn turns(&self) -> impl DoubleEndedIterator<Item = (usize, &Turn)> {
         self.turns.iter().map(|analysed| (analysed.first_index, &analysed.turn))
+    }
+
+    /// The groups of steps between turns count too.
+    pub fn turn_count(&self) -> usize {
+        self.turns.len()
+    }
+
+    /// The turn at a place among them, with the index of its first step.
+    pub fn turn(&self, place: usize) -> (usize, &Turn) {
+        (self.turns[place].first_index, &self.turns[place].turn)
     }
 
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = &Step> {
@@ -156,7 +228,14 @@ impl Session {
         (&analysed.turn, index - analysed.first_index)
     }
 
-    fn place_of_turn(&self, index: usize) -> usize {
+    /// The index of the step above the one at `index`.
+    pub fn parent_of(&self, index: usize) -> Option<usize> {
+        let step = self.step(index);
+        self.index_of(step.parent.as_ref().filter(|_| step.depth > 0)?)
+    }
+
+    /// The place, among the turns, of the one that has the step at `index`.
+    pub fn place_of_turn(&self, index: usize) -> usize {
         self.turns.partition_point(|turn| turn.first_index <= index) - 1
     }
 
@@ -181,6 +260,38 @@ impl Session {
         &self.totals
     }
 
+    /// The indexes of the steps at which failures show, in order.
+    pub fn failures(&self) -> &[usize] {
+        &self.failures
+    }
+
+    pub fn context_reports(&self) -> &[ContextReport] {
+        &self.context_reports
+    }
+
+    /// What is open in the last turns lasts until `now`.
+    pub fn strip(&self, now: Micros) -> Strip<'_> {
+        let settled = &self.strip[..self.turns.len().saturating_sub(UNSETTLED)];
+        let mut recent: Vec<StripPart> = Vec::new();
+        for analysed in &self.turns[settled.len()..] {
+            recent.push(StripPart::new(&analysed.turn, self.has_wire, now, recent.last().or(settled.last())));
+        }
+        Strip::new(settled, recent)
+    }
+
+    /// Of the turns up to that of the step at `index`, and with it.
+    pub fn rankings_at(&self, index: usize) -> TurnRankings {
+        let own_turn = self.place_of_turn(index);
+        let (first_turn, mut rankings) = match own_turn >= self.settled.turns {
+            true => (self.settled.turns, self.after_settled.rankings.clone()),
+            false => (0, TurnRankings::default()),
+        };
+        for analysed in &self.turns[first_turn..=own_turn] {
+            rankings.add(analysed.first_index, &analysed.turn);
+        }
+        rankings
+    }
+
     /// Turn by turn, and in order of time within each.
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
         self.turns.iter().flat_map(|analysed| &analysed.changes)
@@ -194,9 +305,12 @@ impl Session {
 
     /// The state with the cursor on a step. What a later step did is left out, even if it ran in parallel and ended first.
     pub fn state_at(&self, index: usize) -> State {
-        let (moment, mut state) = (self.moment_of(index), State::default());
-        let own_turn = self.place_of_turn(index);
-        for change in self.turns[..=own_turn].iter().flat_map(|analysed| &analysed.changes) {
+        let (moment, own_turn) = (self.moment_of(index), self.place_of_turn(index));
+        let (first_turn, mut state) = match own_turn >= self.settled.turns && self.after_settled.last_change <= moment {
+            true => (self.settled.turns, self.after_settled.state.clone()),
+            false => (0, State::default()),
+        };
+        for change in self.turns[first_turn..=own_turn].iter().flat_map(|analysed| &analysed.changes) {
             let is_figure = matches!(change.effect, Effect::Tokens(_) | Effect::Cost(_) | Effect::Context(_));
             let is_on_wire = || self.step(change.step).source == StepSource::Wire;
             if change.at <= moment && (change.step <= index || is_figure && is_on_wire()) {
@@ -204,5 +318,17 @@ impl Session {
             }
         }
         state
+    }
+}
+
+impl Turn {
+    /// Whether a failure shows at a step. An ACP turn's own shows at its end, which is when it happened.
+    fn has_failure_at(&self, place: usize) -> bool {
+        let step = &self.steps[place];
+        match step.kind {
+            StepKind::TurnEnd => self.steps[0].is_failure(),
+            StepKind::Turn(_) if place == 0 => false,
+            _ => step.is_failure(),
+        }
     }
 }

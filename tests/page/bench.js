@@ -1,9 +1,12 @@
 // `make bench-page`: how fast the page is. docs/page.md has the method.
 
-import { longTape } from "./samples.js";
-import { Debugger, launch, press, sees, settled, visit } from "./support.js";
+import { createInterface } from "node:readline";
+import { longTape, longTurn } from "./samples.js";
+import { Debugger, launch, press, sees, settled, visit, wrapAgent } from "./support.js";
 
 const EVENTS_A_TURN = 15;
+/** `SCALE=0.1 PROFILE=debug` tries the benchmark itself quickly. */
+const scaled = (events) => events * Number(process.env.SCALE ?? 1);
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const row = (name, value, unit = "ms") => console.log(`| ${name} | ${value.toFixed(unit === "ms" ? 1 : 0)} ${unit} |`);
 
@@ -46,9 +49,48 @@ function rowsInSight() {
   return [...document.querySelectorAll(".row")].map((it) => it.getBoundingClientRect()).filter((it) => it.top >= top && it.bottom <= bottom).length;
 }
 
-const [server, browser] = await Promise.all([new Debugger({ profile: "release" }).start(), launch()]);
+/** Runs in the page. Resolves to the server's time and bytes, from now until the inspector shows the end of that turn. */
+async function costOfTurn(number) {
+  performance.clearResourceTimings();
+  const hasEnded = () => document.querySelector("#timeline").innerText.includes(`Task ${number} is`) && document.querySelector("#inspected h2").innerText.includes("end of turn");
+  while (!hasEnded() || document.querySelector("[aria-busy]")) await new Promise(requestAnimationFrame);
+  // Polls that found nothing new, and the sidebar's, are no part of a turn's cost.
+  const requests = performance.getEntriesByType("resource").filter((it) => /\/(overview|rows|step|view)\b/.test(it.name));
+  const caused = requests.filter((it) => !it.name.includes("/overview") || it.decodedBodySize > 2000);
+  const sum = (of) => caused.reduce((total, it) => total + of(it), 0);
+  return { millis: sum((it) => it.responseEnd - it.requestStart), bytes: sum((it) => it.decodedBodySize) };
+}
+
+/** A live session of about that many events gains a turn at a time while the page follows it. */
+async function timeNewTurns(events) {
+  const [session, turns] = [`live${events}`, Math.ceil(events / EVENTS_A_TURN)];
+  const { proxy, send } = wrapAgent(server);
+  const replies = createInterface(proxy.stdout)[Symbol.asyncIterator]();
+  for (let nth = 1; nth <= turns; nth++) {
+    send(...longTurn(session, nth));
+    // The agent must have spoken before the next prompt, or the turns would overlap.
+    while (JSON.parse((await replies.next()).value).id !== nth);
+  }
+  const page = await visit(browser, server, { session });
+  await sees(page, "#timeline", new RegExp(`Task ${turns} is`));
+  await press(page, "G");
+  const costs = [];
+  for (let nth = turns + 1; nth <= turns + 15; nth++) {
+    await page.waitForTimeout(700);
+    const cost = page.evaluate(costOfTurn, nth);
+    send(...longTurn(session, nth));
+    costs.push(await cost);
+  }
+  const size = `${(await server.call(`/api/sessions/${session}`)).session.event_count} events`;
+  row(`${size}: a new turn, time in requests`, median(costs.map((cost) => cost.millis)));
+  row(`${size}: a new turn, fetched`, median(costs.map((cost) => cost.bytes)) / 1024, "KiB");
+  await page.context().close();
+  proxy.stdin.end();
+}
+
+const [server, browser] = await Promise.all([new Debugger({ profile: process.env.PROFILE ?? "release" }).start(), launch()]);
 console.log("| Figure | Measured |\n|---|--:|");
-for (const events of [10_000, 100_000]) {
+for (const events of [10_000, 100_000].map(scaled)) {
   const session = `long${events}`;
   await server.call("/api/tapes", longTape(session, Math.ceil(events / EVENTS_A_TURN)));
   const page = await visit(browser, server, { session });
@@ -63,6 +105,15 @@ for (const events of [10_000, 100_000]) {
   const size = `${(await server.call(`/api/sessions/${session}`)).session.event_count} events`;
   const openings = [];
   for (let nth = 0; nth < 7; nth++) openings.push(await page.evaluate(timeOpening, session));
+  const firstOpenings = [];
+  for (let nth = 0; nth < 3; nth++) {
+    await page.evaluate(() => (location.hash = "session=none"));
+    await server.stop();
+    await server.start();
+    await sees(page, "#offline:visible", /^$/);
+    firstOpenings.push(await page.evaluate(timeOpening, session));
+  }
+  row(`${size}: painted, first time since the server started`, median(firstOpenings));
   row(`${size}: painted, from the list`, median(openings));
   row(`${size}: painted, with the page's own loading`, median(loads));
   row(`${size}: rows in sight`, await page.evaluate(rowsInSight), "rows");
@@ -78,4 +129,5 @@ for (const events of [10_000, 100_000]) {
   row(`${size}: filtered by words in bodies`, performance.now() - began);
   await page.context().close();
 }
+for (const events of [4_800, 48_000].map(scaled)) await timeNewTurns(events);
 await Promise.all([browser.close(), server.remove()]);

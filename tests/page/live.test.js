@@ -1,12 +1,11 @@
 // What changes under the page: a running agent, a server that goes away, a key, tapes that come and go.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { after, test } from "node:test";
 import { DECISIONS, answer, call, chunk, done, prompt } from "./samples.js";
-import { Debugger, binary, fixture, launch, press, sees, visit } from "./support.js";
+import { Debugger, fixture, launch, press, sees, startPostgres, visit, wrapAgent } from "./support.js";
 
 const browser = await launch();
 after(() => browser.close());
@@ -23,13 +22,8 @@ function check(name, options, body) {
 
 check("it follows a wrapped agent, counts up what is open, and outlasts a restart", {}, async (page, server, context) => {
   await sees(page, "#blank", new RegExp(`acpscope --otlp-endpoint ${server.url} --tape-dir ${server.tapes} -- `));
-  // The agent says whatever comes to it after a "say" or a "log", which the proxy passes on as noise.
-  const agent = `while read -r how line; do case $how in say) echo "$line";; log) echo "$line" >&2;; esac; done`;
-  const proxy = spawn(binary("acpscope"), ["--no-export", "--tape-dir", server.tapes, "--", "sh", "-c", agent], { env: { PATH: process.env.PATH } });
+  const { proxy, send } = wrapAgent(server);
   context.after(() => proxy.kill());
-  const send = (...lines) => {
-    for (const [from, message] of lines) proxy.stdin.write(`${{ client: "", agent: "say ", stderr: "log " }[from]}${JSON.stringify(message)}\n`);
-  };
   send(prompt("s", 1, "Run the tests"), call("s", "t", { kind: "execute", title: "Run", rawInput: { command: "cargo test" } }));
   await sees(page, "#findings", /now Running for 1\.\d s: execute cargo test/);
   await sees(page, '.row[aria-selected="true"]', /cargo test running [2-9]\.\d s/);
@@ -51,6 +45,48 @@ check("it follows a wrapped agent, counts up what is open, and outlasts a restar
   proxy.stdin.end();
   await once(proxy, "exit");
   await sees(page, "#headline", /^(?!.*live)/);
+});
+
+check("it shows the turn of an agent that is slow to open its session", {}, async (page, server, context) => {
+  const { proxy, send } = wrapAgent(server);
+  context.after(() => proxy.kill());
+  send(["client", { id: 0, method: "initialize", params: { protocolVersion: 1 } }], ["agent", { id: 0, result: { protocolVersion: 1 } }]);
+  send(["client", { id: 1, method: "session/new", params: { cwd: "/work", mcpServers: [] } }]);
+  await sees(page, "#findings", /Running for .*session\/new/);
+  send(["agent", { id: 1, result: { sessionId: "slow" } }], prompt("slow", 2, "At last"), chunk("slow", "message", "Here I am."), answer(2));
+  await sees(page, "#timeline", /Turn 1 At last.*Here I am/);
+  await page.waitForURL(/session=slow/);
+});
+
+check("after a long outage it asks again within two seconds", {}, async (page, server) => {
+  await page.clock.install();
+  await server.session("trip", DECISIONS.slice(0, 3));
+  await page.reload();
+  await sees(page, "#headline", /live/);
+  await server.stop();
+  await sees(page, "#offline:visible", /not answering/);
+  await sees(page, "#headline", /^(?!.*live)/);
+  await page.clock.pauseAt(Date.now() + 600_000);
+  await server.start();
+  await server.session("trip", DECISIONS);
+  // From here the page's clock moves only two seconds, so a page that rested for longer would never catch up.
+  for (let nth = 0; nth < 4; nth++) await page.clock.runFor(500);
+  await sees(page, "#timeline", /book .*✗ failed/);
+});
+
+test("it works on PostgreSQL with a key", async (context) => {
+  const postgres = await startPostgres();
+  const server = await new Debugger({ key: "sesame", db: postgres.url }).start();
+  const page = await visit(browser, server, { session: await server.tape(fixture("real/codex-reject-fail")) });
+  context.after(() => page.context().close().then(() => server.remove()).then(postgres.remove));
+  await page.fill("#key", "sesame");
+  await press(page, "Enter");
+  await sees(page, "#inspected", /python3 check\.py.*check failed/);
+  await page.fill("#filter", "check failed");
+  await sees(page, "#matched", /^[1-9] found/);
+  await press(page, "Escape E");
+  await sees(page, '.row[aria-selected="true"]', /missing\.txt/);
+  assert.deepEqual(page.mishaps, []);
 });
 
 check("it asks for the key once", { key: "sesame" }, async (page, server) => {

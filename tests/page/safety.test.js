@@ -17,7 +17,8 @@ async function walk(session, inspect) {
   const page = await visit(browser, server, { session });
   await settled(page);
   await press(page, "g");
-  for (const nth of (await server.call(`/api/sessions/${encodeURIComponent(session)}/steps`)).steps.keys()) {
+  const { steps } = await server.call(`/api/sessions/${encodeURIComponent(session)}/rows`);
+  for (let nth = 0; nth < steps; nth++) {
     for (const keys of ["2 t", "1 w", "3 d"]) {
       await press(page, keys);
       await settled(page);
@@ -59,7 +60,7 @@ test("markup in every field of a tape stays text", async () => {
   ];
   const { sessions } = await server.call("/api/tapes", Buffer.from(tapeOf(lines)));
   const page = await walk(sessions[0].id, hasNoMarkup);
-  for (const where of ["#headline", "#findings", "#sessions", "#glance", "#messages"]) await sees(page, where, /<img src=\/ran onerror/);
+  for (const where of ["#headline", "#findings", "#sessions", "#state-summary", "#messages"]) await sees(page, where, /<img src=\/ran onerror/);
   await page.fill("#search", "onerror");
   await sees(page, "#sessions", /found .*<script>/);
   await hasNoMarkup(page);

@@ -21,6 +21,20 @@ export const DECISIONS = [
   { id: "end", event_type: "agent_end", status: "error" },
 ].map((event, nth) => ({ parent_id: nth > 0 ? "start" : null, timestamp: at(nth * 0.7), ...event }));
 
+const HISTORY = [{ role: "system", content: "Be brief." }, { role: "user", content: "Hello" }, { role: "assistant", content: "Hello." }, { role: "user", content: "A train?" }];
+
+/** A Python agent whose model call fails, and that then asks a subagent. */
+export const TEAM = [
+  { id: "boss", parent_id: null, event_type: "agent_start", name: "boss" },
+  { id: "ask", parent_id: "boss", event_type: "llm_request", model: "large-model", messages: HISTORY },
+  { id: "ask.end", parent_id: "ask", event_type: "llm_response", error: "rate limited" },
+  { id: "scout", parent_id: "boss", event_type: "agent_start", name: "scout" },
+  { id: "look", parent_id: "scout", event_type: "llm_request", model: "small-model", messages: [{ role: "user", content: "Look it up" }] },
+  { id: "look.end", parent_id: "look", event_type: "llm_response", content: "Found it." },
+  { id: "scout.end", parent_id: "scout", event_type: "agent_end" },
+  { id: "boss.end", parent_id: "boss", event_type: "agent_end", result: "Take the 08:54." },
+].map((event, nth) => ({ timestamp: at(nth), ...event }));
+
 /** A tape from pairs of a side and its message, a tenth of a second apart. */
 export const tapeOf = (lines, first = 0) =>
   lines.map(([from, message], nth) => `${JSON.stringify({ t: (first + nth) / 10, from, line: from === "stderr" ? message : JSON.stringify({ jsonrpc: "2.0", ...message }) })}\n`).join("");
@@ -33,20 +47,19 @@ export const done = (sessionId, toolCallId, status, text) =>
   update(sessionId, { sessionUpdate: "tool_call_update", toolCallId, status, content: text ? [{ type: "content", content: { type: "text", text } }] : undefined });
 export const answer = (id) => ["agent", { id, result: { stopReason: "end_turn" } }];
 
-/** Each turn reads three files, edits one and runs the tests, which fail in every fiftieth. It makes 15 events. */
-export function longTape(session, turns) {
-  const turn = (nth) => [
-    prompt(session, nth, `Task ${nth}: make the tests pass`),
-    chunk(session, "thought", `The fault is most likely in part ${nth % 500}.`),
-    ...[0, 1, 2].flatMap((file) => [
-      call(session, `r${nth}.${file}`, { kind: "read", title: "Read", locations: [{ path: `src/part_${(nth + file) % 500}.rs` }] }),
-      done(session, `r${nth}.${file}`, "completed", "fn main() {}"),
-    ]),
-    call(session, `e${nth}`, { kind: "edit", title: "Edit", status: "completed", content: [{ type: "diff", path: `src/part_${nth % 500}.rs`, oldText: "a\n", newText: "b\n" }] }),
-    call(session, `x${nth}`, { kind: "execute", title: "Run", rawInput: { command: `cargo test part_${nth}` } }),
-    done(session, `x${nth}`, nth % 50 === 0 ? "failed" : "completed", nth % 50 === 0 ? "error: a test failed" : "test result: ok"),
-    chunk(session, "message", `Task ${nth} is **done**.`),
-    answer(nth),
-  ];
-  return Buffer.from(tapeOf(Array.from({ length: turns }, (_, nth) => turn(nth + 1)).flat()));
-}
+/** A turn reads three files, edits one and runs the tests, which fail in every fiftieth. It makes 15 events. */
+export const longTurn = (session, nth) => [
+  prompt(session, nth, `Task ${nth}: make the tests pass`),
+  chunk(session, "thought", `The fault is most likely in part ${nth % 500}.`),
+  ...[0, 1, 2].flatMap((file) => [
+    call(session, `r${nth}.${file}`, { kind: "read", title: "Read", locations: [{ path: `src/part_${(nth + file) % 500}.rs` }] }),
+    done(session, `r${nth}.${file}`, "completed", "fn main() {}"),
+  ]),
+  call(session, `e${nth}`, { kind: "edit", title: "Edit", status: "completed", content: [{ type: "diff", path: `src/part_${nth % 500}.rs`, oldText: "a\n", newText: "b\n" }] }),
+  call(session, `x${nth}`, { kind: "execute", title: "Run", rawInput: { command: `cargo test part_${nth}` } }),
+  done(session, `x${nth}`, nth % 50 === 0 ? "failed" : "completed", nth % 50 === 0 ? "error: a test failed" : "test result: ok"),
+  chunk(session, "message", `Task ${nth} is **done**.`),
+  answer(nth),
+];
+
+export const longTape = (session, turns) => Buffer.from(tapeOf(Array.from({ length: turns }, (_, nth) => longTurn(session, nth + 1)).flat()));

@@ -5,10 +5,11 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
+import net from "node:net";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 export const ROOT = path.resolve(import.meta.dirname, "../..");
 /** Only a hang reaches it. */
@@ -17,8 +18,13 @@ const DEADLINE_MS = 30_000;
 export const fixture = (name) => path.join(ROOT, "fixtures", `${name}.jsonl`);
 export const binary = (name, profile = "debug") => path.join(ROOT, "target", profile, name);
 
+const onPath = (name) => execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
+
+/** The system's own Firefox, driven through WebDriver BiDi. */
+export const launchFirefox = () => firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX ?? onPath("firefox-esr") });
+
 export function launch() {
-  const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  const executablePath = process.env.CHROMIUM ?? onPath("chromium");
   return chromium.launch({ executablePath, args: ["--disable-quic"] });
 }
 
@@ -26,14 +32,14 @@ export class Debugger {
   folder = fs.mkdtempSync(path.join(tmpdir(), "acpscope-page-"));
   tapes = path.join(this.folder, "tapes");
 
-  constructor({ key = "", profile = "debug" } = {}) {
-    Object.assign(this, { key, profile });
+  constructor({ key = "", profile = "debug", db = "db" } = {}) {
+    Object.assign(this, { key, profile, db });
     fs.mkdirSync(this.tapes);
   }
 
   /** After a stop, it takes the port that it had. */
   async start() {
-    const options = ["--listen", this.url ? new URL(this.url).port : "0", "--db", "db", "--tape-dir", this.tapes];
+    const options = ["--listen", this.url ? new URL(this.url).port : "0", "--db", this.db, "--tape-dir", this.tapes];
     const env = { ACPSCOPE_API_KEY: this.key };
     this.process = spawn(binary("acpscope-debugger", this.profile), options, { cwd: this.folder, env, stdio: ["ignore", "pipe", "inherit"] });
     const [line] = await once(createInterface(this.process.stdout), "line");
@@ -67,6 +73,42 @@ export class Debugger {
     await this.call("/api/sessions", { id, ...fields });
     await this.call("/api/traces", events.map((event) => ({ session_id: id, ...event })));
   }
+}
+
+/** A PostgreSQL of our own on a free loopback port. Resolves to its URL and a function that removes it. */
+export async function startPostgres() {
+  const folder = fs.mkdtempSync(path.join(tmpdir(), "acpscope-postgres-"));
+  const programs = execFileSync("pg_config", ["--bindir"], { encoding: "utf8" }).trim();
+  // PostgreSQL refuses to run as root.
+  const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
+  if (user.uid) fs.chownSync(folder, user.uid, user.gid);
+  const options = { ...user, cwd: folder, env: {} };
+  execFileSync(`${programs}/initdb`, "-D data -U team -A trust -E UTF8 --no-locale --no-sync".split(" "), options);
+  const probe = net.createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  const server = spawn(`${programs}/postgres`, ["-D", "data", "-h", "127.0.0.1", "-p", port, "-k", folder, "-c", "fsync=off"], options);
+  for await (const line of createInterface(server.stderr)) if (line.includes("ready to accept")) break;
+  server.stderr.resume();
+  const remove = async () => {
+    server.kill("SIGQUIT");
+    await once(server, "exit");
+    fs.rmSync(folder, { recursive: true });
+  };
+  return { url: `postgres://team@127.0.0.1:${port}/postgres`, remove };
+}
+
+/** Wraps an agent that says whatever it is told to. `send` takes pairs of a side and its message. */
+export function wrapAgent(server) {
+  // The agent repeats what comes after a "say" or a "log", which the proxy passes on as noise.
+  const agent = `while read -r how line; do case $how in say) echo "$line";; log) echo "$line" >&2;; esac; done`;
+  const options = { env: { PATH: process.env.PATH }, stdio: ["pipe", "pipe", "ignore"] };
+  const proxy = spawn(binary("acpscope", server.profile), ["--no-export", "--tape-dir", server.tapes, "--", "sh", "-c", agent], options);
+  const send = (...lines) => {
+    for (const [from, message] of lines) proxy.stdin.write(`${{ client: "", agent: "say ", stderr: "log " }[from]}${JSON.stringify(message)}\n`);
+  };
+  return { proxy, send };
 }
 
 /** A page that keeps a list of what must never happen: an uncaught error, a breach of the policy, a request elsewhere. */

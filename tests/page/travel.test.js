@@ -3,19 +3,31 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
-import { momentAt } from "../../src/debugger/page/session/moment.js";
-import { spend } from "../../src/debugger/page/session/spent.js";
-import { link } from "../../src/debugger/page/session/model.js";
-import { DECISIONS, STARTED, longTape } from "./samples.js";
+import { DECISIONS, STARTED, TEAM, answer, call, chunk, done, longTape, prompt, tapeOf } from "./samples.js";
 import { Debugger, ROOT, fixture, launch, press, sees, settled, visit } from "./support.js";
 
 const [server, browser] = await Promise.all([new Debugger().start(), launch()]);
 after(() => Promise.all([browser.close(), server.remove()]));
 
-const sessions = { trip: "trip", long: "long" };
+const sessions = { trip: "trip", long: "long", team: "team", wordy: "wordy", parallel: "parallel" };
 for (const file of fs.readdirSync(`${ROOT}/fixtures/real`)) sessions[file.replace(".jsonl", "")] = await server.tape(`${ROOT}/fixtures/real/${file}`);
 await server.session("trip", DECISIONS, STARTED);
 await server.call("/api/tapes", longTape("long", 60));
+await server.session("team", TEAM, { ...STARTED, status: "completed" });
+sessions.wreck = await server.tape(fixture("planted/codex-wreck"));
+const paragraphs = (count) => Array.from({ length: count }, (_, nth) => `Paragraph ${nth} says little.`).join("\n\n");
+const invented = {
+  wordy: [prompt("wordy", 1, "Go on"), chunk("wordy", "message", paragraphs(200)), answer(1), prompt("wordy", 2, "More"), chunk("wordy", "message", "x".repeat(380_000)), answer(2)],
+  // The edit ends while the command, which began first, still runs.
+  parallel: [
+    prompt("parallel", 1, "Both"),
+    call("parallel", "slow", { kind: "execute", title: "Run", rawInput: { command: "make" } }),
+    call("parallel", "edit", { kind: "edit", title: "Edit", status: "completed", content: [{ type: "diff", path: "a.rs", oldText: "a\n", newText: "b\n" }] }),
+    done("parallel", "slow", "completed", "built"),
+    answer(1),
+  ],
+};
+for (const lines of Object.values(invented)) await server.call("/api/tapes", Buffer.from(tapeOf(lines)));
 
 const CURSOR = '[role="tree"]:visible [aria-selected="true"]';
 
@@ -43,11 +55,11 @@ check("it opens at the last failure, and goes back through the others", "codex-r
   ["", /You rejected it after .* OPTIONS ✓ No.* ○ Yes/, "#inspected"],
 );
 check("files and totals are as of the cursor", "claude-tools",
-  ["t", /Tokens 15,000 in · 265 out Cost \$0\.0596 .* 1 FILE CHANGED greet\.py \+1 −1/, "#inspected"],
+  ["t", /Tokens 15,000 in .*· 265 out Cost \$0\.0596 .* 1 FILE CHANGED greet\.py \+1 −1/, "#inspected"],
   ["C", /Tokens none yet .* 1 FILE CHANGED/, "#inspected"],
-  ["d", /- print\("Helo, world"\) 1 \+ print\("Hello, world"\)/, "#inspected"],
+  ["d", /- print\("Helo, world"\) \+ print\("Hello, world"\)/, "#inspected"],
   ["F", /Read greet\.py/],
-  ["", /^$/, "#glance"],
+  ["", /^$/, "#state-summary"],
   ["w", /agent → client .*"sessionUpdate":"tool_call"/, "#inspected"],
 );
 check("a healthy session opens on its slowest and costliest turns", "claude-subagent",
@@ -55,16 +67,16 @@ check("a healthy session opens on its slowest and costliest turns", "claude-suba
   [(page) => page.click("#inspected a:has-text('Turn 1')"), /265 out · input is 3\.0× the context/, "#inspected"],
 );
 check("the plan is as of the cursor", "claude-v2-tools",
-  ["", /1 OF 1 DONE/, "#glance"],
-  [type("/", "kind:plan\n"), /0 OF 1 DONE ○ Read the code/, "#glance"],
+  ["", /1 OF 1 DONE/, "#state-summary"],
+  [type("/", "kind:plan\n"), /0 OF 1 DONE ○ Read the code/, "#state-summary"],
 );
 check("a finding links to an earlier session with the same failure", "claude-v2-tools",
   [(page) => page.click("#findings a:has-text('earlier session')"), /Trigger a model error/, "#headline"],
-  ["", /error .*400 mock failure/],
+  ["", /end of turn .*400 mock failure/],
 );
 check("the conversation has the model, tokens and cost", "claude-v2-tools",
-  ["3", /You · turn 1 Fix the typo.* thought Both steps are done.* claude-opus-5-5 · 30,000 in \(3,000 cached\) · 230 out · \$0\.1132/, "#messages"],
-  ["", /Context 1% of 1M .* Context over time/, "#context"],
+  ["3", /You · turn 1 Fix the typo.* thought Raw Both steps are done.* claude-opus-5-5 · 30,000 in \(3,000 cached\) · 230 out · \$0\.1132/, "#messages"],
+  ["", /Context 1% full .* Context over time/, "#context"],
 );
 check("what an agent does not report says so", "gemini-tools", ["3", /Cost not reported .*This agent reports no cost\. Export/, "#context"]);
 check("the tree shows a decision's grounds, lights the way to it, and folds", "trip",
@@ -116,24 +128,98 @@ check("search reaches every session, and the list filters", "claude-tools",
   ["Enter", /source use the cached/],
   [(page) => page.fill("#search", "").then(() => page.selectOption("#agent", "gemini-cli")).then(() => page.selectOption("#status", "Failures")), /^[^@]*✗ \d gemini-cli[^@]*$/, "#sessions"],
 );
-check("? lists the keys", "trip", ["?", /Next failure.* Copy as Markdown/, "#help"]);
-
-test("the page's sums agree with the server's, on every real tape", async () => {
-  for (const id of Object.values(sessions)) {
-    const story = link(await server.call(`/api/sessions/${id}/steps`));
-    const { traces } = await server.call(`/api/sessions/${id}/traces?limit=10000`);
-    for (const { at } of story.steps.slice(0, 40)) {
-      const { state } = await server.call(`/api/sessions/${id}/traces/${traces[at].id}/state`);
-      const own = momentAt(story.changes, at);
-      const shown = (it, files) => [it.plan, it.mode, it.model, it.context, it.input_tokens, it.cost_usd.toFixed(6), it.tool_calls, it.errors, files].map((part) => part ?? null);
-      assert.deepEqual(shown(own, own.files.size), shown(state, state.file_count));
+check("the manual's walk-through", "wreck",
+  ["", /python3 test_calc\.py/],
+  ["", /AssertionError: add is wrong/, "#inspected"],
+  ["", /likely cause/, "#findings"],
+  [type("/", "test_calc"), /^[^$]*\$[^$]*test_calc[^$]*\$[^$]*test_calc[^$]*$/, ".row"],
+  ["Escape", /greet\.py/, "#timeline"],
+  ["", /^$/, "#matched"],
+  [type("/", "sed kind:execute\n"), /sed -i/],
+  ["Escape j", /allowed/],
+  ["w", /request_permission/, "#inspected"],
+  ["t y", /Copied/, "#notice"],
+);
+check("play stops at a read that is folded away", "long",
+  [type("g B", "file:part_3.rs"), /Run to/, "#jumps"],
+  ["Escape + + Space", /read src\/part_3\.rs/],
+  ["", /^Play$/, "#play"],
+);
+check("play stops at a read that is filtered out", "long",
+  [type("/", "kind:edit\n"), /edit src\/part_1\.rs/],
+  [type("B", "file:part_4.rs"), /Run to/, "#jumps"],
+  ["Escape + + Space", /read src\/part_4\.rs/],
+);
+check("a link into folded reads selects its step, and keeps the filter", "long",
+  [type("/", "kind:edit\n"), /edit src\/part_1\.rs/],
+  ["J j", /edit src\/part_2\.rs/],
+  [(page) => page.click("#inspected a:has-text('read')"), /read src\/part_2\.rs/],
+  ["", /^60 found$/, "#matched"],
+  ["3", /Later/, "#messages"],
+  [(page) => page.click("#messages a:has-text('Later')"), /Earlier/, "#messages"],
+  ["", /^60 found$/, "#matched"],
+);
+check("the cost is as of the cursor within a turn", "vibe-tools", ["t g j j j j j j j j j", /Cost \$0\.00[1-7]/, "#inspected"]);
+check("an edit that a later step made is not listed yet", "parallel",
+  [type("t /", "make\n"), /None has changed so far/, "#inspected"],
+  ["Escape j", /1 FILE CHANGED a\.rs/, "#inspected"],
+);
+check("it opens on the failed command, and counts it once", "fastagent-clientio",
+  ["", /^(?!.*wait_for_exit).*✗/],
+  ["G", /✗ 2 failed/, "#totals"],
+);
+check("tokens of the last model call alone carry a warning", "opencode-tools", ["", /tokens of the last model call only/, "#warnings"]);
+check("the filter takes units and permissions, and says what it cannot read", "codex-reject-fail",
+  [type("/", "kind:permission\n"), /rejected|allowed/],
+  [type("/", "slower:1m"), /^0 found$/, "#matched"],
+  [type("Escape /", "slower:1ms"), /^[1-9]\d* found$/, "#matched"],
+  [type("Escape /", "slower:soon"), /takes a time such as 500ms/, "#matched"],
+);
+check("breakpoints and the tab outlast a reload", "long",
+  ["g J b t J", /Turn 2/],
+  [(page) => page.waitForURL(/tab=state&mark=/).then(() => page.reload()).then(() => settled(page)), /Tool calls/, "#inspected"],
+  ["G R", /Turn 1/],
+);
+check("scrolling brings the rest of the session", "long", ["g", /connection/], [
+  async (page) => {
+    while (!(await page.innerText("#timeline")).includes("Turn 60")) await page.locator("#timeline").evaluate((pane) => pane.scrollBy(0, 600));
+  },
+  /Turn 60/, "#timeline",
+], ["j", /Turn 1/]);
+check("a program's conversation has its system prompt, errors, subagents and answer", "team",
+  ["3", /SYSTEM Be brief\..* rate limited .*Subagent scout · small-model .*Found it\..*boss · answer Take the 08:54\./, "#messages"],
+);
+check("selecting text in a long reply leaves it in place", "wordy", ["3 g J", /Paragraph 150/, "#messages"], [
+  async (page) => {
+    const paragraph = page.locator("#messages p", { hasText: "Paragraph 150 " });
+    await paragraph.scrollIntoViewIfNeeded();
+    const before = await paragraph.boundingBox();
+    await paragraph.dblclick({ position: { x: 10, y: 8 } });
+    await sees(page, "#inspected", /reply .*Paragraph 0/);
+    assert.deepEqual([await paragraph.boundingBox(), await page.evaluate(() => `${getSelection()}`.trim())], [before, "Paragraph"]);
+  },
+  /Paragraph 150/, "#messages [aria-current]",
+]);
+check("Copy says when a text was too long to keep", "wordy", ["k y", /Copied 1 step .*cut at 256 KiB/, "#notice"]);
+check("on a phone the buttons stay put, the conversation has room, and Escape closes the drawer", "claude-tools", [
+  async (page) => {
+    await page.setViewportSize({ width: 390, height: 700 });
+    const button = page.locator('[data-does="back"]');
+    const before = await button.boundingBox();
+    for (let nth = 0; nth < 12; nth++) {
+      await button.click();
+      await settled(page);
+      assert.deepEqual(await button.boundingBox(), before);
     }
-    const splits = story.steps.filter((step) => step.kind === "turn").map((turn) => turn.split);
-    if (splits.length !== 1) continue;
-    const { agent, tools, you } = spend(story).totals;
-    assert.ok([agent, tools, you].every((time, nth) => Math.abs(time - splits[0][nth]) < 2), `${id}: ${[agent, tools, you]} and ${splits}`);
-  }
-});
+    await press(page, "3");
+    assert.ok((await page.locator("#messages").boundingBox()).height > 250);
+    await page.click("#drawer");
+    await sees(page, "#side:visible", /./);
+    await press(page, "Escape");
+  },
+  /^$/, "#side:visible",
+]);
+check("? lists the keys", "trip", ["?", /Next failure.* Copy as Markdown/, "#help"]);
 
 test("every step of the odd tapes can be shown", async () => {
   for (const name of ["agent-dies", "stdout-noise", "spec-subagent-session", "lone-surrogate", "huge-line"]) {
@@ -141,7 +227,8 @@ test("every step of the odd tapes can be shown", async () => {
     const page = await visit(browser, server, { session });
     await settled(page);
     await press(page, "3 g");
-    for (const nth of (await server.call(`/api/sessions/${session}/steps`)).steps.keys()) {
+    const { steps } = await server.call(`/api/sessions/${session}/rows`);
+    for (let nth = 0; nth < steps; nth++) {
       await settled(page);
       await sees(page, "#inspected", new RegExp(`step ${nth + 1} .* as JSON`));
       await press(page, "j");

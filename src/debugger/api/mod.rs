@@ -8,6 +8,7 @@ mod events;
 mod health;
 mod otlp;
 mod page;
+mod page_routes;
 mod session_list;
 mod sessions;
 mod step_search;
@@ -61,6 +62,10 @@ const ROUTES: &[Route] = &[
     ("GET", "/api/sessions/*/trace", Full, whole_session::trace),
     ("GET", "/api/sessions/*/findings", Full, whole_session::findings),
     ("GET", "/api/sessions/*/steps", Full, whole_session::steps),
+    ("GET", "/api/sessions/*/overview", Full, page_routes::overview),
+    ("GET", "/api/sessions/*/rows", Full, page_routes::rows),
+    ("GET", "/api/sessions/*/step", Full, page_routes::step),
+    ("GET", "/api/sessions/*/seek", Full, page_routes::seek),
     ("GET", "/api/sessions/*/stream", Full, stream::open),
     ("POST", "/api/traces", Ingest, batch::post),
     ("GET", "/api/traces/search", Full, events::search),

@@ -3,12 +3,24 @@
 import { askForKey } from "./dialogs.js";
 import { byId } from "./dom.js";
 
-/** @import { Step } from "../session/model.js" */
+/** @import { Row, Session } from "../session/types.js" */
 /** @import { View } from "../content/types.js" */
 
 const KEY = "acpscope.key";
 const RETRY_MS = 1000;
 const VIEWS_KEPT = 500;
+
+/** The server answered, and said no. */
+export class Refusal extends Error {
+  /** @param {number} status @param {string} detail */
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error @param {number} status @returns {error is Refusal} */
+export const isRefusal = (error, status) => error instanceof Refusal && error.status === status;
 
 /** @param {number} millis */
 export const sleep = (millis) => new Promise((resolve) => setTimeout(resolve, millis));
@@ -23,7 +35,7 @@ export async function request(path, options = {}) {
     byId("offline").hidden = !isAway;
     if (isAway) await sleep(RETRY_MS);
     else if (response.ok) return response;
-    else if (response.status !== 401 && !(response.status === 403 && key)) throw new Error((await response.json()).detail);
+    else if (response.status !== 401 && !(response.status === 403 && key)) throw new Refusal(response.status, (await response.json()).detail);
     else if (key === localStorage.getItem(KEY)) localStorage.setItem(KEY, await askForKey(key ? (await response.json()).detail : ""));
   }
 }
@@ -37,14 +49,37 @@ export const sessionPath = (session) => `api/sessions/${encodeURIComponent(sessi
 /** @param {string} session @param {string} event */
 export const eventPath = (session, event) => `${sessionPath(session)}/traces/${encodeURIComponent(event)}`;
 
+/** @typedef {Record<string, string | number | boolean | Set<string> | undefined>} Query */
+
+/** Asks one of a session's routes. A set repeats its name. @param {string} session @param {string} route @param {Query} query */
+export function askAbout(session, route, query) {
+  const pairs = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (value instanceof Set) value.forEach((member) => pairs.append(name, member));
+    else if (value || value === 0) pairs.append(name, `${value}`);
+  }
+  return ask(`${sessionPath(session)}/${route}?${pairs}`);
+}
+
+/** Events, whole. One that was never stored is left out. @param {Session} session @param {string[]} events @returns {Promise<View[]>} */
+export async function viewsOfEvents(session, events) {
+  const viewOf = (/** @type {string} */ id) => ask(`${eventPath(session.id, id)}/view`).catch((error) => (isRefusal(error, 404) ? null : Promise.reject(error)));
+  return (await Promise.all(events.map(viewOf))).filter(Boolean);
+}
+
+/** Changes whenever a step's body may have. @param {Session} session @param {Row} row @param {number} revision */
+export const bodyVersion = (session, row, revision) =>
+  JSON.stringify([session.id, session.source, row.events, row.last_record, row.outcome === "running" && revision]);
+
 /** @type {Map<string, Promise<View[]>>} */
 const views = new Map();
 
-/** A step's events. Those of one that has ended are asked for once. @param {string} session @param {Step} step @returns {Promise<View[]>} */
-export function viewsOf(session, step) {
-  const key = JSON.stringify([session, step.events, step.end, step.record]);
-  const found = views.get(key) ?? Promise.all(step.events.map((id) => ask(`${eventPath(session, id)}/view`)));
-  if (step.end !== undefined) views.set(key, found);
+/** A step's events. Those of one that has ended are asked for once. @param {Session} session @param {Row} row */
+export function viewsOf(session, row) {
+  if (row.outcome === "running") return viewsOfEvents(session, row.events);
+  const key = bodyVersion(session, row, 0);
+  const found = views.get(key) ?? viewsOfEvents(session, row.events);
+  views.set(key, found);
   if (views.size > VIEWS_KEPT) views.delete(views.keys().next().value ?? "");
   found.catch(() => views.delete(key));
   return found;

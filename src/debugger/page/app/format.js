@@ -1,4 +1,4 @@
-// Figures as a person reads them.
+// Counts and dates as a person reads them. Durations and money come from the server, in the words that `show` uses.
 
 const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
@@ -13,20 +13,6 @@ export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 
 
 /** @param {number} part @param {number} all */
 export const percent = (part, all) => `${Math.round((100 * part) / (all || 1))}%`;
-
-/** @param {number} amount */
-export const dollars = (amount) => `$${amount.toFixed(amount < 1 ? 4 : 2)}`;
-
-/** @param {number} millis */
-export function duration(millis) {
-  const seconds = Math.round(millis / 1000);
-  const two = (/** @type {number} */ part) => String(Math.floor(part) % 60).padStart(2, "0");
-  if (millis < 0.5) return millis > 0 ? "<1 ms" : "0 ms";
-  if (millis < 999.5) return `${Math.round(millis)} ms`;
-  if (millis < 59_950) return `${(millis / 1000).toFixed(1)} s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)}m ${two(seconds)}s`;
-  return `${Math.floor(seconds / 3600)}h ${two(seconds / 60)}m`;
-}
 
 /** The hour if it was today, and else the day. @param {string} timestamp */
 export function when(timestamp) {

@@ -4,49 +4,53 @@ import { copyStep } from "../inspector/clipboard.js";
 import { openDialog } from "./dialogs.js";
 import { byId, closest, el, field, fill, h } from "./dom.js";
 import { state, update } from "./state.js";
-import { focusView } from "../session/toolbar.js";
-import { changeSpeed, fold, follow, move, run, seek, seekFile, toggleMark, togglePlay } from "../session/travel.js";
+import { changeSpeed, togglePlay } from "../session/play.js";
+import { fold, moveBy, runToBreakpoint, seek, seekSameFile, toFirst, toLast, toggleImportant, toggleMark } from "../session/cursor.js";
+import { focusView, setFilter } from "../session/toolbar.js";
+import { inOrder } from "../session/load.js";
 
-/** @import { Step } from "../session/model.js" */
 /** @typedef {[name: string, keys: string[], words: string, act?: () => unknown]} Action */
 
 const THEME = "acpscope.theme";
 const PAGE = 25;
 
+/** An action that moves or reads the cursor waits for those before it. @param {() => unknown} act */
+const queued = (act) => () => inOrder(act);
+
 /**
  * A small letter goes forwards, and its capital back.
- * @param {string} key @param {string} what @param {(step: Step) => unknown} wanted @returns {Action[]}
+ * @param {string} key @param {string} what @param {string} filter @returns {Action[]}
  */
-const both = (key, what, wanted) => [
-  [`last ${what}`, [key.toUpperCase()], `Previous ${what}`, () => seek(-1, what, wanted)],
-  [`next ${what}`, [key], `Next ${what}`, () => seek(1, what, wanted)],
+const both = (key, what, filter) => [
+  [`last ${what}`, [key.toUpperCase()], `Previous ${what}`, queued(() => seek(-1, what, { filter }))],
+  [`next ${what}`, [key], `Next ${what}`, queued(() => seek(1, what, { filter }))],
 ];
-const isTurn = (/** @type {Step} */ step) => step.kind === "turn" || step.kind === "agent";
+const TURNS = { filter: "kind:turn,agent" };
 
 /** @type {Record<string, Action[]>} */
 const ACTIONS = {
   Move: [
-    ["forward", ["j", "ArrowDown"], "Next step", () => move(1)],
-    ["back", ["k", "ArrowUp"], "Previous step", () => move(-1)],
-    ["down", ["PageDown"], "A page down", () => move(PAGE)],
-    ["up", ["PageUp"], "A page up", () => move(-PAGE)],
-    ["first", ["g", "Home"], "First step", () => move(-Infinity)],
-    ["follow", ["G", "End"], "Last step, and follow", follow],
-    ["fold", ["h", "ArrowLeft"], "Fold", () => fold(true)],
-    ["unfold", ["l", "ArrowRight"], "Unfold", () => fold(false)],
-    ["play", [" "], "Play or pause", togglePlay],
+    ["forward", ["j", "ArrowDown"], "Next step", queued(() => moveBy(1))],
+    ["back", ["k", "ArrowUp"], "Previous step", queued(() => moveBy(-1))],
+    ["down", ["PageDown"], "A page down", queued(() => moveBy(PAGE))],
+    ["up", ["PageUp"], "A page up", queued(() => moveBy(-PAGE))],
+    ["first", ["g", "Home"], "First step", queued(toFirst)],
+    ["follow", ["G", "End"], "Last step, and follow", queued(toLast)],
+    ["fold", ["h", "ArrowLeft"], "Fold", queued(() => fold(true))],
+    ["unfold", ["l", "ArrowRight"], "Unfold", queued(() => fold(false))],
+    ["play", [" "], "Play or pause", queued(togglePlay)],
     ["faster", ["+", "="], "Faster", () => changeSpeed(1)],
     ["slower", ["-"], "Slower", () => changeSpeed(-1)],
   ],
   Jump: [
-    ...both("e", "failure", (step) => step.failure),
-    ["last on file", ["F"], "Previous on this file", () => seekFile(-1)],
-    ["next on file", ["f"], "Next on this file", () => seekFile(1)],
-    ...both("c", "checkpoint", (step) => step.checkpoint !== undefined),
-    ["last turn", ["K"], "Previous turn", () => seek(-1, "turn", isTurn)],
-    ["next turn", ["J"], "Next turn", () => seek(1, "turn", isTurn)],
-    ["run back", ["R"], "Back to a breakpoint", () => run(-1)],
-    ["run", ["r"], "Run to a breakpoint", () => run(1)],
+    ...both("e", "failure", "is:failed"),
+    ["last on file", ["F"], "Previous on this file", queued(() => seekSameFile(-1))],
+    ["next on file", ["f"], "Next on this file", queued(() => seekSameFile(1))],
+    ...both("c", "checkpoint", "is:checkpoint"),
+    ["last turn", ["K"], "Previous turn", queued(() => seek(-1, "turn", TURNS))],
+    ["next turn", ["J"], "Next turn", queued(() => seek(1, "turn", TURNS))],
+    ["run back", ["R"], "Back to a breakpoint", queued(() => runToBreakpoint(-1))],
+    ["run", ["r"], "Run to a breakpoint", queued(() => runToBreakpoint(1))],
   ],
   Look: [
     ["timeline", ["1"], "Timeline", () => show("timeline")],
@@ -56,10 +60,11 @@ const ACTIONS = {
     ["state", ["t"], "The state at this time", () => update({ tab: "state" })],
     ["wire", ["w"], "The wire lines", () => update({ tab: "wire" })],
     ["filter", ["/"], "Filter the steps", () => field("filter").select()],
-    ["important", ["i"], "Only important steps", () => update({ important: !state.important })],
-    ["mark", ["b"], "Breakpoint on this step", toggleMark],
+    ["escape", ["Escape"], "Clear the filter"],
+    ["important", ["i"], "Only important steps", queued(toggleImportant)],
+    ["mark", ["b"], "Breakpoint on this step", queued(toggleMark)],
     ["condition", ["B"], "Break on a condition", editCondition],
-    ["copy", ["y"], "Copy as Markdown", copyStep],
+    ["copy", ["y"], "Copy as Markdown", queued(copyStep)],
   ],
   Sessions: [
     // The sidebar handles these five itself.
@@ -77,7 +82,7 @@ const ACTIONS = {
 const ALL = Object.values(ACTIONS).flat();
 const HINTS = [["j k", "step"], ["J K", "turn"], ["e E", "failure"], ["f F", "same file"], ["/", "filter"], ["Space", "play"], ["1 2 3", "view"], ["y", "copy"], ["?", "keys"]];
 /** @type {Record<string, string>} */
-const KEY_NAMES = { " ": "Space", ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→" };
+const KEY_NAMES = { " ": "Space", Escape: "Esc", ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→" };
 
 export function startKeys() {
   const caps = (/** @type {string[]} */ keys) => keys.map((key) => el("kbd", KEY_NAMES[key] ?? key));
@@ -105,7 +110,7 @@ function onKey(event) {
   const { key } = event;
   const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   if (isShortcut || document.querySelector("dialog[open]")) return;
-  if (key === "Escape") return focusView();
+  if (key === "Escape") return onEscape(event);
   // These keep the keys that they use themselves.
   if (closest(event, "input, select, textarea") || (key === " " && closest(event, "button, summary"))) return;
   if (key.length > 1 && closest(event, "#inspected, #messages, #findings, #side")) return;
@@ -113,6 +118,16 @@ function onKey(event) {
   const action = ALL.find(([, keys]) => keys.includes(sideways || key));
   if (action) event.preventDefault();
   action?.[3]?.();
+}
+
+/** Closes the drawer if it is open, and else clears the filter. @param {KeyboardEvent} event */
+function onEscape(event) {
+  const isInSidebar = !!closest(event, "#side") || document.body.classList.contains("drawer");
+  // The browser would empty a search box without saying so.
+  event.preventDefault();
+  setDrawer(false);
+  if (!isInSidebar && state.filter) setFilter("");
+  focusView();
 }
 
 /** @param {string} view */

@@ -1,23 +1,33 @@
-// The URL, which holds the session, the cursor, the filter and the view.
+// The URL, which holds the session, the cursor, the filter, the breakpoints, the view and the tab.
 
 import { h } from "./dom.js";
-import { state, watch } from "./state.js";
+import { isLive, state, watch } from "./state.js";
 
 /** @import { Child } from "./dom.js" */
 
 /** Browsers refuse a page that rewrites its URL much more often. */
 const REST_MS = 350;
+const VIEWS = ["timeline", "tree", "conversation"];
+const TABS = ["detail", "state", "wire"];
 
-export function readPlace() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  const view = given.get("view") ?? "";
-  return {
-    sessionId: given.get("session") ?? "",
-    stepId: given.get("step") ?? "",
-    filter: given.get("filter") ?? "",
-    important: given.has("important"),
-    view: ["timeline", "tree", "conversation"].includes(view) ? view : state.view,
-  };
+/** @param {string} url */
+export function readPlace(url) {
+  const given = new URLSearchParams(new URL(url).hash.slice(1));
+  const sessionId = given.get("session") ?? "";
+  const [view, tab] = [given.get("view") ?? "", given.get("tab") ?? ""];
+  /** @type {Partial<typeof state>} */
+  const settings = {};
+  // Only the page's own URLs name a view. A link within the session leaves alone what it does not name.
+  if (view || sessionId !== state.sessionId) {
+    settings.filter = "";
+    settings.important = given.has("important");
+    settings.marks = new Set(given.getAll("mark"));
+    settings.condition = given.get("break") ?? "";
+  }
+  if (given.has("filter")) settings.filter = given.get("filter") ?? "";
+  if (VIEWS.includes(view)) settings.view = view;
+  if (TABS.includes(tab)) settings.tab = tab;
+  return { sessionId, stepId: given.get("step") ?? "", settings };
 }
 
 /** @param {Record<string, string>} parts */
@@ -26,21 +36,26 @@ export const hashOf = (parts) => `#${new URLSearchParams(Object.entries(parts).f
 /** @param {string} session @param {string} step @param {Child[]} children */
 export const linkTo = (session, step, ...children) => h("a", { href: hashOf({ session, step }) }, children);
 
-export function keepPlace() {
-  let [resting, due] = [false, ""];
+function currentHash() {
+  const { sessionId, cursor, filter, important, condition, view, tab } = state;
+  const step = state.following && isLive() ? "" : (cursor?.id ?? "");
+  const marks = [...state.marks].map((mark) => `&${new URLSearchParams({ mark })}`);
+  return hashOf({ session: sessionId, step, filter, important: important ? "1" : "", break: condition, view, tab }) + marks.join("");
+}
+
+export function keepPlaceInUrl() {
+  let [isResting, isDue] = [false, false];
   const write = () => {
-    resting = !!due;
-    if (!due) return;
-    history.replaceState(null, "", due);
-    due = "";
+    isResting = isDue && !!state.cursor && location.hash !== currentHash();
+    isDue = false;
+    if (!isResting) return;
+    history.replaceState(null, "", currentHash());
     setTimeout(write, REST_MS);
   };
   // A link that was followed outranks what was still to be written.
-  addEventListener("popstate", () => (due = ""));
-  watch(["story", "step", "following", "filter", "important", "view"], () => {
-    const { story, step, following, filter, important, view } = state;
-    if (!story) return;
-    due = hashOf({ session: story.session.id, step: following ? "" : (step?.id ?? ""), filter, important: important ? "1" : "", view });
-    if (!resting) write();
+  addEventListener("popstate", () => (isDue = false));
+  watch(["window", "cursor", "following", "filter", "important", "marks", "condition", "view", "tab"], () => {
+    isDue = true;
+    if (!isResting) write();
   });
 }

@@ -1,65 +1,96 @@
 // The model's side: prompts, thoughts and replies in full, with the calls between them.
 
-import { oneAtATime, viewsOf } from "../app/api.js";
-import { facts, notRecorded } from "../content/elements.js";
-import { speech } from "../content/speech.js";
-import { contextChart, figures, remedy, tokens } from "./context.js";
-import { byId, closest, el, fill, h, reveal } from "../app/dom.js";
-import { label, lasted, nameOf, sign, verdict } from "../steps/label.js";
-import { rowOf } from "../steps/outline.js";
+import { bodyVersion, oneAtATime } from "../app/api.js";
+import { byId, closest, el, fill, reveal } from "../app/dom.js";
+import { state, watch } from "../app/state.js";
 import { linkTo } from "../app/url.js";
-import { ROW_KEYS, derived, moment, rows, state, watchStep } from "../app/state.js";
-import { goTo } from "../session/travel.js";
-import { dollars, dotted } from "../app/format.js";
+import { notRecorded } from "../content/elements.js";
+import { contextChart, figures, remedy } from "../inspector/figures.js";
+import { select } from "../session/cursor.js";
+import { inOrder } from "../session/load.js";
+import { drawEntry, entriesOf } from "./entries.js";
 
-/** @import { Step, Story } from "../session/model.js" */
+/** @import { Overview, Row, RowWindow } from "../session/types.js" */
+/** @import { Entry } from "./entries.js" */
 
-const SPOKEN = new Set(["turn", "prompt", "thought", "reply", "model", "decision"]);
-const MENTIONED = new Set(["tool", "wait", "plan", "agent", "error"]);
-/** Only this many entries around the cursor are loaded. */
+/** Only this many entries around the cursor have their bodies loaded. */
 const PAGE = 60;
 const pane = byId("messages");
+const [earlier, list, later] = [el("p.more"), el("div"), el("p.more")];
 
-const entries = derived(ROW_KEYS, () => rows().filter((step) => SPOKEN.has(step.kind) || MENTIONED.has(step.kind)));
+/** By what each shows. One that has not changed stays in place, and so keeps its selected text. @type {Map<string, HTMLElement | null>} */
+let elements = new Map();
+/** The index of the step that the page of entries begins with. */
+let firstIndex = -1;
+/** The cursor that needs no scrolling to. */
+let revealed = "";
 
 export function startConversation() {
-  watchStep([...ROW_KEYS, "view"], (story, step) => {
-    if (state.view !== "conversation") return;
-    fill(byId("context"), el("div", facts(figures(story, moment())), remedy(story)), contextChart(story, step));
-    draw();
+  pane.append(earlier, list, later);
+  watch(["detail", "view"], () => {
+    const now = state.view === "conversation" && state.detail?.state;
+    if (now) fill(byId("context"), el("div", figures(now.figures), remedy(now)), contextChart(now));
   });
-  pane.addEventListener("click", (event) => goTo(state.story?.steps[Number(closest(event, "[data-index]")?.dataset.index)]));
+  watch(["window", "cursor", "view"], () => (state.view === "conversation" && state.cursor ? draw() : (revealed = "")));
+  pane.addEventListener("click", (event) => {
+    const index = Number(closest(event, "[data-index]")?.dataset.index);
+    const row = state.window?.rows.find((it) => it.index === index);
+    if (!row) return;
+    // What was clicked is in sight already, and scrolling would take it from under the pointer.
+    revealed = row.id;
+    inOrder(() => select(row));
+  });
 }
-
-/** @type {{of?: Step[], first?: number, revealed?: string}} */
-const drawn = {};
 
 const draw = oneAtATime(async () => {
-  const { story, step } = state;
-  if (!story || !step) return;
-  const [all, place] = [entries(), rowOf(entries(), step)];
-  const first = place - (place % PAGE);
-  if (drawn.of !== all || drawn.first !== first) {
-    const page = await Promise.all(all.slice(first, first + PAGE).map((it) => entry(story, it)));
-    const turnPage = (/** @type {Step | undefined} */ to, /** @type {string} */ words) => to && el("p.more", linkTo(story.session.id, to.id, words));
-    fill(pane, turnPage(all[first - 1], "Earlier"), page, turnPage(all[first + PAGE], "Later"), all.length === 0 && notRecorded(story.session, "conversation"));
-    Object.assign(drawn, { of: all, first });
-  }
+  const { overview, window: loaded, cursor } = state;
+  if (!overview || !loaded || !cursor) return;
+  const entries = entriesOf(loaded);
+  const current = Math.max(0, entries.findLastIndex(({ row, isAnswer }) => !isAnswer && row.index <= cursor.index));
+  const first = firstOfPage(entries, current);
+  await drawEntries(overview, entries.slice(first, first + PAGE));
+  drawLinks(overview, loaded, entries, first);
   pane.querySelector("[aria-current]")?.removeAttribute("aria-current");
-  const current = /** @type {HTMLElement | null} */ (pane.querySelector(`[data-index="${all[place]?.index}"]`));
-  current?.setAttribute("aria-current", "true");
-  if (current && (drawn.revealed !== step.id || state.following)) reveal(pane, current.offsetTop, current.offsetHeight);
-  drawn.revealed = step.id;
+  const element = /** @type {HTMLElement | null} */ (pane.querySelector(`[data-index="${entries[current]?.row.index}"]`));
+  element?.setAttribute("aria-current", "true");
+  if (!element || cursor.id !== state.cursor?.id) return;
+  if (revealed !== cursor.id) reveal(pane, element.offsetTop, element.offsetHeight);
+  revealed = cursor.id;
 });
 
-/** @param {Story} story @param {Step} step */
-async function entry(story, step) {
-  const attributes = { "data-index": step.index, "data-kind": step.kind };
-  if (!SPOKEN.has(step.kind)) return h(".mention.line", attributes, label(step), verdict(step), el("span.aside", lasted(story, step)));
-  const views = await viewsOf(story.session.id, step).catch(() => []);
-  const billed = step.kind !== "turn" && dotted(step.kind === "reply" && step.model, step.usage && tokens(step.usage), step.cost > 0 && dollars(step.cost));
-  const speaker = step.kind === "turn" ? `You · turn ${step.turn}` : nameOf(step);
-  const head = el(".line", sign(step), el("span.name", speaker), verdict(step), el("span.aside", billed));
-  return h("article.message", attributes, head, speech(story.session, step, views, true));
+/** The page stays as it is while the cursor is on it. @param {Entry[]} entries @param {number} current */
+function firstOfPage(entries, current) {
+  let first = entries.findIndex(({ row }) => row.index === firstIndex);
+  if (first < 0 || current < first || current >= first + PAGE) first = Math.max(0, current - PAGE / 2);
+  firstIndex = entries[first]?.row.index ?? -1;
+  return first;
 }
 
+/** @param {Overview} overview @param {Entry[]} entries */
+async function drawEntries({ session, revision }, entries) {
+  const keys = entries.map(({ row, isAnswer }) => {
+    const showsTime = row.kind === "tool" || row.kind === "wait" || row.kind === "agent";
+    return JSON.stringify([bodyVersion(session, row, row.kind === "turn" ? 0 : revision), isAnswer, row.index, row.name, row.badge, row.usage, showsTime && row.lasted]);
+  });
+  const drawn = await Promise.all(entries.map((entry, nth) => (elements.has(keys[nth]) ? elements.get(keys[nth]) : drawEntry(session, entry))));
+  const next = new Map(keys.map((key, nth) => [key, drawn[nth] ?? null]));
+  for (const [key, old] of elements) if (!next.has(key)) old?.remove();
+  let following = list.firstChild;
+  for (const element of next.values()) {
+    if (element && element === following) following = element.nextSibling;
+    else if (element) list.insertBefore(element, following);
+  }
+  elements = next;
+}
+
+/** @param {Overview} overview @param {RowWindow} loaded @param {Entry[]} entries @param {number} first */
+function drawLinks({ session }, { rows, has_earlier, has_later, matches }, entries, first) {
+  const isStep = (/** @type {Entry} */ entry) => !entry.isAnswer;
+  const before = entries.slice(0, first).findLast(isStep)?.row ?? (has_earlier && rows[0]);
+  const after = entries.slice(first + PAGE).find(isStep)?.row ?? (has_later && rows.at(-1));
+  const link = (/** @type {Row | false | undefined} */ row, /** @type {string} */ words) => row && linkTo(session.id, row.id, words);
+  fill(earlier, link(before, "Earlier"));
+  earlier.hidden = !before;
+  const isMissing = entries.length === 0 && matches === null;
+  fill(later, link(after, "Later") || (isMissing && notRecorded(session, "conversation")));
+}

@@ -1,47 +1,60 @@
 // The pane at the right. Its heading follows the cursor at once, and its body when the server has answered.
 
-import { oneAtATime } from "../app/api.js";
-import { detail } from "./detail.js";
+import { bodyVersion, oneAtATime } from "../app/api.js";
 import { byId, el, fill } from "../app/dom.js";
-import { lasted, lineCounts, nameOf, sign, titleOf, verdict } from "../steps/label.js";
-import { standing } from "./state_tab.js";
-import { state, watchStep } from "../app/state.js";
+import { dotted } from "../app/format.js";
+import { state, watch } from "../app/state.js";
+import { badge, lineCounts, sign } from "../steps/label.js";
+import { detailTab } from "./detail.js";
+import { stateTab } from "./state_tab.js";
 import { wire } from "./wire.js";
-import { dotted, duration } from "../app/format.js";
 
+/** The body of these has their title in full. */
+const TITLE_IN_BODY = new Set(["turn", "prompt", "reply", "thought", "plan", "model", "error", "end"]);
 const pane = byId("inspected");
 const [heading, body] = [el("div.heading"), el("div.body")];
 
+/** Which step and tab the body shows, and in which version. */
+let drawn = { place: "", version: "" };
+
+const wantedPlace = () => JSON.stringify([state.sessionId, state.cursor?.id, state.tab]);
+const detailOfCursor = () => (state.detail?.row.id === state.cursor?.id ? state.detail : null);
+
 export function startInspector() {
   pane.append(heading, body);
-  watchStep(["tick"], (story, step) => {
-    const isSpeech = ["turn", "prompt", "reply", "thought", "plan", "model", "error"].includes(step.kind);
-    fill(
-      heading,
-      el("h2.line", sign(step), el("span.name", nameOf(step)), lineCounts(step.files ?? []), verdict(step)),
-      !isSpeech && el("p.subject", titleOf(step)),
-      el("p.quiet", dotted(`step ${step.index + 1}`, `at ${duration(step.start)}`, lasted(story, step) && `took ${lasted(story, step)}`, step.checkpoint !== undefined && "⚑ checkpoint")),
-    );
-  });
-  watchStep(["tab"], (story, step) => {
-    if (state.tab === "state") fill(body, standing(story, step));
+  watch(["cursor", "detail"], drawHeading);
+  watch(["cursor", "detail", "tab"], () => {
+    if (wantedPlace() !== drawn.place) body.setAttribute("aria-busy", "true");
     drawBody();
   });
 }
 
-let drawn = { place: "", version: "" };
+function drawHeading() {
+  const detail = detailOfCursor();
+  const row = detail?.row ?? state.cursor;
+  if (!row) return;
+  fill(
+    heading,
+    el("h2.line", sign(row), el("span.name", row.name), lineCounts(row.lines), badge(row)),
+    !TITLE_IN_BODY.has(row.kind) && el("p.subject", row.title),
+    el(
+      "p.quiet",
+      dotted(`step ${row.index + 1}`, row.subagent && `subagent ${row.subagent}`, `at ${row.at}`, row.lasted && `took ${row.lasted}`, detail?.is_checkpoint && "⚑ checkpoint"),
+    ),
+  );
+}
 
 const drawBody = oneAtATime(async () => {
-  const { story, step, tab } = state;
-  if (!story || !step) return;
-  const place = JSON.stringify([story.session.id, step.id, tab]);
+  const [{ overview, tab }, detail, place] = [state, detailOfCursor(), wantedPlace()];
+  if (!overview || !detail) return;
+  const { session, revision } = overview;
   // In a live session, what has not changed keeps its open folds and its selected text.
-  const version = JSON.stringify([step.events, step.record, step.end ?? story.revision, story.findings.length]);
-  if (place === drawn.place && version === drawn.version) return;
-  body.setAttribute("aria-busy", "true");
-  if (tab !== "state") {
-    const content = await (tab === "wire" ? wire(story, step) : detail(story, step)).catch((error) => el("p.missing", `Not available: ${error.message}.`));
-    if (step.id !== state.step?.id || tab !== state.tab) return void (drawn = { place: "", version: "" });
+  const version = JSON.stringify([bodyVersion(session, detail.row, revision), detail.row.outcome, detail.findings.map((it) => it.message)]);
+  if (tab === "state") {
+    fill(body, stateTab(overview, detail.state));
+  } else if (place !== drawn.place || version !== drawn.version) {
+    const content = await (tab === "wire" ? wire : detailTab)(session, detail).catch((error) => el("p.missing", `Not available: ${error.message}.`));
+    if (place !== wantedPlace()) return;
     body.replaceChildren(el("div", content));
   }
   body.removeAttribute("aria-busy");

@@ -1,56 +1,48 @@
 // The plan, the files and the totals as of the cursor: in brief at the side, and in full in the inspector.
 
-import { facts, part } from "../content/elements.js";
-import { contextChart, figures, remedy } from "../conversation/context.js";
 import { byId, el, fill } from "../app/dom.js";
-import { lineCounts } from "../steps/label.js";
+import { count, number } from "../app/format.js";
+import { state, watch } from "../app/state.js";
 import { linkTo } from "../app/url.js";
-import { derived, moment, state, watch } from "../app/state.js";
-import { asText, count, number } from "../app/format.js";
+import { part } from "../content/elements.js";
+import { lineCounts } from "../steps/label.js";
+import { contextChart, figures, remedy } from "./figures.js";
 
-/** @import { Plan } from "../session/moment.js" */
-/** @import { Step, Story } from "../session/model.js" */
+/** @import { Overview, StateAtStep } from "../session/types.js" */
 
-const [AT_A_GLANCE, IN_FULL] = [6, 200];
+const FILES_IN_SUMMARY = 6;
 
-export function startGlance() {
-  watch(["story", "step"], () => fill(byId("glance"), state.story && [files(state.story, AT_A_GLANCE), plan(moment().plan)]));
+export function startStateSummary() {
+  const summary = byId("state-summary");
+  watch(["detail"], () => fill(summary, state.detail && [files(state.detail.state, FILES_IN_SUMMARY), plan(state.detail.state)]));
 }
 
-/** @param {Story} story @param {Step} step */
-export function standing(story, step) {
-  const now = moment();
+/** @param {Overview} overview @param {StateAtStep} now */
+export function stateTab(overview, now) {
+  const counts = [{ name: "mode", text: now.mode ?? "" }, { name: "tool calls", text: number(now.tool_calls) }, { name: "failures", text: number(now.failures) }];
   return [
-    facts([...figures(story, now), ["Mode", now.mode], ["Tool calls", number(now.tool_calls)], ["Failures", number(now.errors)]]),
-    remedy(story),
-    contextChart(story, step),
-    plan(now.plan) || part("Plan", el("p.missing", "The agent has stated none so far.")),
-    files(story, IN_FULL) || part("Files", el("p.missing", "None has changed so far.")),
+    figures([...now.figures, ...counts]),
+    remedy(now),
+    contextChart(now),
+    plan(now) || part("Plan", el("p.missing", "The agent has stated none so far.")),
+    files(now, Infinity) || part("Files", el("p.missing", "None has changed so far.")),
     el("p.quiet", "Files are as seen on the wire. A command may have changed others unseen."),
+    part("The whole session", figures(overview.lines)),
   ];
 }
 
-/** For each file, the steps that changed it. */
-const edits = derived(["story"], () => {
-  const changes = (state.story?.steps ?? []).flatMap((step) => step.files?.map(({ path }) => ({ path, step })) ?? []);
-  return Map.groupBy(changes, ({ path }) => path);
-});
-
-/** The last changed first. @param {Story} story @param {number} most */
-function files(story, most) {
-  const all = [...moment().files.values()].sort((a, b) => b.at - a.at);
-  const lines = all.slice(0, most).map((file) => {
-    const edit = edits().get(file.path)?.findLast(({ step }) => step.at <= (state.step?.at ?? 0));
-    return el("li.line", linkTo(story.session.id, edit?.step.id ?? "", file.path), lineCounts([file]));
-  });
-  return all.length > 0 && part(`${count(all.length, "file")} changed`, el("ul.files", lines, all.length > most && el("li.quiet", `and ${number(all.length - most)} more`)));
+/** @param {StateAtStep} now @param {number} most */
+function files(now, most) {
+  const lines = now.files.slice(0, most).map((file) => el("li.line", linkTo(state.sessionId, file.step, file.path), lineCounts(file.lines)));
+  const more = now.file_count - lines.length;
+  return lines.length > 0 && part(`${count(now.file_count, "file")} changed`, el("ul.files", lines, more > 0 && el("li.quiet", `and ${number(more)} more`)));
 }
 
-/** @param {Plan | null | undefined} entries */
-export function plan(entries) {
+/** @param {StateAtStep} now */
+export function plan({ plan: entries }) {
   if (!entries?.length) return false;
   const done = entries.filter((entry) => entry.status === "completed").length;
   const mark = (/** @type {string} */ status) => (status === "completed" ? "✓" : status === "in_progress" ? "▸" : "○");
-  const lines = entries.map(({ status, content }) => el(`li.${status === "completed" ? "quiet" : ""}`, `${mark(status)} ${asText(content)}`));
+  const lines = entries.map(({ status, text }) => el(`li.${status === "completed" ? "quiet" : ""}`, `${mark(status)} ${text}`));
   return part(`Plan, ${done} of ${entries.length} done`, el("ul.options", lines));
 }

@@ -1,99 +1,110 @@
-// Loads the session that is on show, and follows it while it is live.
+// Loads the open session's overview, its window of rows and the cursor's detail, and keeps them up to date.
 
-import { ask, oneAtATime, request, sessionPath, sleep } from "../app/api.js";
-import { parse } from "./filter.js";
-import { state, update } from "../app/state.js";
-import { link } from "./model.js";
+import { askAbout, isRefusal, oneAtATime, sleep } from "../app/api.js";
+import { isLive, state, update, watch } from "../app/state.js";
 
-/** @import { Session, Step, Story } from "./model.js" */
+/** @import { Overview, RowWindow } from "./types.js" */
 
-const SEARCH_PAGE = 1000;
-/** A live session rests this many times as long as it took to load, so that a huge one leaves the page usable. */
-const REST = 4;
+/** A session that has ended is still looked at, since it may be resumed or deleted. */
+const [LIVE_POLL_MS, ENDED_POLL_MS] = [300, 1500];
 
 /** What the URL named, until its session has loaded. */
 let wantedStep = "";
-let streaming = new AbortController();
-let restUntil = 0;
+/** The index of the step that the window is centred on. */
+let centre = 0;
+/** @type {Promise<unknown>} */
+let queue = Promise.resolve();
 
-/** @param {string} sessionId @param {string} stepId */
-export function openSession(sessionId, stepId) {
-  [wantedStep, restUntil] = [stepId, 0];
-  streaming.abort();
-  const fresh = { story: null, step: null, problem: "", playing: false, matches: null, pinned: "" };
-  update({ ...fresh, sessionId, toggled: new Set(), marks: new Set() });
-  load();
+/**
+ * Runs an action once those before it have ended. All that moves the cursor or the window goes through here, so that
+ * keys pressed faster than the server answers still act in order.
+ * @param {() => unknown} action
+ */
+export function inOrder(action) {
+  const done = queue.then(action);
+  queue = done.catch(() => {});
+  // A promise of its own, so that an error which the caller ignores is still reported.
+  return done.then(() => {});
 }
 
-/** Reloads it if the list shows that it has gone on, as one does that is resumed. @param {Session} listed */
-export function compare(listed) {
-  const shown = state.story?.session;
-  const isStale = shown?.id === listed.id && (shown.status !== listed.status || shown.event_count !== listed.event_count);
-  if (isStale || (state.problem && state.sessionId === listed.id)) load();
+export function startLoading() {
+  watch(["cursor"], loadDetail);
+  document.addEventListener("visibilitychange", () => document.hidden || refresh());
+  poll();
 }
 
-const load = oneAtATime(async () => {
-  while (performance.now() < restUntil) await sleep(20);
-  const [id, began] = [state.sessionId, performance.now()];
-  if (!id) return;
+async function poll() {
+  for (;;) {
+    await sleep(isLive() ? LIVE_POLL_MS : ENDED_POLL_MS);
+    if (!document.hidden) await refresh();
+  }
+}
+
+/** @param {string} sessionId @param {string} stepId @param {Partial<typeof state>} settings */
+export function openSession(sessionId, stepId, settings) {
+  wantedStep = stepId;
+  const nothingLoaded = { overview: null, window: null, cursor: null, detail: null, problem: "", filterProblem: "" };
+  update({ ...nothingLoaded, ...settings, sessionId, pinned: stepId, playing: false, folded: new Set(), unfolded: new Set() });
+  refresh();
+}
+
+const refresh = oneAtATime(async () => {
+  const { sessionId, overview: known } = state;
+  if (!sessionId) return;
+  const isStillWanted = () => sessionId === state.sessionId && known === state.overview;
   try {
-    const story = link(await ask(`${sessionPath(id)}/steps`));
-    const matches = await matching(story, state.filter);
-    if (id !== state.sessionId) return;
-    const known = story.byEvent.get(state.step?.id ?? wantedStep);
-    const following = state.step ? state.following : !known && story.session.status === "running";
-    const step = following ? newest(story) : (known ?? firstOfInterest(story));
-    update({ story, matches, step, following, problem: "", pinned: state.pinned || wantedStep });
-    restUntil = performance.now() + REST * (performance.now() - began);
-    follow(story);
+    /** @type {Overview} */
+    const changes = await askAbout(sessionId, "overview", { since: known?.revision });
+    if (!isStillWanted()) return;
+    const isSame = known?.revision === changes.revision && JSON.stringify(known.session) === JSON.stringify(changes.session);
+    if (isSame && !changes.at_work && state.window) return;
+    const following = state.cursor ? state.following : !wantedStep && changes.session.status === "running";
+    // Once its agent names the session, a connection that was listed under its own id answers with the new one.
+    update({ sessionId: changes.session.id, overview: { ...known, ...changes }, following, problem: "" });
+    await inOrder(() => loadRows({ around: state.cursor && !state.following ? centre : undefined }));
   } catch (error) {
-    if (id === state.sessionId) update({ story: null, step: null, problem: /** @type {Error} */ (error).message });
+    if (isStillWanted()) update({ overview: null, window: null, cursor: null, detail: null, problem: /** @type {Error} */ (error).message });
   }
 });
 
-/** What a running session is doing: stray lines do not take the cursor from it. @param {Story} story @returns {Step | null} */
-export const newest = ({ steps, session }) =>
-  (session.status === "running" ? steps.findLast((step) => step.kind !== "note") : null) ?? steps.at(-1) ?? null;
-
-/** The last failure, or else the last finding, or else the end. @param {Story} story */
-function firstOfInterest(story) {
-  const { steps, findings, byEvent } = story;
-  const found = steps.findLast((step) => step.failure) ?? byEvent.get(findings.at(-1)?.event_ids[0] ?? "");
-  return found ?? steps.findLast((step) => step.kind === "end") ?? newest(story);
-}
-
-/** The stream says only that there is news; `/steps` then says what it is. @param {Story} story */
-async function follow({ session, revision }) {
-  streaming.abort();
-  // Browsers allow a server six connections, so a tab that is out of sight holds none.
-  if (session.status !== "running" || document.hidden) return;
-  const { signal } = (streaming = new AbortController());
-  try {
-    const response = await request(`${sessionPath(session.id)}/stream?after=@${revision}`, { signal });
-    const stream = /** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
-    for (let read = await stream.read(); !read.done && !read.value.includes("data:"); ) read = await stream.read();
-  } catch {
-    // Whatever broke the stream, loading will either mend it or report it.
-  }
-  if (!signal.aborted) load();
-}
-
-document.addEventListener("visibilitychange", () => (document.hidden ? streaming.abort() : state.story?.session.status === "running" && load()));
+/** Enough to fill the screen from either side of the centre. */
+const rowsEachSide = () => Math.max(100, Math.ceil(innerHeight / 16));
 
 /**
- * The ids of the steps that a filter takes, or null for an empty one. Its words are looked for in bodies too.
- * @param {Story} story @param {string} filter
+ * Replaces the window. Call it from an action that `inOrder` runs.
+ * @param {{step?: string, around?: number}} place By default the cursor stays, and the window is centred on it.
  */
-export async function matching(story, filter) {
-  if (!filter.trim()) return null;
-  const { words, matches } = parse(filter);
-  /** @type {Set<string>} */
-  const found = new Set();
-  for (let offset = 0, total = words.length; offset < total; offset += SEARCH_PAGE) {
-    const query = new URLSearchParams({ query: words.join(" "), session_id: story.session.id, limit: `${SEARCH_PAGE}`, offset: `${offset}` });
-    const page = await ask(`api/traces/search?${query}`);
-    for (const event of page.results) found.add(event.id);
-    total = page.total;
-  }
-  return new Set(story.steps.filter((step) => matches(step, found)).map((step) => step.id));
+export async function loadRows({ step, around } = {}) {
+  const { sessionId, overview, filter, important, pinned, folded, unfolded, following } = state;
+  if (!overview) return;
+  const query = { step: step || state.cursor?.id || wantedStep, follow: following, around, limit: rowsEachSide(), important, pinned, fold: folded, unfold: unfolded };
+  let filterProblem = "";
+  /** @type {RowWindow} */
+  const loaded = await askAbout(sessionId, "rows", { ...query, filter }).catch((error) => {
+    if (!isRefusal(error, 422)) throw error;
+    filterProblem = error.message.replace("filter: ", "");
+    return askAbout(sessionId, "rows", query);
+  });
+  if (sessionId !== state.sessionId || !state.overview) return;
+  const cursor = loaded.rows.find((row) => row.id === loaded.cursor?.id) ?? loaded.cursor;
+  centre = around ?? cursor?.index ?? 0;
+  update({ window: loaded, cursor, filterProblem, pinned: following && cursor ? cursor.id : state.pinned });
 }
+
+/** Moves the window and leaves the cursor, for one who scrolls to the window's edge. @param {number} index */
+export function showRowsAround(index) {
+  const { window: scrolled } = state;
+  inOrder(() => {
+    if (state.window !== scrolled || index === centre) return;
+    update({ following: false });
+    return loadRows({ around: index });
+  });
+}
+
+const loadDetail = oneAtATime(async () => {
+  const { sessionId, cursor } = state;
+  if (!cursor) return;
+  // A step that has gone is no error: the next refresh moves the cursor off it.
+  const detail = await askAbout(sessionId, "step", { id: cursor.id }).catch((error) => (isRefusal(error, 404) ? null : Promise.reject(error)));
+  if (detail && sessionId === state.sessionId && state.cursor) update({ detail });
+});

@@ -1,23 +1,25 @@
 // The strip that shows where the time went, and is dragged to scrub.
 
+import { oneAtATime } from "../app/api.js";
 import { byId } from "../app/dom.js";
-import { nameOf } from "../steps/label.js";
-import { along, timeAt } from "./spent.js";
-import { rows, spent, state, watch, watchStep } from "../app/state.js";
-import { goTo } from "./travel.js";
+import { state, watch } from "../app/state.js";
+import { activityName } from "../steps/label.js";
+import { findStep, jumpTo } from "./cursor.js";
+import { inOrder } from "./load.js";
 
-const WIDTH = 1000;
-/** The top and the height of each share. They differ in shape, and not in colour alone. */
-const LANES = { idle: [15, 1], agent: [13, 5], tools: [8, 15], you: [8, 15] };
+/** The top and the height of each activity's bars. They differ in shape, and not in colour alone. */
+const LANES = { idle: [[15, 1]], agent: [[13, 5]], tools: [[8, 15]], you: [[8, 3], [14, 3], [20, 3]] };
 const strip = byId("strip");
 
 export function startStrip() {
-  watch(["story", "tick"], () => state.step && draw());
-  watchStep(["tick"], (story, step) => {
-    byId("needle").style.left = `${100 * along(spent().stretches, step.start)}%`;
-    strip.setAttribute("aria-valuemax", `${story.steps.length}`);
-    strip.setAttribute("aria-valuenow", `${step.index + 1}`);
-    strip.setAttribute("aria-valuetext", `Step ${step.index + 1}, ${nameOf(step)}`);
+  watch(["overview"], draw);
+  watch(["cursor"], () => {
+    const { cursor } = state;
+    if (!cursor) return;
+    byId("needle").style.left = `${100 * cursor.position}%`;
+    strip.setAttribute("aria-valuemax", `${state.window?.steps}`);
+    strip.setAttribute("aria-valuenow", `${cursor.index + 1}`);
+    strip.setAttribute("aria-valuetext", `Step ${cursor.index + 1}, ${cursor.name}`);
   });
   strip.addEventListener("pointerdown", (event) => {
     strip.setPointerCapture(event.pointerId);
@@ -27,25 +29,31 @@ export function startStrip() {
 }
 
 function draw() {
-  const { stretches } = spent();
+  if (!state.overview) return;
+  const { columns, runs, failures } = state.overview.strip;
   /** @param {string} name @param {string[]} shapes */
-  const paint = (name, shapes) => strip.querySelector(`.${name}`)?.setAttribute("d", [...new Set(shapes)].join(""));
-  for (const [share, [top, height]] of Object.entries(LANES)) {
-    // Each column goes to whoever has its middle, so a long session draws no more than a short one.
-    const columns = stretches.filter((it) => it.share === share).map((it) => [it.from, it.to].map((edge) => Math.round(edge * WIDTH)));
-    const shape = (/** @type {number[]} */ [from, to]) =>
-      share === "you" ? `M${from} ${top}H${to}v3H${from}zm0 6H${to}v3H${from}zm0 6H${to}v3H${from}z` : `M${from} ${top}H${to}v${height}H${from}z`;
-    paint(share, columns.filter(([from, to]) => to > from).map(shape));
+  const paint = (name, shapes) => strip.querySelector(`.${name}`)?.setAttribute("d", shapes.join(""));
+  strip.querySelector("svg")?.setAttribute("viewBox", `0 0 ${columns} 24`);
+  for (const [name, bars] of Object.entries(LANES)) {
+    const own = runs.filter((run) => activityName(run.activity) === name);
+    paint(name, own.flatMap(({ from, to }) => bars.map(([top, height]) => `M${from} ${top}H${to}v${height}H${from}z`)));
   }
-  const failures = state.story?.steps.filter((step) => step.failure) ?? [];
-  paint("failed", failures.map((step) => `M${Math.round(along(stretches, step.end ?? step.start) * WIDTH) - 4} 0h8l-4 7z`));
+  paint("failed", failures.map((column) => `M${column - 4} 0h8l-4 7z`));
 }
+
+/** Where the pointer last was, from 0 to 1. */
+let position = 0;
 
 /** @param {PointerEvent} event */
 function scrub(event) {
   const { left, width } = strip.getBoundingClientRect();
-  const time = timeAt(spent().stretches, (event.clientX - left) / width);
-  let latest = rows()[0];
-  for (const step of rows()) if (step.start <= time && step.start >= latest.start) latest = step;
-  if (latest !== state.step) goTo(latest);
+  position = Math.min(1, Math.max(0, (event.clientX - left) / width));
+  followPointer();
 }
+
+const followPointer = oneAtATime(() =>
+  inOrder(async () => {
+    const found = await findStep({ position });
+    if (found) await jumpTo(found.id);
+  }),
+);

@@ -1,11 +1,10 @@
 // The controls around the views, kept in step with the state.
 
-import { oneAtATime } from "../app/api.js";
 import { byId, field, fill } from "../app/dom.js";
-import { matching } from "./load.js";
-import { state, update, watch, watchStep } from "../app/state.js";
-import { goTo } from "./travel.js";
 import { number } from "../app/format.js";
+import { isLive, state, update, watch } from "../app/state.js";
+import { findStep, jumpTo, pinForCursor } from "./cursor.js";
+import { inOrder, loadRows } from "./load.js";
 
 export function startToolbar() {
   watch(["view"], () => {
@@ -14,35 +13,53 @@ export function startToolbar() {
   watch(["tab"], () => choose("tabs", state.tab));
   watch(["important"], () => press(byId("important"), state.important));
   watch(["playing"], () => fill(byId("play"), state.playing ? "Pause" : "Play"));
-  watch(["matches"], () => fill(byId("matched"), state.matches && `${number(state.matches.size)} found`));
+  watch(["window"], drawMatches);
   watch(["filter"], () => (field("filter").value = state.filter));
-  watchStep(["marks"], (_, step) => press(byId("mark"), state.marks.has(step.id)));
-  watchStep(["following"], (story, step) => {
-    const isFollowing = state.following && story.session.status === "running";
-    fill(byId("position"), isFollowing ? "following" : `${number(step.index + 1)} / ${number(story.steps.length)}`);
-  });
+  watch(["condition"], () => (field("condition").value = state.condition));
+  watch(["cursor", "marks"], () => press(byId("mark"), state.marks.has(state.cursor?.id ?? "")));
+  watch(["cursor", "following"], drawPosition);
+  field("condition").addEventListener("input", () => update({ condition: field("condition").value }));
   field("filter").addEventListener("input", () => setFilter(field("filter").value));
-  field("filter").addEventListener("keydown", async (event) => {
+  field("filter").addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
     focusView();
-    await applyFilter();
-    goTo(state.story?.steps.find((step) => state.matches?.has(step.id)));
+    inOrder(goToFirstMatch);
   });
 }
 
 export const focusView = () => byId(state.view === "conversation" ? "messages" : state.view).focus();
 
-/** @param {string} filter */
+let filterIsUnsent = false;
+
+/** What is typed while the server answers is sent as one. @param {string} filter */
 export function setFilter(filter) {
   update({ filter });
-  applyFilter();
+  filterIsUnsent = true;
+  inOrder(() => {
+    if (!filterIsUnsent) return;
+    filterIsUnsent = false;
+    update({ pinned: state.filter ? "" : pinForCursor() });
+    return loadRows();
+  });
 }
 
-const applyFilter = oneAtATime(async () => {
-  const { story, filter } = state;
-  const matches = story && (await matching(story, filter));
-  if (story?.session.id === state.story?.session.id) update({ matches });
-});
+async function goToFirstMatch() {
+  const first = await findStep({ filter: state.filter });
+  if (first) await jumpTo(first.id);
+}
+
+function drawMatches() {
+  const { matches, matches_are_partial } = state.window ?? {};
+  const found = typeof matches === "number" && `${number(matches)}${matches_are_partial ? " or more" : ""} found`;
+  fill(byId("matched"), state.filterProblem || found);
+  byId("matched").title = state.filterProblem;
+}
+
+function drawPosition() {
+  const steps = number(state.window?.steps ?? 0);
+  byId("position").style.setProperty("--longest", `${steps} / ${steps}`.length.toString());
+  fill(byId("position"), state.following && isLive() ? "following" : `${number((state.cursor?.index ?? 0) + 1)} / ${steps}`);
+}
 
 /** @param {Element} button @param {boolean} isPressed */
 const press = (button, isPressed) => button.setAttribute("aria-pressed", `${isPressed}`);

@@ -21,7 +21,7 @@ const KEYS = {
 };
 
 export function startSessions() {
-  byId("side").replaceChildren(controls, list, h("div", { id: "glance" }), openSessionPanel, fileControls);
+  byId("side").replaceChildren(controls, list, h("div", { id: "state-summary" }), openSessionPanel, fileControls);
   startList(refreshSessions);
   startFiles(refreshAfterChange);
   startOpenSessionPanel(refreshAfterChange);

@@ -1,0 +1,69 @@
+// For every fixture tape, the page shows the figures, warnings and findings that `show` gives.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { after, test } from "node:test";
+import { Debugger, ROOT, binary, fixture, launch, visit } from "./support.js";
+
+const [server, browser] = await Promise.all([new Debugger().start(), launch()]);
+after(() => Promise.all([browser.close(), server.remove()]));
+const page = await visit(browser, server, { session: "none" });
+
+const show = (...options) => execFileSync(binary("acpscope"), ["show", ...options], { encoding: "utf8", env: {}, maxBuffer: 1 << 28 });
+const sum = (numbers) => numbers.reduce((total, number) => total + (number ?? 0), 0);
+const squeezed = (text) => text.replace(/\s+/g, " ").trim();
+
+/** Runs in the page. Opens the State tab at a step, and reads what is drawn. */
+async function readPage([session, step]) {
+  location.hash = new URLSearchParams({ session, step: step.id, tab: "state" });
+  const text = (selector) => document.querySelector(selector)?.textContent ?? "";
+  const isDrawn = () => location.hash.includes("view=") && text("#position").startsWith(`${step.index + 1} /`) && !document.querySelector("[aria-busy]");
+  while (!isDrawn()) await new Promise((resolve) => setTimeout(resolve, 10));
+  const figures = [...document.querySelectorAll("#inspected .body > .facts > dt")].map((name) => [name.textContent, name.nextSibling.textContent]);
+  const findings = [...document.querySelectorAll("#findings li > a:first-of-type")].map((link) => link.title);
+  return { ...Object.fromEntries(figures), findings, warnings: text("#warnings") };
+}
+
+function checkTotals(drawn, turns) {
+  const tokens = (pattern) => Number(pattern.exec(drawn.Tokens)?.[1].replaceAll(",", "") ?? 0);
+  assert.equal(tokens(/([\d,]+) in\b/), sum(turns.map((turn) => turn.usage?.input_tokens)));
+  assert.equal(tokens(/([\d,]+) out\b/), sum(turns.map((turn) => turn.usage?.output_tokens)));
+  assert.equal(drawn.warnings.includes("last model call only"), turns.some((turn) => turn.usage?.basis === "last_call"));
+  const costs = turns.flatMap((turn) => turn.cost ?? []);
+  const amounts = [...drawn.Cost.matchAll(/[\d.]+/g)].map(([amount]) => Number(amount));
+  const expected = sum(costs.map((cost) => cost.amount));
+  assert.ok(Math.abs(sum(amounts) - expected) <= (expected < 1 ? 0.00005 : 0.005) && sum(amounts) > 0 === expected > 0, `${drawn.Cost} for ${expected}`);
+  for (const { currency = "" } of costs.filter((cost) => cost.amount > 0)) assert.ok(drawn.Cost.includes(currency === "USD" ? "$" : currency), drawn.Cost);
+}
+
+/** Under each turn, the page has the very lines that `show` prints. */
+async function checkTurns(route, printed) {
+  const { rows } = await server.call(`${route}/rows?filter=kind:turn&around=0&limit=1000`);
+  for (const turn of rows.filter((row) => row.kind === "turn")) {
+    const { figures } = await server.call(`${route}/step?id=${turn.id}`);
+    for (const { name, text } of figures) assert.ok(printed.includes(squeezed(`${name} ${text}`)), `${turn.name}: ${name} ${text}`);
+  }
+}
+
+for (const folder of ["real", "cases", "planted"]) {
+  for (const file of fs.readdirSync(`${ROOT}/fixtures/${folder}`).filter((name) => name.endsWith(".jsonl"))) {
+    test(`${folder}/${file}`, { timeout: 60_000 }, async (context) => {
+      const tape = fixture(`${folder}/${file.replace(".jsonl", "")}`);
+      const [shown, printed] = [JSON.parse(show("--json", tape)), squeezed(show(tape))];
+      const { sessions } = await server.call("/api/tapes", fs.readFileSync(tape));
+      const findings = new Set();
+      for (const { id } of sessions) {
+        const route = `/api/sessions/${encodeURIComponent(id)}`;
+        context.after(() => fetch(server.url + route, { method: "DELETE" }));
+        const drawn = await page.evaluate(readPage, [id, (await server.call(`${route}/rows?follow=true&limit=1`)).cursor]);
+        checkTotals(drawn, shown.turns.filter((turn) => sessions.length === 1 || turn.session_id === id));
+        await checkTurns(route, printed);
+        drawn.findings.forEach((message) => findings.add(message));
+      }
+      assert.deepEqual(findings, new Set(shown.findings.map((finding) => finding.message)));
+      assert.deepEqual(page.mishaps, []);
+      await page.evaluate(() => (location.hash = "session=none"));
+    });
+  }
+}
