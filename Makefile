@@ -88,7 +88,8 @@ EVENTS := 1000000
 ENGINES := sqlite postgres
 bench-debugger:
 	cargo build --release --features postgres --bins --example bench-debugger
-	target/release/examples/bench-debugger $(EVENTS) $(ENGINES)
+	target/release/examples/bench-debugger --events $(EVENTS) --engines '$(ENGINES)' $(DEBUGGER_BENCH) \
+		$(if $(BASELINE),--baseline '$(BASELINE)')
 
 PROFILE := release
 bench-proxy:

@@ -1,5 +1,4 @@
-//! `make bench-debugger`: what the server costs. Linux only; `docs/debugger.md` has the method.
-//! Its arguments are how many events to store before the queries are timed, and the engines.
+//! `make bench-debugger`: what the server costs. Linux only; `docs/performance.md` has the method.
 
 #[path = "../../support/cluster.rs"]
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -8,81 +7,118 @@ mod cluster;
 #[allow(dead_code, reason = "the proxy's benchmark uses the rest")]
 mod process;
 
+mod at_rest;
 mod fleet;
+mod intake;
+mod long_session;
+mod queries;
+mod run;
 mod server;
-mod store;
+mod workload;
 
-use serde_json::{Value, json};
-use server::Server;
-use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
-use std::time::{Duration, Instant};
+use cluster::Cluster;
+use lexopt::{Arg, ValueExt};
+use run::{Figure, Run};
+
+const HELP: &str = "\
+Usage: make bench-debugger [DEBUGGER_BENCH='OPTIONS'] [EVENTS=N] [ENGINES=sqlite] [BASELINE=PATH]
+
+  --only NAMES     of start, idle, intake, steps, memory, queries and fleet, with commas between [all]
+  --engines NAMES  of sqlite and postgres, with commas or spaces between [both]
+  --events N       how many events `queries` stores first [1000000]
+  --paces NUMBERS  how many turns a second each proxy of `fleet` makes, with commas between [0.2,1,2,5]
+  --debugger PATH  the acpscope-debugger to measure [the one that Cargo built]
+  --baseline PATH  another acpscope-debugger, to measure too and to give ratios to";
+
+struct Scenario {
+    name: &'static str,
+    measure: fn(&mut Run),
+}
+
+const SCENARIOS: [Scenario; 7] = [
+    Scenario { name: "start", measure: at_rest::start },
+    Scenario { name: "idle", measure: at_rest::idle },
+    Scenario { name: "intake", measure: intake::measure },
+    Scenario { name: "steps", measure: long_session::steps },
+    Scenario { name: "memory", measure: long_session::memory },
+    Scenario { name: "queries", measure: queries::measure },
+    Scenario { name: "fleet", measure: fleet::measure },
+];
+const ENGINES: [&str; 2] = ["sqlite", "postgres"];
+
+pub struct Options {
+    scenarios: Vec<String>,
+    engines: Vec<String>,
+    events: usize,
+    paces: Vec<f64>,
+    debugger: String,
+    baseline: Option<String>,
+}
 
 fn main() {
-    let mut arguments = std::env::args().skip(1);
-    let stored = arguments.next().and_then(|count| count.parse().ok()).expect("a number of events");
-    for engine in arguments {
-        println!("\n| Figure | {engine} |\n|---|--:|");
-        let folder = tempfile::tempdir().unwrap();
-        let mut cluster = (engine == "postgres").then(cluster::Cluster::new);
+    let options = read_options().unwrap_or_else(|error| {
+        eprintln!("{error}\n\n{HELP}");
+        std::process::exit(2)
+    });
+    for engine in &options.engines {
+        let mut cluster = (engine == "postgres").then(Cluster::new);
         cluster.iter_mut().for_each(|cluster| cluster.start(&[]));
-        let create = |nth| match &cluster {
-            Some(cluster) => cluster.create_database(""),
-            None => folder.path().join(format!("db{nth}")).display().to_string(),
-        };
-        let databases = Vec::from_iter((0..9).map(create));
-        row("Ready, with a new database", median(9, |nth| drop(Server::start(&databases[nth], folder.path()))), "ms");
-
-        let server = Server::start(&databases[0], folder.path());
-        std::thread::sleep(Duration::from_secs(1));
-        row("Memory when idle", server.process.rss_kib() / 1024.0, "MiB");
-        row("A tape's new line to the stream, slowest of 20", tape_delay(&server, folder.path()), "ms");
-        store::one_session(&server);
-        store::fill(&server, stored);
-        let bytes = match cluster {
-            Some(_) => cluster::number(&databases[0], "SELECT pg_database_size(current_database())") as u64,
-            None => std::fs::metadata(&databases[0]).unwrap().len(),
-        };
-        row("On disk", bytes as f64 / 1e6, "MB");
-        store::queries(&server);
-        fleet::report(&server);
+        match options.baseline {
+            Some(_) => println!("\n| Figure, on {engine} | This build | Baseline | Ratio |\n|---|--:|--:|--:|"),
+            None => println!("\n| Figure | {engine} |\n|---|--:|"),
+        }
+        for scenario in SCENARIOS.iter().filter(|scenario| options.scenarios.iter().any(|name| name == scenario.name)) {
+            let measure = |debugger: &String| {
+                let mut run = Run::new(debugger, cluster.as_ref(), &options);
+                (scenario.measure)(&mut run);
+                run.figures
+            };
+            print_rows(&measure(&options.debugger), &options.baseline.as_ref().map(measure).unwrap_or_default());
+        }
     }
 }
 
-fn row(name: &str, value: f64, unit: &str) {
-    println!("| {name} | {value:.2} {unit} |");
+fn print_rows(figures: &[Figure], baseline: &[Figure]) {
+    for Figure { name, value, unit } in figures {
+        match baseline.iter().find(|other| other.name == *name).map(|other| other.value) {
+            Some(other) => println!("| {name} | {value:.2} {unit} | {other:.2} {unit} | {:.2} |", value / other),
+            None => println!("| {name} | {value:.2} {unit} |"),
+        }
+    }
 }
 
-/// Of which the common ones are very common.
-fn words(count: usize, random: &mut fastrand::Rng) -> String {
-    (0..count).map(|_| format!("word{} ", 20_000f64.powf(random.f64()) as u32)).collect()
-}
-
-fn median(runs: usize, mut work: impl FnMut(usize)) -> f64 {
-    let mut times = Vec::from_iter((0..runs).map(|nth| {
-        let began = Instant::now();
-        work(nth);
-        began.elapsed()
-    }));
-    times.sort();
-    times[runs / 2].as_secs_f64() * 1e3
-}
-
-fn tape_delay(server: &Server, folder: &Path) -> f64 {
-    let mut tape = std::fs::File::create(folder.join("live.jsonl")).unwrap();
-    let mut append = |from: &str, message: Value| {
-        writeln!(tape, "{}", json!({"t": 0, "from": from, "line": message.to_string()})).unwrap()
+fn read_options() -> Result<Options, lexopt::Error> {
+    let scenarios = SCENARIOS.map(|scenario| scenario.name);
+    let mut options = Options {
+        scenarios: scenarios.map(String::from).into(),
+        engines: ENGINES.map(String::from).into(),
+        events: 1_000_000,
+        paces: vec![0.2, 1.0, 2.0, 5.0],
+        debugger: server::binary("acpscope-debugger"),
+        baseline: None,
     };
-    append("client", json!({"id": 1, "method": "session/prompt", "params": {"sessionId": "live"}}));
-    std::thread::sleep(Duration::from_secs(1));
-    let stream = server.client.get(format!("{}/api/sessions/live/stream", server.url)).call().unwrap();
-    let mut lines = BufReader::new(stream.into_body().into_reader()).lines();
-    let delay = |nth: u64| {
-        std::thread::sleep(Duration::from_millis(7 * nth));
-        let (began, update) = (Instant::now(), json!({"sessionUpdate": "tool_call", "toolCallId": nth.to_string()}));
-        append("agent", json!({"method": "session/update", "params": {"sessionId": "live", "update": update}}));
-        assert!(lines.any(|line| line.unwrap() == "event: trace"));
-        began.elapsed()
+    let mut arguments = lexopt::Parser::from_env();
+    while let Some(argument) = arguments.next()? {
+        match argument {
+            Arg::Long("only") => options.scenarios = choose(&arguments.value()?.string()?, &scenarios)?,
+            Arg::Long("engines") => options.engines = choose(&arguments.value()?.string()?, &ENGINES)?,
+            Arg::Long("events") => options.events = arguments.value()?.parse()?,
+            Arg::Long("paces") => {
+                options.paces =
+                    arguments.value()?.parse_with(|list| list.split(',').map(str::parse::<f64>).collect())?
+            }
+            Arg::Long("debugger") => options.debugger = arguments.value()?.string()?,
+            Arg::Long("baseline") => options.baseline = Some(arguments.value()?.string()?),
+            unknown => return Err(unknown.unexpected()),
+        }
+    }
+    Ok(options)
+}
+
+fn choose(list: &str, choices: &[&str]) -> Result<Vec<String>, String> {
+    let known = |name: &str| match choices.contains(&name) {
+        true => Ok(name.to_owned()),
+        false => Err(format!("'{name}' is none of {}", choices.join(", "))),
     };
-    (0..20).map(delay).max().unwrap().as_secs_f64() * 1e3
+    list.split([',', ' ']).map(known).collect()
 }

@@ -1,10 +1,11 @@
-//! The release build, on a free loopback port.
+//! A debugger, on a free loopback port.
 
 use crate::process::{Process, own_path};
+use crate::run::Storage;
 use serde_json::Value;
-use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::io::{self, BufRead, BufReader};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 pub struct Server {
     pub process: Process,
@@ -12,15 +13,16 @@ pub struct Server {
     pub client: ureq::Agent,
 }
 
+/// One that Cargo built with this program.
 pub fn binary(name: &str) -> String {
     own_path().replace("examples/bench-debugger", name)
 }
 
 impl Server {
     /// Returns once it has answered.
-    pub fn start(database: &str, tapes: &Path) -> Server {
-        let mut command = Command::new(binary("acpscope-debugger"));
-        command.env_clear().args(["--listen", "0", "--db", database, "--tape-dir"]).arg(tapes);
+    pub fn start(debugger: &str, storage: &Storage) -> Server {
+        let mut command = Command::new(debugger);
+        command.env_clear().args(["--listen", "0", "--db", &storage.database, "--tape-dir"]).arg(storage.tapes());
         let mut process = Process(command.stdout(Stdio::piped()).spawn().unwrap());
         let first = BufReader::new(process.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let client = ureq::Agent::config_builder().proxy(None).build().into();
@@ -29,17 +31,32 @@ impl Server {
         server
     }
 
-    pub fn get(&self, path: &str) -> Vec<u8> {
+    /// Reads all of the answer, and keeps none.
+    pub fn get(&self, path: &str) {
         let response = self.client.get(format!("{}{path}", self.url)).call().unwrap();
-        response.into_body().into_with_config().read_to_vec().unwrap()
+        io::copy(&mut response.into_body().into_reader(), &mut io::sink()).unwrap();
     }
 
     pub fn json(&self, path: &str) -> Value {
-        serde_json::from_slice(&self.get(path)).unwrap()
+        let response = self.client.get(format!("{}{path}", self.url)).call().unwrap();
+        serde_json::from_reader(BufReader::new(response.into_body().into_reader())).unwrap()
     }
 
     pub fn post(&self, path: &str, body: &str) {
         self.client.post(format!("{}{path}", self.url)).send(body).unwrap().body_mut().read_to_vec().unwrap();
+    }
+
+    /// Of an agent's first 1,000 sessions.
+    pub fn count_events(&self, agent: &str) -> usize {
+        let list = self.json(&format!("/api/sessions?agent_name={agent}&limit=1000"));
+        list["sessions"].as_array().unwrap().iter().map(|it| it["event_count"].as_u64().unwrap() as usize).sum()
+    }
+
+    /// Returns once this many tapes have been read to their ends.
+    pub fn wait_for_tapes(&self, count: usize) {
+        while self.json("/api/sessions?status=completed&limit=1")["total"].as_u64().unwrap() < count as u64 {
+            std::thread::sleep(Duration::from_millis(250));
+        }
     }
 }
 

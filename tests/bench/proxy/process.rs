@@ -20,6 +20,11 @@ impl Process {
         status(&self.folder(), "VmRSS:").unwrap()
     }
 
+    /// Nothing once it has ended.
+    pub fn peak_rss_kib(&self) -> Option<f64> {
+        status(&self.folder(), "VmHWM:")
+    }
+
     /// How often its threads have gone to sleep, which they do once for each time that they wake.
     pub fn sleeps(&self) -> f64 {
         self.threads().filter_map(|thread| status(&thread, "voluntary_ctxt_switches:")).sum()
@@ -50,7 +55,7 @@ impl Process {
     pub fn wait(mut self) -> Usage {
         let (began, mut peak_rss_kib) = (Instant::now(), 0.0);
         // The last export may set the peak, and the figure is gone once the process is.
-        while let Some(peak) = status(&self.folder(), "VmHWM:") {
+        while let Some(peak) = self.peak_rss_kib() {
             peak_rss_kib = peak;
             std::thread::sleep(Duration::from_millis(1));
         }
