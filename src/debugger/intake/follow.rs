@@ -1,13 +1,14 @@
 //! Watches a folder of tapes. Each is read once, and followed while it grows.
 
 use super::failures;
+use super::folder_watch::FolderWatch;
 use super::tape_import::{TapeImport, is_recent};
 use crate::debugger::problem::{Result, catching_panics, report};
 use crate::debugger::store::{Connection, Store};
-use crate::tape::{self, ListedTape};
+use crate::tape::ListedTape;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const POLL: Duration = Duration::from_millis(100);
 /// While the disk is full or the database is away, one tape is tried in each such time.
@@ -16,15 +17,14 @@ const PAUSE: Duration = Duration::from_secs(1);
 pub fn follow(folder: &Path, store: &Store) {
     let mut followed = FollowedFolder { store, reading: HashMap::new(), done: HashMap::new() };
     let _ = close_vanished(folder, store).inspect_err(|problem| complain(folder, &problem.detail));
+    let mut watch = FolderWatch::new(folder);
     loop {
-        let began = Instant::now();
-        let tapes = tape::list_tapes(folder).inspect_err(|error| complain(folder, error)).unwrap_or_default();
-        // With thousands of tapes the listing itself costs, so it is not made for every visit.
-        let stale_at = Instant::now() + 20 * began.elapsed();
+        let mut tapes = watch.list().inspect_err(|error| complain(folder, error)).unwrap_or_default();
+        tapes.retain(|tape| !followed.is_done(tape));
         failures::forget_removed_tapes();
         loop {
             std::thread::sleep(followed.visit(&tapes, FollowedFolder::advance));
-            if Instant::now() >= stale_at {
+            if watch.is_listing_due() {
                 break;
             }
         }
@@ -70,8 +70,11 @@ impl FollowedFolder<'_> {
         if self.reading.contains_key(&tape.path) {
             return true;
         }
-        let has_changed = self.done.get(&tape.path) != Some(&(tape.bytes, tape.modified));
-        has_changed && failures::may_try(tape) && (!behind || is_recent(&tape.path))
+        !self.is_done(tape) && failures::may_try(tape) && (!behind || is_recent(&tape.path))
+    }
+
+    fn is_done(&self, tape: &ListedTape) -> bool {
+        !self.reading.contains_key(&tape.path) && self.done.get(&tape.path) == Some(&(tape.bytes, tape.modified))
     }
 
     /// Returns whether the tape has more to give at once.
@@ -128,7 +131,7 @@ mod tests {
         for name in ["reading", "sound", "writing"] {
             std::fs::copy("fixtures/formats/tape-v1.jsonl", folder.path().join(format!("{name}.jsonl"))).unwrap();
         }
-        let tapes = tape::list_tapes(folder.path()).unwrap();
+        let tapes = crate::tape::list_tapes(folder.path()).unwrap();
         let mut followed = FollowedFolder { store: &store, reading: HashMap::new(), done: HashMap::new() };
         followed.visit(&tapes, |followed, tape| match tape.path.file_stem().unwrap().to_str().unwrap() {
             "reading" => panic!("in reading"),

@@ -3,6 +3,7 @@
 mod arrivals;
 mod duplicates;
 mod failures;
+mod folder_watch;
 mod follow;
 mod foreign;
 mod otlp;
