@@ -156,6 +156,10 @@ impl<'a> Object<'a> {
         self.0.iter().map(|(name, _)| &**name)
     }
 
+    pub fn members(&self) -> impl Iterator<Item = (&str, Json<'a>)> {
+        self.0.iter().map(|(name, value)| (&**name, *value))
+    }
+
     pub(super) fn push(&mut self, name: Cow<'a, str>, value: Json<'a>) {
         if self.0.len() < MAX_LISTED {
             // Most objects then need one allocation.

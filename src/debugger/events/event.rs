@@ -24,6 +24,7 @@ const OURS: [&str; 10] = [
     "omitted",
 ];
 
+#[derive(Clone)]
 pub struct Event {
     pub id: String,
     pub kind: String,

@@ -1,6 +1,6 @@
 //! What comes to the OTLP routes.
 
-use super::arrivals::Arrivals;
+use super::arrivals::{Arrivals, PreparedArrivals};
 use super::span::{ReceivedSpan, Rejected, ResourceBatch, TraceRequest, Unkept, json, protobuf};
 use super::writer::{Origin, SessionWriter};
 use super::{foreign, own_spans};
@@ -57,11 +57,17 @@ pub fn receive_spans(store: &Store, body: &[u8], encoding: Encoding) -> Result<R
         batch.spans.sort_by_key(|span| (span.start, -span.end));
     }
     let mut scrubber = Scrubber::default();
+    // A proxy's request is one part, which is read before the writer's turn. Many parts might not fit in memory.
+    let first_own = batches.first().filter(|batch| connection_id(batch).is_some());
+    let mut read_ahead = first_own.map(|batch| read_own(batch.parts()[0], &mut scrubber)).transpose()?;
     store.write(|tx| {
         for batch in &batches {
             for spans in batch.parts() {
-                match batch.label("acp.connection.id").filter(|id| !id.is_empty()) {
-                    Some(connection) => file_own(tx, connection, batch, spans, &mut scrubber, &mut rejected)?,
+                match connection_id(batch) {
+                    Some(connection) => {
+                        let arrivals = read_ahead.take().map_or_else(|| read_own(spans, &mut scrubber), Ok)?;
+                        file_own(tx, connection, batch, spans, arrivals, &mut rejected)?
+                    }
                     None => foreign::file(tx, batch, spans, &mut scrubber, &mut rejected)?,
                 }
             }
@@ -71,12 +77,23 @@ pub fn receive_spans(store: &Store, body: &[u8], encoding: Encoding) -> Result<R
     Ok(rejected)
 }
 
+/// Only acpscope's own spans have one.
+fn connection_id(batch: &ResourceBatch) -> Option<String> {
+    batch.label("acp.connection.id").filter(|id| !id.is_empty())
+}
+
+fn read_own(spans: &[ReceivedSpan], scrubber: &mut Scrubber) -> Result<PreparedArrivals> {
+    let mut arrivals = Arrivals::default();
+    spans.iter().for_each(|span| own_spans::read(span, &mut arrivals));
+    arrivals.in_order_of_time().prepare(Some(scrubber))
+}
+
 fn file_own(
     tx: &Tx,
     id: String,
     batch: &ResourceBatch,
     spans: &[ReceivedSpan],
-    scrubber: &mut Scrubber,
+    arrivals: PreparedArrivals,
     rejected: &mut Rejected,
 ) -> Result<()> {
     let mut connection = tx.connection(&id)?.unwrap_or(Connection { id, ..Connection::default() });
@@ -91,11 +108,9 @@ fn file_own(
     }
     tx.save_connection(&connection)?;
     let origin = Origin::of(&connection, Source::Spans, batch.label("host.name"));
-    let mut arrivals = Arrivals::default();
-    spans.iter().for_each(|span| own_spans::read(span, &mut arrivals));
     let has_steps = !arrivals.is_empty();
     let mut writer = SessionWriter::new(tx, &origin)?;
-    writer.put(&arrivals.in_order_of_time(), Some(scrubber))?;
+    writer.put(arrivals)?;
     if has_steps && !writer.has_stored() {
         rejected.add(spans.len() as u64, DELETED);
     }

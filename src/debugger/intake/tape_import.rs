@@ -112,12 +112,13 @@ impl TapeImport {
                 self.connection.last_bytes = last_bytes(path, self.connection.bytes_read);
             }
             let origin = Origin::of(&self.connection, Source::Tape, self.reader.header.host.clone());
+            let arrivals = arrivals.prepare(None)?;
             store.write(|tx| {
                 let mut writer = SessionWriter::new(tx, &origin)?;
                 if std::mem::take(&mut self.replaces) {
                     writer.withdraw()?;
                 }
-                writer.put(&arrivals, None)?;
+                writer.put(arrivals)?;
                 writer.finish()?;
                 tx.save_connection(&self.connection)
             })?;

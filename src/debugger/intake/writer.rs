@@ -1,14 +1,11 @@
 //! Puts what one connection or trace sent into its sessions.
 
-use super::arrivals::{Arrivals, ArrivedEvent};
+use super::arrivals::{EventRun, PreparedArrivals, read_event};
 use super::duplicates::StoredDuplicates;
 use crate::conversation::{Moment, Outcome};
-use crate::debugger::events::{
-    ACP, Event, SessionRecord, Source, StepBody, Time, events_of, format_time, within_depth,
-};
+use crate::debugger::events::{ACP, Event, SessionRecord, Source, StepBody, Time, events_of, format_time};
 use crate::debugger::problem::Result;
-use crate::debugger::store::{Connection, EventOrigin, Repeat, Tx};
-use crate::privacy::Scrubber;
+use crate::debugger::store::{Connection, EventOrigin, PreparedEvent, Repeat, Tx};
 use crate::session::{End, Step, StepKind};
 use crate::telemetry::ConnectionId;
 use crate::wire::to_hex;
@@ -99,19 +96,14 @@ impl<'a> SessionWriter<'a> {
         Ok(())
     }
 
-    /// What comes from a tape has had its secrets replaced, and needs no `scrubber`.
-    pub fn put(&mut self, arrivals: &Arrivals, mut scrubber: Option<&mut Scrubber>) -> Result<()> {
-        for ArrivedEvent { session, fields } in &arrivals.events {
-            let event = read_event(fields, scrubber.as_deref_mut())?;
-            let key = self.key_for(session.as_deref(), &event.id, event.time)?;
-            self.put_event(key, &event)?;
+    pub fn put(&mut self, arrivals: PreparedArrivals) -> Result<()> {
+        for EventRun { session, events } in &arrivals.runs {
+            let first = &events[0].event;
+            let key = self.key_for(session.as_deref(), &first.id, first.time)?;
+            self.put_events(key, events)?;
         }
         let mut failed_calls: Option<RangeInclusive<Time>> = None;
-        for step in &arrivals.steps {
-            let step = match scrubber.as_deref_mut() {
-                Some(scrubber) => without_secrets(step, scrubber),
-                None => step.clone(),
-            };
+        for step in arrivals.steps {
             if step.agent_tool_call().is_some() && step.is_failure() {
                 let (start, end) = (step.start.t as Time, step.last_moment().t as Time);
                 let (from, to) = failed_calls.map_or((start, end), RangeInclusive::into_inner);
@@ -172,15 +164,23 @@ impl<'a> SessionWriter<'a> {
         Ok(self.sessions.get_mut(&key).and_then(Option::as_mut))
     }
 
-    fn put_event(&mut self, key: i64, event: &Event) -> Result<()> {
+    fn put_events(&mut self, key: i64, events: &[PreparedEvent]) -> Result<()> {
         let (tx, origin) = (self.tx, self.origin);
-        let Some(session) = self.session(key, event.time)? else { return Ok(()) };
+        let Some(first) = events.first() else { return Ok(()) };
+        let Some(session) = self.session(key, first.event.time)? else { return Ok(()) };
         // A step on a tape changes as it goes on. A span has ended, and whoever may send one may not rewrite another.
         let repeat = if origin.source == Source::Tape { Repeat::Replace } else { Repeat::Ignore };
-        if tx.put_event(session, event, origin.of_events(), repeat)? || repeat == Repeat::Replace {
-            self.placed.insert(event.id.clone(), Placed { session: key, importance: event.importance });
+        let changed = tx.put_events(session, events, origin.of_events(), repeat)?;
+        for (PreparedEvent { event, .. }, has_changed) in events.iter().zip(changed) {
+            if has_changed || repeat == Repeat::Replace {
+                self.placed.insert(event.id.clone(), Placed { session: key, importance: event.importance });
+            }
         }
         Ok(())
+    }
+
+    fn put_event(&mut self, key: i64, event: &Event) -> Result<()> {
+        self.put_events(key, &[PreparedEvent::new(event.clone())])
     }
 
     fn put_step(&mut self, mut step: Step) -> Result<()> {
@@ -323,28 +323,6 @@ impl<'a> SessionWriter<'a> {
         self.tx.save_session(&mut session)?;
         Ok(session.key)
     }
-}
-
-fn read_event(fields: &Value, scrubber: Option<&mut Scrubber>) -> Result<Event> {
-    let text = fields.to_string();
-    let text = within_depth(&text);
-    Event::of_text(&scrubber.map_or((&*text).into(), |scrubber| scrubber.line(&text)))
-}
-
-fn without_secrets(step: &Step, scrubber: &mut Scrubber) -> Step {
-    let text = serde_json::to_string(step).expect("its keys are strings");
-    let mut scrubbed = match scrubber.line(&text) {
-        std::borrow::Cow::Borrowed(_) => return step.clone(),
-        // If a secret was taken for one of the step's own words, none of its texts is kept.
-        scrubbed => serde_json::from_str(&scrubbed).unwrap_or_else(|_| Step {
-            id: step.id.clone(),
-            start: step.start,
-            end: step.end,
-            ..Step::default()
-        }),
-    };
-    scrubbed.session = step.session.clone();
-    scrubbed
 }
 
 fn for_idle_session(connection_end: &Step) -> Step {

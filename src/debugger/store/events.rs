@@ -1,11 +1,14 @@
 //! Events. Each call that changes them changes the session too, which the caller then saves.
 
 use super::sql::Cell::{self, Blob, Int, Text};
+use super::sql::NewEventRow;
 use super::{Tx, deflate, inflate, search};
 use crate::debugger::events::{Event, SessionRecord, StoredEvent, Time};
 use crate::debugger::problem::{Problem, Result};
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
+
+const MAX_INSERTED_AT_ONCE: usize = 500;
 
 /// What to do with an event whose id is stored already.
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +76,43 @@ impl EventRow<'_> {
 
 type EachEvent<'a> = &'a mut dyn FnMut(StoredEvent) -> Result<()>;
 
+/// An event that is compressed and cut into terms. That can be done before a writer's turn, while others write.
+pub struct PreparedEvent {
+    pub event: Event,
+    body: Option<Vec<u8>>,
+    terms: String,
+}
+
+impl PreparedEvent {
+    pub fn new(event: Event) -> PreparedEvent {
+        let terms = search::terms_of_content(&event.kind, event.text());
+        PreparedEvent { body: event.whole.as_deref().map(deflate), terms, event }
+    }
+
+    fn row<'a>(&'a self, session: i64, origin: EventOrigin<'a>, numbers: EventNumbers) -> NewEventRow<'a> {
+        [
+            Int(session),
+            Text(&self.event.id),
+            Int(numbers.sequence),
+            Int(numbers.born),
+            Int(numbers.revision),
+            Int(self.event.time),
+            Text(&self.event.kind),
+            Text(origin.id),
+            Cell::or_null(self.event.signature.map(Int)),
+            Text(&self.event.head),
+            Cell::or_null(self.body.as_deref().map(Blob)),
+            Int(origin.has_step.into()),
+        ]
+    }
+}
+
+struct EventNumbers {
+    sequence: i64,
+    born: i64,
+    revision: i64,
+}
+
 impl Tx<'_> {
     /// Returns whether anything changed.
     pub fn put_event(
@@ -82,23 +122,62 @@ impl Tx<'_> {
         origin: EventOrigin,
         repeat: Repeat,
     ) -> Result<bool> {
-        let body = event.whole.as_deref().map(deflate);
-        let stored = (event, body.as_deref());
-        // Most are new, and for those this is the only statement.
-        if self.insert_event(session, stored, origin, (session.last_sequence + 1, session.revision + 1))? {
-            session.last_sequence += 1;
-            return Ok(true);
-        } else if repeat == Repeat::Ignore {
-            return Ok(false);
+        Ok(self.put_events(session, &[PreparedEvent::new(event.clone())], origin, repeat)?[0])
+    }
+
+    /// Returns, for each, whether it changed anything.
+    pub fn put_events(
+        &self,
+        session: &mut SessionRecord,
+        events: &[PreparedEvent],
+        origin: EventOrigin,
+        repeat: Repeat,
+    ) -> Result<Vec<bool>> {
+        let mut changed = Vec::with_capacity(events.len());
+        let mut at_once = MAX_INSERTED_AT_ONCE;
+        while changed.len() < events.len() {
+            let offered = &events[changed.len()..events.len().min(changed.len() + at_once)];
+            let inserted = self.insert_new_events(session, offered, origin)?;
+            changed.resize(changed.len() + inserted, true);
+            if let Some(repeated) = offered.get(inserted) {
+                changed.push(repeat == Repeat::Replace && self.replace_event(session, repeated, origin)?);
+            }
+            // Those after a repeated one were offered in vain, so fewer are offered while many repeat.
+            at_once = MAX_INSERTED_AT_ONCE.min(2 * inserted + 1);
         }
+        Ok(changed)
+    }
+
+    /// Stops before the first whose id is taken. Returns how many it stored.
+    fn insert_new_events(
+        &self,
+        session: &mut SessionRecord,
+        events: &[PreparedEvent],
+        origin: EventOrigin,
+    ) -> Result<usize> {
+        let mut rows = Vec::with_capacity(events.len());
+        for (nth, event) in (1..).zip(events) {
+            let (sequence, revision) = (session.last_sequence + nth, session.revision + nth);
+            rows.push(event.row(session.key, origin, EventNumbers { sequence, born: revision, revision }));
+        }
+        let keys = self.0.insert_events(&rows)?;
+        for (key, event) in keys.iter().zip(events) {
+            session.last_sequence += 1;
+            self.note_inserted(session, *key, event, origin)?;
+        }
+        Ok(keys.len())
+    }
+
+    /// Returns whether it differs from the one that was stored with its id.
+    fn replace_event(&self, session: &mut SessionRecord, new: &PreparedEvent, origin: EventOrigin) -> Result<bool> {
         let select =
             "SELECT sequence, head, body, key, born, origin, has_step FROM events WHERE session = ?1 AND id = ?2";
-        let known = self.0.one(select, &[Int(session.key), Text(&event.id)], |row| {
+        let known = self.0.one(select, &[Int(session.key), Text(&new.event.id)], |row| {
             let is_same_origin = row[5].text() == origin.id && (row[6].int() == 1) == origin.has_step;
             Ok((read(row)?, row[3].int(), row[4].int(), is_same_origin))
         })?;
         let Some((old, key, born, is_same_origin)) = known else { return Ok(false) };
-        if is_same_origin && old.text == event.text() {
+        if is_same_origin && old.text == new.event.text() {
             return Ok(false);
         }
         self.remove(session, key, &old)?;
@@ -106,40 +185,24 @@ impl Tx<'_> {
         if !is_same_origin {
             session.note_removal();
         }
-        self.insert_event(session, stored, origin, (old.sequence, born))
+        let numbers = EventNumbers { sequence: old.sequence, born, revision: session.revision + 1 };
+        for key in self.0.insert_events(&[new.row(session.key, origin, numbers)])? {
+            self.note_inserted(session, key, new, origin)?;
+        }
+        Ok(true)
     }
 
-    /// Returns false, with nothing changed, if its id is taken.
-    fn insert_event(
+    fn note_inserted(
         &self,
         session: &mut SessionRecord,
-        (event, body): (&Event, Option<&[u8]>),
+        key: i64,
+        inserted: &PreparedEvent,
         origin: EventOrigin,
-        (sequence, born): (i64, i64),
-    ) -> Result<bool> {
-        let key = self.0.insert(
-            "INSERT INTO events (session, id, sequence, born, revision, time, type, origin, signature, head, body, has_step) \
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) ON CONFLICT (session, id) DO NOTHING",
-            &[
-                Int(session.key),
-                Text(&event.id),
-                Int(sequence),
-                Int(born),
-                Int(session.revision + 1),
-                Int(event.time),
-                Text(&event.kind),
-                Text(origin.id),
-                Cell::or_null(event.signature.map(Int)),
-                Text(&event.head),
-                Cell::or_null(body.map(Blob)),
-                Int(origin.has_step.into()),
-            ],
-        )?;
-        let Some(key) = key else { return Ok(false) };
+    ) -> Result<()> {
         session.revision += 1;
         session.all_events_have_steps &= origin.has_step;
-        session.take(event);
-        self.0.index(key, &search::terms_of(session, event)).map(|()| true)
+        session.take(&inserted.event);
+        self.0.index(key, &search::with_session_term(session.key, &inserted.terms))
     }
 
     /// Removes and returns what came from one origin.

@@ -1,6 +1,7 @@
 //! Where everything is kept. All SQL is in this module, and all that is particular to an engine is behind `Engine`.
 
 mod checkpoints;
+mod compression;
 mod connections;
 mod deletion;
 mod events;
@@ -17,7 +18,7 @@ mod terms;
 
 pub use connections::Connection;
 pub use deletion::Deletion;
-pub use events::{EventOrigin, EventQuery, ListedEvent, Repeat};
+pub use events::{EventOrigin, EventQuery, ListedEvent, PreparedEvent, Repeat};
 #[cfg(feature = "postgres")]
 pub use postgres::Address;
 pub use search::Search;
@@ -26,11 +27,10 @@ pub use terms::SearchTerms;
 
 use super::problem::{Problem, Result, catching_panics};
 use crate::monitor::Monitor;
-use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
+use compression::{deflate, inflate};
 use parking_lot::{FairMutex, FairMutexGuard};
 use sql::{Engine, Sql};
 use std::fmt::Display;
-use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -120,17 +120,6 @@ impl Store {
         self.engine.transaction(writes, Box::new(run))?;
         Ok(result.expect("the job succeeded"))
     }
-}
-
-fn deflate(text: &str) -> Vec<u8> {
-    let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish()).expect("writing to memory cannot fail")
-}
-
-fn inflate(bytes: &[u8]) -> Result<String> {
-    let mut text = String::new();
-    DeflateDecoder::new(bytes).read_to_string(&mut text).map_err(damaged)?;
-    Ok(text)
 }
 
 fn damaged(error: impl Display) -> Problem {

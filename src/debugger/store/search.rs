@@ -1,11 +1,11 @@
 //! Full-text search of events.
 
 use super::sql::Cell::Int;
-use super::terms::{SearchTerms, each_term};
+use super::terms::{SearchTerms, append_terms};
 use super::{Tx, events};
-use crate::debugger::events::{Event, SessionRecord, StoredEvent};
+use crate::debugger::events::{SessionRecord, StoredEvent};
 use crate::debugger::problem::Result;
-use crate::wire::{Json, to_hex};
+use crate::wire::{Json, Object, to_hex};
 
 /// Matches are counted up to here.
 const MAX_MATCHES: usize = 10_000;
@@ -74,30 +74,34 @@ impl Tx<'_> {
     }
 }
 
-pub(super) fn terms_of(session: &SessionRecord, event: &Event) -> String {
-    terms_of_text(session.key, &event.kind, event.text())
-}
-
 /// With spaces between. The session and the type are terms too, so that the index can filter by them.
 pub(super) fn terms_of_text(session: i64, kind: &str, event: &str) -> String {
-    let mut terms = format!("{} {}", session_term(session), kind_term(kind));
-    Json::parse(event).unwrap_or_default().for_each(&mut |key, value| {
-        if !UNSEARCHED.contains(&&*key) {
+    with_session_term(session, &terms_of_content(kind, event))
+}
+
+pub(super) fn with_session_term(session: i64, terms: &str) -> String {
+    [&session_term(session), " ", terms].concat()
+}
+
+pub(super) fn terms_of_content(kind: &str, event: &str) -> String {
+    let mut terms = kind_term(kind);
+    terms.reserve(event.len());
+    for (key, value) in Object::parse(event).unwrap_or_default().members() {
+        if !UNSEARCHED.contains(&key) {
             add_content(value, &mut terms);
         }
-    });
+    }
     terms
 }
 
 fn add_content(json: Json, terms: &mut String) {
-    let add = |text: &str, terms: &mut String| each_term(text, &mut |term| terms.extend([" ", term]));
     if json.is_object() || json.is_array() {
         json.for_each(&mut |key, value| {
-            add(&key, terms);
+            append_terms(&key, terms);
             add_content(value, terms);
         });
     } else if !json.is_null() {
-        add(&json.str().unwrap_or(json.raw().into()), terms);
+        append_terms(&json.str().unwrap_or(json.raw().into()), terms);
     }
 }
 

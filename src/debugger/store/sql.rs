@@ -4,6 +4,11 @@ use crate::debugger::problem::{Problem, Result};
 
 pub type Job<'a> = Box<dyn FnOnce(&dyn Sql) -> Result<()> + 'a>;
 
+/// The columns of a `NewEventRow`.
+pub const EVENT_COLUMNS: &str =
+    "session, id, sequence, born, revision, time, type, origin, signature, head, body, has_step";
+pub type NewEventRow<'a> = [Cell<'a>; 12];
+
 pub trait Engine: Send + Sync {
     fn name(&self) -> &'static str;
 
@@ -37,6 +42,9 @@ pub trait Sql {
 
     /// Runs an `INSERT` of one row, and returns its new `key`, or nothing if it was left out for a conflict.
     fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<Option<i64>>;
+
+    /// Inserts events of one session, and stops before the first whose id is taken. Returns their new keys.
+    fn insert_events(&self, rows: &[NewEventRow]) -> Result<Vec<i64>>;
 
     /// Makes an event findable by `terms`, or by nothing if there are none.
     fn index(&self, event: i64, terms: &str) -> Result<()>;

@@ -48,6 +48,23 @@ pub(super) fn each_term(text: &str, term: &mut dyn FnMut(&str)) {
     cut(&without_accents(without_colours(text).to_lowercase()), term);
 }
 
+/// Appends what `each_term` gives, each after a space. Plain ASCII, which most text is, is cut without a copy.
+pub(super) fn append_terms(text: &str, terms: &mut String) {
+    if !text.is_ascii() || text.contains('\x1b') {
+        return each_term(text, &mut |term| terms.extend([" ", term]));
+    }
+    let first_new = terms.len();
+    let mut start = 0;
+    for word in text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()) {
+        if !word.is_empty() {
+            terms.push(' ');
+            terms.push_str(&text[start..start + word.len().min(MAX_TERM_CHARS)]);
+        }
+        start += word.len() + 1;
+    }
+    terms[first_new..].make_ascii_lowercase();
+}
+
 /// The letter that ends a terminal's escape would otherwise begin the next word.
 fn without_colours(text: &str) -> String {
     let mut pieces = text.split("\x1b[");
@@ -119,4 +136,22 @@ fn cut(text: &str, term: &mut dyn FnMut(&str)) {
 fn has_no_spaces(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}'
         | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3ffff}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_way_for_ascii_gives_the_same_terms() {
+        let pieces = ["a", "Z", "9", " ", "_", "\n", "\x1b[31m", "É", "語", &"Long".repeat(11)];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let text: String = (0..random.usize(..6)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let (mut appended, mut expected) = (String::from("§X"), String::from("§X"));
+            append_terms(&text, &mut appended);
+            each_term(&text, &mut |term| expected.extend([" ", term]));
+            assert_eq!(appended, expected, "{text:?}");
+        }
+    }
 }

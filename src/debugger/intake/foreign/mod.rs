@@ -65,7 +65,7 @@ fn file_trace(
     };
     let during = spans[0].start..=spans.iter().map(|span| span.end).max().unwrap_or_default();
     let mut writer = SessionWriter::new(tx, &origin)?;
-    writer.put(&arrivals.in_order_of_time(), Some(scrubber))?;
+    writer.put(arrivals.in_order_of_time().prepare(Some(scrubber))?)?;
     if !writer.has_stored() {
         rejected.add(filed, DELETED);
     }

@@ -2,7 +2,7 @@
 
 use super::pool::PooledClient;
 use crate::debugger::problem::Result;
-use crate::debugger::store::sql::{Cell, Sql};
+use crate::debugger::store::sql::{Cell, EVENT_COLUMNS, NewEventRow, Sql};
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::private::BytesMut;
 use postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
@@ -25,6 +25,23 @@ impl Transaction<'_> {
         Transaction { connection: RefCell::new(connection), indexed: RefCell::default(), unindexed: RefCell::default() }
     }
 
+    fn query_prepared(
+        &self,
+        statement: &str,
+        parameters: &[impl ToSql],
+        each: &mut dyn FnMut(&[Cell]) -> Result<()>,
+    ) -> Result<()> {
+        let PooledClient { client, prepared } = &mut **self.connection.borrow_mut();
+        if !prepared.contains_key(statement) {
+            prepared.insert(statement.into(), client.prepare(&statement.replace('?', "$"))?);
+        }
+        let mut rows = client.query_raw(&prepared[statement], parameters.iter().map(|it| it as &dyn ToSql))?;
+        while let Some(row) = rows.next()? {
+            each(&(0..row.len()).map(|nth| Ok(row.try_get(nth)?)).collect::<Result<Vec<Cell>>>()?)?;
+        }
+        Ok(())
+    }
+
     pub fn commit(self) -> Result<()> {
         let (client, (events, lists)) = (&mut self.connection.into_inner().client, self.indexed.into_inner());
         if !events.is_empty() {
@@ -43,19 +60,34 @@ impl Transaction<'_> {
 
 impl Sql for Transaction<'_> {
     fn query(&self, statement: &str, parameters: &[Cell], each: &mut dyn FnMut(&[Cell]) -> Result<()>) -> Result<()> {
-        let PooledClient { client, prepared } = &mut **self.connection.borrow_mut();
-        if !prepared.contains_key(statement) {
-            prepared.insert(statement.into(), client.prepare(&statement.replace('?', "$"))?);
-        }
-        let mut rows = client.query_raw(&prepared[statement], parameters)?;
-        while let Some(row) = rows.next()? {
-            each(&(0..row.len()).map(|nth| Ok(row.try_get(nth)?)).collect::<Result<Vec<Cell>>>()?)?;
-        }
-        Ok(())
+        self.query_prepared(statement, parameters, each)
     }
 
     fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<Option<i64>> {
         (self as &dyn Sql).int(&format!("{statement} RETURNING key"), parameters)
+    }
+
+    /// One statement takes them all, as an array for each column, since a round trip costs more than a row.
+    fn insert_events(&self, rows: &[NewEventRow]) -> Result<Vec<i64>> {
+        let insert = format!(
+            "WITH new AS (SELECT * FROM unnest(?1::bigint[], ?2::text[], ?3::bigint[], ?4::bigint[], ?5::bigint[], \
+               ?6::bigint[], ?7::text[], ?8::text[], ?9::bigint[], ?10::text[], ?11::bytea[], ?12::bigint[]) \
+               WITH ORDINALITY AS offered ({EVENT_COLUMNS}, nth)), \
+             taken AS (SELECT min(nth) AS nth FROM new \
+               WHERE (SELECT key FROM events WHERE session = new.session AND id = new.id) IS NOT NULL) \
+             INSERT INTO events ({EVENT_COLUMNS}) SELECT {EVENT_COLUMNS} FROM new \
+             WHERE coalesce(nth < (SELECT nth FROM taken), true) RETURNING key"
+        );
+        // The statement does not see its own rows, so it is given no id twice.
+        let mut ids = HashSet::new();
+        let rows = &rows[..rows.iter().take_while(|[_, id, ..]| ids.insert(id.text())).count()];
+        let columns: [Vec<Cell>; 12] = std::array::from_fn(|column| rows.iter().map(|row| row[column]).collect());
+        let mut keys = Vec::with_capacity(rows.len());
+        self.query_prepared(&insert, &columns, &mut |row| {
+            keys.push(row[0].int());
+            Ok(())
+        })?;
+        Ok(keys)
     }
 
     fn index(&self, event: i64, terms: &str) -> Result<()> {
@@ -63,12 +95,8 @@ impl Sql for Transaction<'_> {
             self.unindexed.borrow_mut().push(event);
             return Ok(());
         }
-        let (mut seen, mut bytes) = (HashSet::new(), 0);
-        let distinct = terms.split(' ').filter(|term| seen.insert(*term)).take_while(|term| {
-            bytes += term.len();
-            bytes <= MAX_TERMS
-        });
-        self.indexed.borrow_mut().extend([(event, Vec::from_iter(distinct).join(" "))]);
+        let list = if terms.len() > MAX_TERMS { first_distinct(terms) } else { terms.to_owned() };
+        self.indexed.borrow_mut().extend([(event, list)]);
         Ok(())
     }
 
@@ -92,6 +120,16 @@ impl Sql for Transaction<'_> {
         )?;
         Ok(rows.iter().map(|row| row.get(0)).collect())
     }
+}
+
+/// As many as a `tsvector` holds.
+fn first_distinct(terms: &str) -> String {
+    let (mut seen, mut bytes) = (HashSet::new(), 0);
+    let distinct = terms.split(' ').filter(|term| seen.insert(*term)).take_while(|term| {
+        bytes += term.len();
+        bytes <= MAX_TERMS
+    });
+    Vec::from_iter(distinct).join(" ")
 }
 
 type Conversion<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;

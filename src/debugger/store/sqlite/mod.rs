@@ -3,7 +3,7 @@
 mod files;
 
 use super::PATIENCE;
-use super::sql::{Cell, Engine, Job, Sql, check_version};
+use super::sql::{Cell, EVENT_COLUMNS, Engine, Job, NewEventRow, Sql, check_version};
 use crate::debugger::problem::{Problem, Result};
 use crate::platform;
 use files::Files;
@@ -164,6 +164,21 @@ impl Sql for Transaction<'_> {
     fn insert(&self, statement: &str, parameters: &[Cell]) -> Result<Option<i64>> {
         let inserted = self.prepare_cached(statement)?.execute(rusqlite::params_from_iter(parameters))?;
         Ok((inserted == 1).then(|| self.last_insert_rowid()))
+    }
+
+    fn insert_events(&self, rows: &[NewEventRow]) -> Result<Vec<i64>> {
+        let mut insert = self.prepare_cached(&format!(
+            "INSERT INTO events ({EVENT_COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) \
+             ON CONFLICT (session, id) DO NOTHING"
+        ))?;
+        let mut keys = Vec::with_capacity(rows.len());
+        for row in rows {
+            if insert.execute(rusqlite::params_from_iter(row))? == 0 {
+                break;
+            }
+            keys.push(self.last_insert_rowid());
+        }
+        Ok(keys)
     }
 
     fn index(&self, event: i64, terms: &str) -> Result<()> {
