@@ -90,7 +90,6 @@ impl Joiner {
         if has_wire {
             self.fit_spans_into_turns(&mut parents, &mut merged);
         }
-        let mut steps: Vec<Step> = Vec::with_capacity(self.steps.len());
         for (place, parent) in parents.iter().enumerate() {
             if let Some(parent) = *parent {
                 self.steps[place].parent = Some(self.steps[*merged.get(&parent).unwrap_or(&parent)].id.clone());
@@ -102,8 +101,11 @@ impl Joiner {
                 self.steps[into].aliases.push(id);
             }
         }
-        steps.extend(self.steps.into_iter().enumerate().filter(|(at, _)| !merged.contains_key(at)).map(|(_, it)| it));
-        into_turns(steps, first_number)
+        // A long session's steps are not copied, and its tables are freed before the turns are made.
+        drop((self.places, self.waiting, parents));
+        let mut is_merged = (0..).map(|place| merged.contains_key(&place));
+        self.steps.retain(|_| is_merged.next() == Some(false));
+        into_turns(self.steps, first_number)
     }
 
     /// Joins the ends that came before their starts. Returns where each of them went.
