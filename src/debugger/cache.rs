@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-const MAX_SESSIONS: usize = 16;
+const MAX_SESSIONS: usize = 256;
 /// In all but the session that was asked for last.
 const MAX_EVENTS: i64 = 100_000;
 
@@ -28,11 +28,42 @@ struct LoadedSession {
     session: Arc<Session>,
     revision: i64,
     is_acp: bool,
+    /// For each turn, the revision at which it was last put together.
+    turn_revisions: Vec<i64>,
 }
 
 impl SessionCache {
     /// Others wait for this session while `read` runs, so one that takes long keeps a clone of the `Arc` and returns.
     pub fn with<T>(&self, tx: &Tx, record: &SessionRecord, read: impl FnOnce(&Arc<Session>) -> Result<T>) -> Result<T> {
+        self.with_loaded(tx, record, |loaded| read(&loaded.session))
+    }
+
+    /// `read` also gets the place of the first turn that may have changed after a revision. A session that has ended
+    /// is not kept for this alone, since it would push out those that are being watched.
+    pub fn with_changes_since<T>(
+        &self,
+        tx: &Tx,
+        record: &SessionRecord,
+        revision: i64,
+        read: impl FnOnce(&Session, usize) -> T,
+    ) -> Result<T> {
+        let read_changes = |loaded: &LoadedSession| {
+            Ok(read(&loaded.session, loaded.turn_revisions.partition_point(|made_at| *made_at <= revision)))
+        };
+        let is_kept = self.entries.lock().iter().any(|entry| entry.key == record.key);
+        if is_kept || record.ended_at.is_none() {
+            self.with_loaded(tx, record, read_changes)
+        } else {
+            read_changes(&LoadedSession::load(tx, record)?)
+        }
+    }
+
+    fn with_loaded<T>(
+        &self,
+        tx: &Tx,
+        record: &SessionRecord,
+        read: impl FnOnce(&LoadedSession) -> Result<T>,
+    ) -> Result<T> {
         let entry = self.entry(record);
         let mut slot = entry.lock();
         // Taken out, so that an error or a panic leaves nothing half changed.
@@ -40,7 +71,7 @@ impl SessionCache {
             Some(loaded) => loaded.catch_up(tx, record)?,
             None => LoadedSession::load(tx, record)?,
         };
-        read(&slot.insert(loaded).session)
+        read(slot.insert(loaded))
     }
 
     pub fn get(&self, tx: &Tx, record: &SessionRecord) -> Result<Arc<Session>> {
@@ -66,7 +97,8 @@ impl SessionCache {
 impl LoadedSession {
     fn load(tx: &Tx, record: &SessionRecord) -> Result<LoadedSession> {
         let session = Arc::new(load_session(tx, record)?);
-        Ok(LoadedSession { session, revision: record.revision, is_acp: record.framework == ACP })
+        let turn_revisions = vec![record.revision; session.turn_count()];
+        Ok(LoadedSession { session, revision: record.revision, is_acp: record.framework == ACP, turn_revisions })
     }
 
     fn can_catch_up(&self, record: &SessionRecord) -> bool {
@@ -89,7 +121,9 @@ impl LoadedSession {
             return LoadedSession::load(tx, record);
         }
         tx.steps_since(record, self.revision, &mut |step| steps.push(step))?;
+        self.turn_revisions.truncate(self.session.turns_untouched_by(&steps));
         Arc::make_mut(&mut self.session).add(steps);
+        self.turn_revisions.resize(self.session.turn_count(), record.revision);
         self.revision = record.revision;
         Ok(self)
     }

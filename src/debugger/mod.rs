@@ -12,6 +12,7 @@ mod problem;
 mod render;
 mod retention;
 mod store;
+mod upkeep;
 
 pub use api::Access;
 pub use problem::Problem;
@@ -39,5 +40,8 @@ pub fn serve(
         let store = store.clone();
         std::thread::Builder::new().name("retention".into()).spawn(move || retention.enforce(&store))?;
     }
-    http::serve(listener, Arc::new(api::Api { store, cache: Default::default(), access, tape_folder }))
+    let cache = Arc::new(cache::SessionCache::default());
+    let (for_upkeep, shared_cache) = (store.clone(), cache.clone());
+    std::thread::Builder::new().name("upkeep".into()).spawn(move || upkeep::run(&for_upkeep, &shared_cache))?;
+    http::serve(listener, Arc::new(api::Api { store, cache, access, tape_folder }))
 }

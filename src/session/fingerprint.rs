@@ -39,6 +39,13 @@ pub fn of_call(name: &str, input: Option<Json>, title: &str, folder: Option<&str
     input.map_or_else(|| of_text(name, title, folder), |input| of_json(name, input, folder))
 }
 
+/// Nothing for an empty result, which many calls that do different work give.
+pub fn of_result(text: &str) -> Option<u64> {
+    let mut hasher = SipHasher13::new();
+    hasher.write(text.as_bytes());
+    (!text.trim().is_empty()).then(|| hasher.finish())
+}
+
 fn of_json(seed: u64, json: Json, folder: Option<&str>) -> u64 {
     if !json.is_object() && !json.is_array() {
         return of_text(seed, &json.str().unwrap_or(json.raw().into()), folder);

@@ -53,7 +53,7 @@ impl AcpReader {
         self.was_cut_off |= step.outcome() == Some(Outcome::Unfinished);
         match event.detail {
             Detail::Connection(ending) => describe_connection_end(&mut step, ending),
-            Detail::Turn(turn) => self.describe_turn(&mut step, turn, header.turn.as_ref()?),
+            Detail::Turn(turn) => self.describe_turn(&mut step, turn, header.turn.as_ref()?, folder),
             Detail::Tool(tool) => describe_tool(&mut step, tool, folder),
             Detail::Request(request) => describe_request(&mut step, request, folder),
             Detail::Subagent(subagent) => {
@@ -114,7 +114,13 @@ impl AcpReader {
         Silence { from: self.moment(silence.from), to: self.moment(silence.to) }
     }
 
-    fn describe_turn(&mut self, step: &mut Step, turn: &conversation::TurnTracker, link: &TurnLink) {
+    fn describe_turn(
+        &mut self,
+        step: &mut Step,
+        turn: &conversation::TurnTracker,
+        link: &TurnLink,
+        folder: Option<&str>,
+    ) {
         match &turn.cost {
             Some(cost) if step.end.is_none() => self.turn_costs.insert(link.id, cost.clone()),
             _ => self.turn_costs.remove(&link.id),
@@ -129,6 +135,7 @@ impl AcpReader {
             mode: turn.mode.clone(),
             context: turn.context,
             session_title: turn.session_title.clone(),
+            folder: folder.map(String::from),
         };
         step.set(StepKind::Turn(Box::new(details)), "turn", turn.prompt.as_ref().map(opening).unwrap_or_default());
         step.spend = Spend { model: turn.model.clone(), usage: turn.usage.clone(), cost: turn.cost.clone() }.if_any();
@@ -174,6 +181,7 @@ fn describe_tool(step: &mut Step, tool: &Tool, folder: Option<&str>) {
         exit_code: tool.exit.code,
         signal: tool.exit.signal.clone(),
         changes: if step.end.is_some() { FileChange::by_tool(tool, folder) } else { Vec::new() },
+        result_fingerprint: if step.succeeded() { fingerprint::of_result(&tool.result_text()) } else { None },
     };
     if step.end.is_some() && !step.succeeded() {
         step.error = last_words(&tool.result_text());

@@ -188,6 +188,7 @@ fn complete(step: &mut Step, later: Step) {
         (StepKind::ToolCall(call), StepKind::ToolCall(end)) => {
             call.exit_code = end.exit_code.or(call.exit_code);
             call.changes = end.changes;
+            call.result_fingerprint = end.result_fingerprint;
         }
         (StepKind::Turn(details), StepKind::Turn(end)) => *details = end,
         // A model call is known by its answer, and an agent by its task if it had one.

@@ -184,6 +184,8 @@ pub struct TurnDetails {
     pub mode: Option<String>,
     pub context: Option<Context>,
     pub session_title: Option<String>,
+    /// That of its session. Only a tape has it.
+    pub folder: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -208,6 +210,9 @@ pub struct ToolCall {
     /// Known once it has ended.
     #[serde(skip_serializing_if = "is_default")]
     pub changes: Vec<FileChange>,
+    /// The same for two calls that gave the same result. Nothing if it gave none, or none was recorded.
+    #[serde(skip_serializing_if = "is_default")]
+    pub result_fingerprint: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -116,6 +116,11 @@ impl Session {
         self.append(joiner);
     }
 
+    /// How many of its first turns `add` would leave as they are.
+    pub fn turns_untouched_by(&self, steps: &[Step]) -> usize {
+        steps.iter().map(|step| self.first_turn_touched_by(step)).fold(self.turns.len(), usize::min)
+    }
+
     fn first_turn_touched_by(&self, step: &Step) -> usize {
         let by_time = self.turns.partition_point(|turn| turn.first_start < step.start.t).saturating_sub(1);
         let known = [Some(&step.id), step.parent.as_ref()].into_iter().flatten().filter_map(|id| self.index_of(id));

@@ -31,6 +31,13 @@ impl Database {
         self.open(folder).execute_batch(statements).unwrap();
     }
 
+    /// The statement gives one column of text.
+    fn lines(&self, folder: &Path, select: &str) -> Vec<String> {
+        let database = self.open(folder);
+        let mut statement = database.prepare(select).unwrap();
+        statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    }
+
     fn event_bytes(&self, folder: &Path) -> u64 {
         let select = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
         self.open(folder).query_row(select, [], |row| row.get::<_, i64>(0)).unwrap() as u64

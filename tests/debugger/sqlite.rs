@@ -57,7 +57,9 @@ fn the_database_of_version_0_1_0_opens_whole() {
     let folder = tempfile::tempdir().unwrap();
     let copy = folder.path().join("db");
     fs::copy(format!("{}/debugger.db", formats::FOLDER), &copy).unwrap();
-    formats::assert_holds_the_four_sessions(&Debugger::start_on(Database { location: copy.display().to_string() }));
+    let mut it = Debugger::start_on(Database { location: copy.display().to_string() });
+    formats::assert_holds_the_four_sessions(&it);
+    formats::assert_reads_its_tape_again(&mut it);
 }
 
 #[test]

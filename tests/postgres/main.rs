@@ -52,6 +52,13 @@ impl Database {
         cluster::execute(&self.location, &format!("SET search_path = acpscope; {statements}"));
     }
 
+    /// The statement gives one column of text.
+    fn lines(&self, _: &Path, select: &str) -> Vec<String> {
+        let mut client = postgres::Client::connect(&self.location, postgres::NoTls).unwrap();
+        client.batch_execute("SET search_path = acpscope").unwrap();
+        client.query(select, &[]).unwrap().iter().map(|row| row.get(0)).collect()
+    }
+
     fn event_bytes(&self, _: &Path) -> u64 {
         cluster::number(&self.location, "SELECT pg_total_relation_size('acpscope.events')") as u64
     }

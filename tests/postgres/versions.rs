@@ -19,7 +19,9 @@ fn a_version_1_database_opens_whole() {
 fn the_database_of_version_0_1_0_opens_whole() {
     let database = Database::new();
     execute(&database.location, &fs::read_to_string(format!("{}/debugger-postgres.sql", formats::FOLDER)).unwrap());
-    formats::assert_holds_the_four_sessions(&Debugger::start_on(database));
+    let mut it = Debugger::start_on(database);
+    formats::assert_holds_the_four_sessions(&it);
+    formats::assert_reads_its_tape_again(&mut it);
 }
 
 #[test]

@@ -117,6 +117,20 @@ fn a_refusal_explains_what_fails_for_lack_of_it() {
 }
 
 #[test]
+fn the_same_result_again_and_again_is_a_loop_unless_something_changes() {
+    let look = |script: Script, _| script.run("git status", 0, "clean");
+    check(
+        (0..5).fold(Script::new().prompt("go"), look).end(),
+        expect![[r#"
+        repeated_call [14,12,10,8,6]: “execute git status” was called 5 times, and gave the same result each time.
+    "#]],
+    );
+    let four_times = |script| (0..4).fold(script, look);
+    let after_an_edit = four_times(four_times(Script::new().prompt("go")).edit("a.py", "1", "2"));
+    check(four_times(after_an_edit.run("git status", 0, "dirty")).end(), expect![""]);
+}
+
+#[test]
 fn the_same_failure_again_and_again_is_one_loop() {
     let fail = |script: Script, _| script.run("make", 2, "no rule");
     let script = (0..2).fold(Script::new().prompt("go"), fail).run("make", 0, "");

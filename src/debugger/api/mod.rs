@@ -31,7 +31,7 @@ use std::sync::Arc;
 
 pub struct Api {
     pub store: Arc<Store>,
-    pub cache: SessionCache,
+    pub cache: std::sync::Arc<SessionCache>,
     pub access: Access,
     pub tape_folder: PathBuf,
 }

@@ -34,6 +34,8 @@ pub struct Event {
     pub counters: Counters,
     /// It came as another program's span.
     pub is_traced: bool,
+    /// It is the end of a call that was the root of its trace, with no agent around it.
+    pub ends_trace: bool,
     /// Set for a failure.
     pub signature: Option<i64>,
     /// What lists show.
@@ -77,6 +79,7 @@ impl Event {
         Ok(Event {
             counters: Counters::of_event(&kind, fields, summary.failed),
             is_traced: fields.get("otel").is_object(),
+            ends_trace: fields.get("otel").get("root").raw() == "true",
             signature: summary.signature(fields),
             whole: head.as_ref().map(|_| whole.clone()),
             head: head.unwrap_or(whole),

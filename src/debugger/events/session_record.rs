@@ -58,6 +58,8 @@ pub struct SessionRecord {
     /// When its last connection began, and whether that ended badly.
     last_start: Time,
     crashed: bool,
+    /// Nothing said that it ended, so its next event has it go on.
+    is_end_presumed: bool,
 }
 
 /// Parses it apart from the session, whose own level would take the deepest config past the parser's limit.
@@ -167,7 +169,7 @@ impl SessionRecord {
                 return Err(fields.invalid("status", "it must be running, completed or error"));
             }
             self.ended_at = self.ended_at.or(Some(super::now())).filter(|_| status != "running");
-            self.status = status;
+            (self.status, self.is_end_presumed) = (status, false);
         }
         if let Some(config) = fields.object("config")? {
             self.config = sent_config(config).map_err(|error| fields.invalid("config", &error.to_string()))?;
@@ -204,6 +206,12 @@ impl SessionRecord {
         self.all_events_have_steps |= self.events == 0;
     }
 
+    /// Ends it with the last that was heard of it.
+    pub fn presume_ended(&mut self) {
+        (self.ended_at, self.is_end_presumed) = (Some(self.updated_at), true);
+        self.work_out_status();
+    }
+
     /// Whether a turn was still open at this time, when its connection ended.
     pub fn was_cut_off_at(&self, time: Time) -> bool {
         self.last_turn.1 && self.last_turn.0 >= time
@@ -229,9 +237,12 @@ impl SessionRecord {
             self.started_at = self.started_at.min(event.time);
         }
         self.updated_at = self.updated_at.max(event.time);
-        if matches!(&*event.kind, "agent_start" | "checkpoint" | "agent_end")
-            && (!event.is_traced || self.is_only_traced())
-        {
+        if std::mem::take(&mut self.is_end_presumed) {
+            self.ended_at = None;
+            self.work_out_status();
+        }
+        let is_milestone = matches!(&*event.kind, "agent_start" | "checkpoint" | "agent_end") || event.ends_trace;
+        if is_milestone && (!event.is_traced || self.is_only_traced()) {
             self.take_milestone(event);
         }
     }
@@ -253,9 +264,16 @@ impl SessionRecord {
             && (!event.is_traced || Some(event.time) >= self.ended_at)
         {
             (self.ended_at, self.crashed) = (self.ended_at.max(Some(event.time)), status.is("error"));
+        } else if event.ends_trace && Some(event.time) >= self.ended_at {
+            (self.ended_at, self.crashed) =
+                (Some(event.time), event.signature.is_some() || fields.get("outcome").is("error"));
         } else {
             return;
         }
+        self.work_out_status();
+    }
+
+    fn work_out_status(&mut self) {
         let ending = if self.crashed || self.last_turn.1 { "error" } else { "completed" };
         self.status = self.ended_at.map_or("running", |_| ending).into();
     }

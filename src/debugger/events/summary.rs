@@ -20,6 +20,9 @@ pub struct Summary {
     /// The same for two calls of one tool with the same arguments.
     #[serde(skip_serializing_if = "Option::is_none")]
     call: Option<String>,
+    /// The same for two results that are the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<String>,
 }
 
 /// Some senders put a type's own fields at the top, and some in `data`.
@@ -58,7 +61,11 @@ impl Summary {
         let mut paths = Vec::from_iter(paths.take(16).map(|path| one_line(&path)));
         paths.dedup();
         let title = title.unwrap_or_default();
+        // An ACP step has its own.
+        let has_result = kind == "tool_result" && event.get("acp").is_absent();
+        let result = has_result.then(|| fingerprint::of_result(&text("result")?)).flatten();
         Summary {
+            result: result.map(|result| to_hex(&result.to_be_bytes())),
             call: (kind == "tool_call").then(|| to_hex(&call(event, &title).to_be_bytes())),
             problem: error.or_else(|| first(&["error_message"]).filter(|_| failed)).unwrap_or_default(),
             title,

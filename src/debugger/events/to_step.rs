@@ -35,6 +35,10 @@ impl<'a> EventMembers<'a> {
         self.get(key).str().map(String::from)
     }
 
+    fn fingerprint(&self, key: &str) -> Option<u64> {
+        u64::from_str_radix(&self.summary.get(key).str()?, 16).ok()
+    }
+
     pub fn has_failed(&self) -> bool {
         self.summary.get("failed").raw() == "true"
     }
@@ -60,7 +64,7 @@ impl<'a> EventMembers<'a> {
             title: self.summary.get("title").str().unwrap_or_default().into(),
             start: at,
             error: self.summary.get("problem").str().unwrap_or_default().into(),
-            fingerprint: self.summary.get("call").str().and_then(|hex| u64::from_str_radix(&hex, 16).ok()).unwrap_or(0),
+            fingerprint: self.fingerprint("call").unwrap_or(0),
             paths: texts(self.summary.get("paths")),
             based_on: [self.get("upstream_event_ids"), self.get("evidence_event_ids")]
                 .into_iter()
@@ -93,7 +97,8 @@ impl<'a> EventMembers<'a> {
             }
             ("tool_call" | "tool_result", _) => {
                 let id = self.text("call_id").unwrap_or_default();
-                StepKind::ToolCall(Box::new(ToolCall { id, changes: self.files(), ..ToolCall::default() }))
+                let (changes, result_fingerprint) = (self.files(), self.fingerprint("result"));
+                StepKind::ToolCall(Box::new(ToolCall { id, changes, result_fingerprint, ..ToolCall::default() }))
             }
             ("decision", "plan") if self.get("plan").is_array() => StepKind::Plan(self.plan()),
             ("decision", _) => StepKind::Decision(Box::new(self.decision())),

@@ -136,6 +136,7 @@ fn tool_call(span: &ReceivedSpan, method: &str, step: &mut Step) -> StepBody {
         exit_code: span.attributes["process.exit.code"].as_i64(),
         signal: span.text("acp.exit.signal").map(String::from),
         changes: Vec::from_iter(file.filter(|_| kind == "edit" || method == "fs/write_text_file")),
+        result_fingerprint: span.text("gen_ai.tool.call.result").and_then(fingerprint::of_result),
         ..ToolCall::default()
     };
     (step.kind, step.name) =

@@ -1,13 +1,15 @@
 //! One tape, read into the store as far as it has been written.
 
 use super::follow::complain;
+use super::identity::{HeaderlessTape, TapeRecords};
+use super::revivals;
 use super::tape::TapeListener;
 use super::tape_file::reader_of;
 use super::writer::{Origin, SessionWriter};
 use crate::conversation::{Conversation, Options};
 use crate::debugger::events::{Source, digest};
 use crate::debugger::problem::{Problem, Result};
-use crate::debugger::store::{Connection, Store};
+use crate::debugger::store::{Connection, Store, Tx};
 use crate::tape::{self, ListedTape, Reader, TapeError};
 use crate::telemetry::ConnectionId;
 use crate::wire::{from_hex, to_hex};
@@ -16,6 +18,10 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::Duration;
 
+/// Raise this when the same tape would give other steps or events. Every tape in the folder is then read again.
+const READER_VERSION: i64 = 1;
+/// How much of the end of what was read is kept as a digest.
+pub const LAST_BYTES: usize = 4096;
 /// A tape with no exit and no recorder has ended once it has been left alone this long.
 pub const ABANDONED_AFTER: Duration = Duration::from_secs(5);
 /// Of one tape at a time, so that a long import holds up neither live tapes nor other writers.
@@ -26,9 +32,22 @@ pub struct TapeImport {
     reader: Reader,
     conversation: Conversation<TapeListener>,
     pub connection: Connection,
-    /// What was stored for this connection is to be replaced: its spans, or an end that proved not to be one.
+    purpose: Purpose,
+    /// What was stored for this connection is yet to be replaced: its spans, an end that proved not to be one, or
+    /// an earlier reading.
     replaces: bool,
     exited: bool,
+}
+
+/// Why a tape is read, which decides what becomes of its sessions that are gone.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// It is new, or has grown. A session that expired begins again, and one that was deleted does not.
+    News,
+    /// Older readers made its rows. No session comes back.
+    Upgrade,
+    /// It was sent again. Every session comes back.
+    Revival,
 }
 
 impl TapeImport {
@@ -43,49 +62,50 @@ impl TapeImport {
                 return Ok(None);
             }
         };
-        let (path, bytes) = (tape.path.to_string_lossy().into_owned(), tape.bytes as i64);
+        let path = tape.path.to_string_lossy().into_owned();
         let identity = &mut reader.header.identity;
-        let known = store.read(|tx| {
-            let known = tx.connection(&to_hex(&identity.id.0))?;
-            if reader.has_header {
-                return Ok(known);
-            }
-            // Without a header, the id is only a guess from the first lines, which another tape may share.
-            let is_this = |known: &Connection| known.tape.is_empty() || has_only_grown(&tape.path, known);
-            let own = tx.connection_on(&path)?.filter(is_this);
-            if own.is_none() && known.as_ref().is_some_and(|known| !is_this(known)) {
-                identity.id = ConnectionId::of_bytes(format!("{path} {}", last_bytes(&tape.path, bytes)).as_bytes());
-                return tx.connection(&to_hex(&identity.id.0));
-            }
-            Ok(own.or(known))
-        })?;
+        if !reader.has_header {
+            identity.id = store.read(|tx| id_without_header(tx, tape, identity.id))?;
+        }
+        let id = to_hex(&identity.id.0);
+        let known = store.read(|tx| tx.connection(&id))?;
+        let mut purpose = if revivals::is_requested(&id) { Purpose::Revival } else { Purpose::News };
         if let Some(known) = known.as_ref().filter(|known| !known.tape.is_empty()) {
-            if known.closed && known.bytes_read >= bytes {
-                if !Path::new(&known.tape).exists() {
-                    // It was moved, and its wire lines are to be found here from now on.
-                    store.write(|tx| tx.save_connection(&Connection { tape: path, ..known.clone() }))?;
+            if purpose == Purpose::News && known.closed && known.bytes_read >= tape.bytes as i64 {
+                let is_outdated = known.reader_version < READER_VERSION && has_only_grown(&tape.path, known);
+                if !is_outdated || store.read(|tx| tx.sessions_of(&id))?.is_empty() {
+                    if !Path::new(&known.tape).exists() {
+                        // It was moved, and its wire lines are to be found here from now on.
+                        store.write(|tx| tx.save_connection(&Connection { tape: path, ..known.clone() }))?;
+                    }
+                    return Ok(None);
                 }
-                return Ok(None);
+                purpose = Purpose::Upgrade;
             }
-            identity.id = from_hex(&known.id).map_or(identity.id, ConnectionId);
             identity.started = known.started as u64;
         }
         let connection = Connection {
-            id: to_hex(&identity.id.0),
+            id,
             tape: path,
             started: identity.started as i64,
+            reader_version: READER_VERSION,
+            has_expired_session: purpose == Purpose::Upgrade && known.as_ref().is_some_and(|it| it.has_expired_session),
             ..Connection::default()
         };
         let conversation = Conversation::new(
             Options::new(true, reader.header.basis),
             TapeListener::new(reader.header.identity.clone()),
         );
-        let replaces = known.is_some_and(|known| known.tape.is_empty() || known.closed);
-        Ok(Some(TapeImport { reader, conversation, connection, replaces, exited: false }))
+        let replaces = purpose == Purpose::Revival
+            || known.is_some_and(|it| it.tape.is_empty() || it.closed || it.reader_version < READER_VERSION);
+        Ok(Some(TapeImport { reader, conversation, connection, purpose, replaces, exited: false }))
     }
 
     /// Returns whether there is more to read at once.
     pub fn advance(&mut self, path: &Path, store: &Store) -> Result<bool> {
+        if !self.replaces && revivals::is_requested(&self.connection.id) && tape::is_live(path) {
+            self.start_again(path, store)?;
+        }
         // Asked first, so that nothing can be written between the last read and the answer.
         let (recording, recent) = (tape::is_live(path), is_recent(path));
         let (size, limit) = (path.metadata().map_or(0, |it| it.len()), self.reader.position + STRETCH);
@@ -114,17 +134,48 @@ impl TapeImport {
             let origin = Origin::of(&self.connection, Source::Tape, self.reader.header.host.clone());
             let arrivals = arrivals.prepare(None)?;
             store.write(|tx| {
+                if self.replaces && self.purpose == Purpose::Revival {
+                    tx.unlink_deleted_sessions(&origin.id)?;
+                }
                 let mut writer = SessionWriter::new(tx, &origin)?;
-                if std::mem::take(&mut self.replaces) {
+                writer.adds_sessions = self.purpose != Purpose::Upgrade;
+                if self.replaces {
                     writer.withdraw()?;
                 }
                 writer.put(arrivals)?;
                 writer.finish()?;
                 tx.save_connection(&self.connection)
             })?;
+            if std::mem::take(&mut self.replaces) && self.purpose == Purpose::Revival {
+                revivals::forget(&origin.id);
+            }
         }
         Ok(more)
     }
+
+    fn start_again(&mut self, path: &Path, store: &Store) -> Result<()> {
+        let file = path.metadata().map_err(unreadable)?;
+        let tape = ListedTape { path: path.into(), modified: file.modified().map_err(unreadable)?, bytes: file.len() };
+        if let Some(again) = TapeImport::open(&tape, store)? {
+            *self = again;
+        }
+        Ok(())
+    }
+}
+
+/// The whole file is read only if another file has the id of its first lines.
+fn id_without_header(tx: &Tx, tape: &ListedTape, id_by_start: ConnectionId) -> Result<ConnectionId> {
+    let is_this = |known: &Connection| known.tape.is_empty() || has_only_grown(&tape.path, known);
+    if let Some(own) = tx.connection_on(&tape.path.to_string_lossy())?.filter(is_this) {
+        return Ok(from_hex(&own.id).map_or(id_by_start, ConnectionId));
+    }
+    if tx.connection(&to_hex(&id_by_start.0))?.is_none_or(|known| is_this(&known)) {
+        return Ok(id_by_start);
+    }
+    let bytes = std::fs::read(&tape.path).map_err(unreadable)?;
+    let mut reader = reader_of(tape).map_err(|error| Problem::new(503, error.to_string()))?;
+    let records = TapeRecords::read(&mut reader).map_err(unreadable)?;
+    HeaderlessTape { id_by_start, bytes: &bytes, records: &records }.connection_id(tx)
 }
 
 /// The file may open later, when it has other permissions or we have descriptors to spare.
@@ -132,13 +183,13 @@ fn unreadable(error: std::io::Error) -> Problem {
     Problem::new(503, error.to_string())
 }
 
-fn has_only_grown(tape: &Path, known: &Connection) -> bool {
+pub fn has_only_grown(tape: &Path, known: &Connection) -> bool {
     known.bytes_read == 0 || last_bytes(tape, known.bytes_read) == known.last_bytes
 }
 
-/// A digest of the 4 KiB before `end`.
+/// A digest of the bytes before `end`.
 fn last_bytes(tape: &Path, end: i64) -> i64 {
-    let mut bytes = vec![0; end.min(4096) as usize];
+    let mut bytes = vec![0; LAST_BYTES.min(end as usize)];
     let start = SeekFrom::Start(end as u64 - bytes.len() as u64);
     let read = File::open(tape).and_then(|mut file| file.seek(start).and_then(|_| file.read_exact(&mut bytes)));
     read.map_or(0, |()| digest(&bytes))

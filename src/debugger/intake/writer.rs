@@ -8,15 +8,17 @@ use crate::debugger::problem::Result;
 use crate::debugger::store::{Connection, EventOrigin, PreparedEvent, Repeat, Tx};
 use crate::session::{End, Step, StepKind};
 use crate::telemetry::ConnectionId;
-use crate::wire::to_hex;
+use crate::wire::{Side, to_hex};
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 /// The events of a step that can have more than one have its id and one of these.
 const EVENT_SUFFIXES: [&str; 4] = ["", ".result", ".end", ".edit"];
 /// A request of no session is looked for in this many of its connection's latest sessions.
 const SESSIONS_SEARCHED: usize = 8;
+/// No session has this key, so what is sent to it is dropped.
+const NO_SESSION: i64 = 0;
 
 pub struct Origin {
     /// The id of the connection or the trace.
@@ -51,8 +53,10 @@ pub fn start_event_id(connection: &str) -> String {
 pub struct SessionWriter<'a> {
     tx: &'a Tx<'a>,
     origin: &'a Origin,
-    /// What the origin calls each session, and its key. The name is empty for the stand-in, which holds the
-    /// events of a connection that has no session yet.
+    /// Whether a session that the origin has no link to is made, or else left out.
+    pub adds_sessions: bool,
+    /// What the origin calls each session, and its key. The name is empty for the stand-in, which is listed under the
+    /// connection's id and holds what happened to no session. The next session that begins takes all of that over.
     links: Vec<(String, i64)>,
     /// `None` for one that was deleted.
     sessions: BTreeMap<i64, Option<SessionRecord>>,
@@ -60,6 +64,8 @@ pub struct SessionWriter<'a> {
     placed: HashMap<String, Placed>,
     /// For each session, the steps that `finish` will add to it.
     steps: BTreeMap<i64, Vec<Step>>,
+    /// The first session that is named in what is being put.
+    first_named: Option<String>,
 }
 
 struct Placed {
@@ -77,6 +83,8 @@ impl<'a> SessionWriter<'a> {
             sessions: BTreeMap::new(),
             placed: HashMap::new(),
             steps: BTreeMap::new(),
+            adds_sessions: true,
+            first_named: None,
         })
     }
 
@@ -97,9 +105,23 @@ impl<'a> SessionWriter<'a> {
     }
 
     pub fn put(&mut self, arrivals: PreparedArrivals) -> Result<()> {
+        let ids_of = |is_wanted: fn(&Step) -> bool| -> HashSet<&str> {
+            arrivals.steps.iter().filter(|step| is_wanted(step)).map(|step| &*step.id).collect()
+        };
+        let (openings, stderr) = (ids_of(opens_no_session), ids_of(|step| step.kind == StepKind::Stderr));
+        let end = arrivals.steps.iter().find(|step| matches!(step.kind, StepKind::ConnectionEnd(_)));
+        let unanswered = arrivals.steps.iter().filter(|step| was_left_unanswered(step));
+        let cut_off = Vec::from_iter(
+            unanswered.filter_map(|step| step.session.clone().or(opens_no_session(step).then(String::new))),
+        );
+        self.first_named = arrivals.runs.iter().find_map(|run| run.session.clone().filter(|name| !name.is_empty()));
         for EventRun { session, events } in &arrivals.runs {
             let first = &events[0].event;
-            let key = self.key_for(session.as_deref(), &first.id, first.time)?;
+            let key = match end {
+                _ if openings.contains(&*first.id) => self.key_of("", first.time)?,
+                Some(end) if stderr.contains(&*first.id) => self.sessions_hit_by(end, &cut_off)?[0],
+                _ => self.key_for(session.as_deref(), &first.id, first.time)?,
+            };
             self.put_events(key, events)?;
         }
         let mut failed_calls: Option<RangeInclusive<Time>> = None;
@@ -110,7 +132,7 @@ impl<'a> SessionWriter<'a> {
                 failed_calls = Some(from.min(start)..=to.max(end));
             }
             match step.kind {
-                StepKind::ConnectionEnd(_) => self.end_connection(&step)?,
+                StepKind::ConnectionEnd(_) => self.end_connection(&step, &cut_off)?,
                 _ => self.put_step(step)?,
             }
         }
@@ -141,15 +163,29 @@ impl<'a> SessionWriter<'a> {
 
     /// What belongs to no session stays where it began, or else goes to the latest.
     fn key_for(&mut self, session: Option<&str>, id: &str, time: Time) -> Result<i64> {
-        let (None, Some((_, latest))) = (session.filter(|name| !name.is_empty()), self.links.last()) else {
+        let (None, Some(&(_, latest))) = (session.filter(|name| !name.is_empty()), self.links.last()) else {
             return self.key_of(session.unwrap_or_default(), time);
         };
-        for (_, key) in self.links.iter().rev().take(SESSIONS_SEARCHED).skip(1) {
-            if self.tx.session_has_event(*key, id)? {
-                return Ok(*key);
+        let recent = Vec::from_iter(self.links.iter().rev().take(SESSIONS_SEARCHED).map(|(_, key)| *key));
+        for &key in &recent[1..] {
+            if self.tx.session_has_event(key, id)? {
+                return Ok(key);
             }
         }
-        Ok(*latest)
+        if self.origin.source != Source::Tape {
+            return Ok(latest);
+        }
+        // A tape that is read again is linked already to the sessions that it has not come to yet.
+        for key in recent {
+            let has_begun = self.sessions.get(&key).is_some_and(Option::is_some);
+            if has_begun || self.tx.session_has_event(key, &start_event_id(&self.origin.id))? {
+                return Ok(key);
+            }
+        }
+        match self.first_named.clone() {
+            Some(name) => self.key_of(&name, time),
+            None => Ok(self.links[0].1),
+        }
     }
 
     /// Nothing for a session that was deleted.
@@ -200,26 +236,34 @@ impl<'a> SessionWriter<'a> {
         Ok(())
     }
 
-    /// Every session of the connection ends. A crash is that of the sessions whose turns it cut off, or if there
-    /// are none, that of the session which was at work last.
-    fn end_connection(&mut self, step: &Step) -> Result<()> {
-        let time = step.start.t as Time;
-        if self.links.is_empty() {
-            self.key_of("", time)?;
+    /// The sessions that the connection's end is about, of which there is at least one. They are those in which it cut
+    /// something off. A crash that cut nothing off is the only session's, or with several the connection's own.
+    fn sessions_hit_by(&mut self, end: &Step, cut_off: &[String]) -> Result<Vec<i64>> {
+        let time = end.start.t as Time;
+        let mut hit = Vec::new();
+        for name in cut_off {
+            hit.push(self.key_of(name, time)?);
         }
-        let keys = Vec::from_iter(self.links.iter().map(|(_, key)| *key));
-        let (mut cut_off, mut last_at_work) = (Vec::new(), None);
-        for &key in &keys {
-            if let Some(session) = self.session(key, time)? {
-                cut_off.extend(session.was_cut_off_at(time).then_some(key));
-                last_at_work = last_at_work.max(Some((session.updated_at, key)));
+        // The span of a turn may have come before that of its connection.
+        for (_, key) in self.links.clone() {
+            if self.session(key, time)?.is_some_and(|session| session.was_cut_off_at(time)) {
+                hit.push(key);
             }
         }
-        if cut_off.is_empty() {
-            cut_off.extend(last_at_work.map(|(_, key)| key));
+        if hit.is_empty() {
+            hit.push(match self.links.last() {
+                Some(&(_, latest)) if self.links.len() == 1 || !end.is_failure() => latest,
+                _ => self.key_of("", time)?,
+            });
         }
-        for key in keys {
-            let step = if cut_off.contains(&key) { step.clone() } else { for_idle_session(step) };
+        Ok(hit)
+    }
+
+    /// Every session of the connection ends. `cut_off` names those in which a request was left unanswered.
+    fn end_connection(&mut self, step: &Step, cut_off: &[String]) -> Result<()> {
+        let hit = self.sessions_hit_by(step, cut_off)?;
+        for (_, key) in self.links.clone() {
+            let step = if hit.contains(&key) { step.clone() } else { for_idle_session(step) };
             for fields in events_of(&step, StepBody::default()) {
                 self.placed.remove(&step.id);
                 self.put_event(key, &read_event(&fields, None)?)?;
@@ -270,6 +314,9 @@ impl<'a> SessionWriter<'a> {
         if let Some((_, key)) = self.links.iter().find(|(known, _)| known == name) {
             return Ok(*key);
         }
+        if !self.adds_sessions && !name.is_empty() {
+            return Ok(NO_SESSION);
+        }
         let key = self.claim(if name.is_empty() { &self.origin.id } else { name }, time)?;
         self.tx.link(&self.origin.id, name, key)?;
         let stand_in = self.links.pop_if(|(name, _)| name.is_empty()).map(|(_, key)| key);
@@ -282,10 +329,24 @@ impl<'a> SessionWriter<'a> {
             .flatten()
             .map_or_else(|| self.tx.session_by_key(stand_in), |it| Ok(Some(it)))?
         {
-            let events = self.tx.take_events(&mut stand_in, &self.origin.id)?;
-            events.iter().try_for_each(|event| self.put_event(key, &Event::of_text(&event.text)?))?;
             let mut steps = self.tx.steps_of_origin(&stand_in, &self.origin.id)?;
             steps.extend(self.steps.remove(&stand_in.key).unwrap_or_default());
+            // A `session/new` that is still open may be another session's. It comes again when it is answered.
+            let mut open = HashSet::new();
+            for step in steps.iter().filter(|step| opens_no_session(step)) {
+                if step.end.is_none() {
+                    open.insert(step.id.clone())
+                } else {
+                    open.remove(&step.id)
+                };
+            }
+            steps.retain(|step| !open.contains(&step.id));
+            for stored in self.tx.take_events(&mut stand_in, &self.origin.id)? {
+                let event = Event::of_text(&stored.text)?;
+                if !open.contains(&event.id) {
+                    self.put_events(key, &[PreparedEvent::new(event)])?;
+                }
+            }
             self.steps.entry(key).or_default().extend(steps);
             self.tx.remove_steps(&mut stand_in, &self.origin.id)?;
             // Others may have added to it, or have had its id first.
@@ -323,6 +384,15 @@ impl<'a> SessionWriter<'a> {
         self.tx.save_session(&mut session)?;
         Ok(session.key)
     }
+}
+
+/// A `session/new` that has failed, or has no answer yet, is no part of the sessions before it.
+fn opens_no_session(step: &Step) -> bool {
+    step.session.is_none() && step.kind == StepKind::Request(Side::Client) && step.name == "session/new"
+}
+
+fn was_left_unanswered(step: &Step) -> bool {
+    step.outcome() == Some(Outcome::Unfinished) && (step.is_turn() || step.kind == StepKind::Request(Side::Client))
 }
 
 fn for_idle_session(connection_end: &Step) -> Step {

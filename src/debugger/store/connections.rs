@@ -17,6 +17,10 @@ pub struct Connection {
     pub last_bytes: i64,
     /// The tape was read to an end.
     pub closed: bool,
+    /// That of the readers which made its rows from its tape.
+    pub reader_version: i64,
+    /// Retention has taken one of its sessions.
+    pub has_expired_session: bool,
 }
 
 impl Tx<'_> {
@@ -62,8 +66,10 @@ impl Tx<'_> {
 
     pub fn save_connection(&self, it: &Connection) -> Result<()> {
         self.0.run(
-            "INSERT INTO connections (id, agent, tape, started, bytes_read, closed, last_bytes) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) \
-             ON CONFLICT (id) DO UPDATE SET (agent, tape, started, bytes_read, closed, last_bytes) = (?2, ?3, ?4, ?5, ?6, ?7)",
+            "INSERT INTO connections (id, agent, tape, started, bytes_read, closed, last_bytes, reader_version, has_expired_session) \
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) \
+             ON CONFLICT (id) DO UPDATE SET (agent, tape, started, bytes_read, closed, last_bytes, reader_version, has_expired_session) \
+             = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
             &[
                 Text(&it.id),
                 Text(&it.agent),
@@ -72,6 +78,8 @@ impl Tx<'_> {
                 Int(it.bytes_read),
                 Int(it.closed.into()),
                 Int(it.last_bytes),
+                Int(it.reader_version),
+                Int(it.has_expired_session.into()),
             ],
         )
     }
@@ -89,12 +97,18 @@ impl Tx<'_> {
         )
     }
 
+    /// Lets the origin make those sessions again.
+    pub fn unlink_deleted_sessions(&self, origin: &str) -> Result<()> {
+        let delete = "DELETE FROM links WHERE origin = ?1 AND NOT EXISTS (SELECT 1 FROM sessions WHERE key = session)";
+        self.0.run(delete, &[Text(origin)])
+    }
+
     pub fn unlink(&self, origin: &str, name: &str) -> Result<()> {
         self.0.run("DELETE FROM links WHERE origin = ?1 AND name = ?2", &[Text(origin), Text(name)])
     }
 }
 
-const SELECT: &str = "SELECT id, agent, tape, started, bytes_read, closed, last_bytes FROM connections";
+const SELECT: &str = "SELECT id, agent, tape, started, bytes_read, closed, last_bytes, reader_version, has_expired_session FROM connections";
 
 fn read(row: &[Cell]) -> Result<Connection> {
     let [id, agent, tape] = [0, 1, 2].map(|nth| row[nth].text().to_owned());
@@ -106,5 +120,7 @@ fn read(row: &[Cell]) -> Result<Connection> {
         bytes_read: row[4].int(),
         closed: row[5].int() != 0,
         last_bytes: row[6].int(),
+        reader_version: row[7].int(),
+        has_expired_session: row[8].int() != 0,
     })
 }

@@ -96,7 +96,7 @@ impl Tx<'_> {
         Ok(done)
     }
 
-    /// Deletes up to `limit` events and as many checkpoints and rows of steps. Returns how many went.
+    /// Deletes up to `limit` events and as many checkpoints, turns and rows of steps. Returns how many went.
     fn delete_some_contents(&self, session: i64, limit: i64) -> Result<usize> {
         let cells = [Int(session), Int(limit)];
         let delete =
@@ -111,6 +111,9 @@ impl Tx<'_> {
         let delete = "DELETE FROM steps WHERE session = ?1 \
                       AND revision IN (SELECT revision FROM steps WHERE session = ?1 LIMIT ?2) RETURNING session";
         let steps = self.0.all(delete, &cells, |_| Ok(()))?;
-        Ok(events.len() + checkpoints.len() + steps.len())
+        let delete = "DELETE FROM turns WHERE session = ?1 \
+                      AND place IN (SELECT place FROM turns WHERE session = ?1 LIMIT ?2) RETURNING session";
+        let turns = self.0.all(delete, &cells, |_| Ok(()))?;
+        Ok(events.len() + checkpoints.len() + steps.len() + turns.len())
     }
 }

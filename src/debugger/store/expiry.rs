@@ -40,6 +40,7 @@ impl Tx<'_> {
             let forget = "DELETE FROM connections \
                           WHERE id = ?1 AND tape = '' AND NOT EXISTS (SELECT 1 FROM links WHERE origin = ?1)";
             self.0.run(forget, &[Text(&origin)])?;
+            self.0.run("UPDATE connections SET has_expired_session = 1 WHERE id = ?1", &[Text(&origin)])?;
         }
         self.delete_session(session).map(|()| true)
     }

@@ -15,6 +15,7 @@ mod sql;
 mod sqlite;
 mod steps;
 mod terms;
+mod turns;
 
 pub use connections::Connection;
 pub use deletion::Deletion;
@@ -24,6 +25,7 @@ pub use postgres::Address;
 pub use search::Search;
 pub use sessions::{ORDERS, SessionFilter, SessionPage};
 pub use terms::SearchTerms;
+pub use turns::{TurnRow, TurnsUpdate};
 
 use super::problem::{Problem, Result, catching_panics};
 use crate::monitor::Monitor;

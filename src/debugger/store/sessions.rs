@@ -3,7 +3,7 @@
 use super::sql::Cell::{self, Int, Real, Text};
 use super::{SearchTerms, Tx, damaged};
 use crate::acp::{Costs, USD};
-use crate::debugger::events::{EventMembers, SessionRecord, Time};
+use crate::debugger::events::{EventMembers, SessionRecord, Source, Time};
 use crate::debugger::problem::{Problem, Result, report};
 use crate::session::Step;
 use crate::wire::quote;
@@ -80,6 +80,14 @@ impl Tx<'_> {
         self.0.one("SELECT key, doc FROM sessions WHERE key = ?1", &[Int(key)], read)
     }
 
+    /// Those that are known only from spans. A damaged one is left out.
+    pub fn running_span_sessions_quiet_since(&self, time: Time) -> Result<Vec<SessionRecord>> {
+        let select = r#"SELECT key, doc FROM sessions
+            WHERE status = 'running' AND updated_at < ?1 AND doc LIKE '%"source":"spans"%'"#;
+        let sessions = self.0.all(select, &[Int(time)], |row| Ok(read(row).ok()))?;
+        Ok(sessions.into_iter().flatten().filter(|session| session.source == Source::Spans).collect())
+    }
+
     pub fn save_session(&self, session: &mut SessionRecord) -> Result<()> {
         let (doc, counters) = (serde_json::to_string(session).map_err(damaged)?, session.counters());
         let tags = String::from_iter(session.tags.iter().map(|tag| tag_mark(tag)));
@@ -96,10 +104,11 @@ impl Tx<'_> {
             Int(counters.errors),
             Real(session.top_importance),
             Text(&doc),
+            Int(session.revision),
         ];
         const COLUMNS: &str = "agent_name, framework, status, tags, started_at, updated_at, total_tokens, \
-                               total_cost_usd, errors, replay_value, doc";
-        const VALUES: &str = "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12";
+                               total_cost_usd, errors, replay_value, doc, revision";
+        const VALUES: &str = "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13";
         if session.key != 0 {
             return self.0.run(&format!("UPDATE sessions SET ({COLUMNS}) = ({VALUES}) WHERE id = ?1"), &cells);
         }

@@ -58,8 +58,10 @@ impl Suspects {
 
     pub fn causes_of(&self, failed: &Step) -> Vec<Cause> {
         let mut causes: Vec<Cause> = Vec::new();
+        // A step that ran beside the failed one may have ended first, though it began later.
+        let came_before = |suspect: &&Suspect| suspect.session == failed.session && suspect.evidence.at <= failed.start;
         for tie in [Tie::NamedByCall, Tie::NamedByOutput, Tie::EarlierInTurn] {
-            for suspect in self.0.iter().filter(|suspect| suspect.session == failed.session) {
+            for suspect in self.0.iter().filter(came_before) {
                 if causes.len() < MAX_CAUSES
                     && causes.iter().all(|known| known.evidence != suspect.evidence)
                     && let Some(message) = suspect.explain(failed, tie)

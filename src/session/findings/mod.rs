@@ -10,6 +10,7 @@ mod long_silence;
 mod protocol_noise;
 mod records_lost;
 mod repeated_call;
+mod repeated_result;
 mod request_failed;
 mod step_failed;
 mod tool_failed;
@@ -31,6 +32,7 @@ fn rules() -> Vec<Box<dyn Rule>> {
         Box::new(context_nearly_full::ContextNearlyFull::default()),
         Box::new(tool_failed::ToolFailed::default()),
         Box::new(repeated_call::RepeatedCall::default()),
+        Box::new(repeated_result::check),
         Box::new(tool_rejected::check),
         Box::new(step_failed::check),
         Box::new(request_failed::RequestFailed::default()),

@@ -187,3 +187,108 @@ fn beside_a_tape_an_agents_own_spans_go_inside_its_turn() {
     .assert_eq(&outline(&tape_first));
     assert_eq!(outline(&spans_first), outline(&tape_first));
 }
+
+fn check_fixture(name: &str, expected: Expect) -> Debugger {
+    let it = Debugger::start();
+    let body = std::fs::read(format!("fixtures/spans/{name}.json")).unwrap();
+    it.call("POST", "/v1/traces", &serde_json::from_slice(&body).unwrap());
+    expected.assert_eq(&outline(&it));
+    it
+}
+
+#[test]
+fn a_call_that_two_instrumentations_report_counts_once() {
+    check_fixture(
+        "two-instrumentors",
+        expect![[r#"
+        2560 tokens, 2 model, 0 tool, 0 failed
+        agent helper
+          model chat demo-model
+          model openai.chat
+          model chat demo-model
+    "#]],
+    );
+}
+
+#[test]
+fn the_vercel_sdks_tools_are_read_in_both_spellings() {
+    let it = check_fixture(
+        "vercel-tools",
+        expect![[r#"
+        760 tokens, 2 model, 2 tool, 0 failed
+        agent ai.generateText Is order 42 on its way?
+          model ai.generateText.doGenerate Is order 42 on its way?
+          tool trackParcel {"parcel":"P-42"}
+          tool findOrder {"order":42}
+          model ai.generateText.doGenerate Yes, it is due on Friday.
+    "#]],
+    );
+    let session = it.sessions()[0]["id"].as_str().unwrap().to_owned();
+    let events = |kind| it.get(&format!("/api/sessions/{session}/traces?full=true&event_type={kind}"))["traces"].take();
+    assert_eq!(each(&events("tool_call"), "arguments"), r#"{"parcel":"P-42"} {"order":42}"#);
+    assert_eq!(each(&events("tool_result"), "result"), r#"{"state":"shipped"} {"due":"Friday"}"#);
+}
+
+#[test]
+fn a_loop_is_found_in_spans() {
+    check_fixture(
+        "tool-loop",
+        expect![[r#"
+        5550 tokens, 6 model, 6 tool, 0 failed
+        agent helper
+          model chat demo-model
+          tool load_guide {"topic":"refunds"}
+          model chat demo-model
+          tool load_guide {"topic":"refunds"}
+          model chat demo-model
+          tool load_guide {"topic":"refunds"}
+          model chat demo-model
+          tool load_guide {"topic":"refunds"}
+          model chat demo-model
+          tool load_guide {"topic":"refunds"}
+          model chat demo-model
+          tool load_guide {"topic":"refunds"}
+        "repeated_call" "“load_guide {\"topic\":\"refunds\"}” was called 6 times, and gave the same result each time."
+    "#]],
+    );
+}
+
+#[test]
+fn a_call_with_nothing_around_it_ends_its_session() {
+    let chat = |parent| span("chat", [2, parent], [0, 9], json!({"gen_ai.operation.name": "chat"}));
+    for (span, status) in [(chat(0), "completed"), (failed(chat(0), "overloaded"), "error"), (chat(1), "running")] {
+        let it = Debugger::start();
+        post(&it, &[span]);
+        assert_eq!(it.sessions()[0]["status"], status);
+    }
+}
+
+#[test]
+fn a_cause_is_earlier_and_on_the_failing_steps_own_line() {
+    let event = |id: &str, kind: &str, parent: &str, ms: u32| {
+        let timestamp = format!("2026-01-05T10:00:0{}.{:03}Z", ms / 1000, ms % 1000);
+        json!({"id": id, "event_type": kind, "parent_id": parent, "timestamp": timestamp, "name": id, "tool_name": id})
+    };
+    let mut failure = event("result", "tool_result", "call", 17);
+    failure["error"] = json!("no such file");
+    let it = Debugger::start();
+    it.session(
+        "s",
+        json!([
+            event("boss", "agent_start", "", 0),
+            event("the boss decides", "decision", "boss", 1),
+            event("other", "agent_start", "boss", 2),
+            event("failing", "agent_start", "boss", 3),
+            event("the other decides early", "decision", "other", 4),
+            event("call", "tool_call", "failing", 5),
+            failure,
+            event("it decides afterwards", "decision", "failing", 20),
+            event("the other decides late", "decision", "other", 1000),
+        ]),
+    );
+    let findings = it.get("/api/sessions/s/findings")["findings"].take();
+    assert_eq!(
+        [each(&findings, "kind"), each(&findings[0]["causes"], "event_id")],
+        ["tool_failed", "the boss decides"]
+    );
+}

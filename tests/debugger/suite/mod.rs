@@ -1,5 +1,6 @@
 //! The tests that hold on every engine. `tests/postgres` runs them too.
 
+mod connections;
 mod cut_diffs;
 mod dialects;
 mod events;
@@ -17,3 +18,4 @@ mod round_trip;
 mod search;
 mod sources;
 mod stream;
+mod turns;

@@ -212,6 +212,41 @@ pub const DIALECTS: &[Dialect] = &[
             (Output, Key("gen_ai.completion")),
         ],
     },
+    // The Vercel AI SDK, whose tool attributes have two spellings.
+    Dialect {
+        scope: "",
+        roles: &[
+            (
+                Is("ai.operationId", &["ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject"]),
+                Agent,
+            ),
+            (Is("ai.operationId", &["ai.generateText.doGenerate", "ai.streamText.doStream"]), Model),
+            (Is("ai.operationId", &["ai.generateObject.doGenerate", "ai.streamObject.doStream"]), Model),
+            (Is("ai.operationId", &["ai.toolCall"]), Tool),
+        ],
+        fields: &[
+            (AgentName, Key("ai.telemetry.functionId")),
+            (ResponseId, Key("ai.response.id")),
+            (ModelName, Key("ai.model.id")),
+            (InputTokens, Key("ai.usage.inputTokens")),
+            (InputTokens, Key("ai.usage.promptTokens")),
+            (OutputTokens, Key("ai.usage.outputTokens")),
+            (OutputTokens, Key("ai.usage.completionTokens")),
+            (Messages, Key("ai.prompt.messages")),
+            (Reply, Key("ai.response.text")),
+            (Reply, Key("ai.response.object")),
+            (ToolName, Key("ai.toolCall.name")),
+            (CallId, Key("ai.toolCall.id")),
+            (Input, Key("ai.toolCall.input")),
+            (Input, Key("ai.toolCall.args")),
+            (Input, Within("ai.prompt", "/prompt")),
+            (Input, Key("ai.prompt")),
+            (Output, Key("ai.toolCall.output")),
+            (Output, Key("ai.toolCall.result")),
+            (Output, Key("ai.response.text")),
+            (Output, Key("ai.response.object")),
+        ],
+    },
     // The older GenAI conventions, and the rest of OpenLLMetry.
     Dialect {
         scope: "",

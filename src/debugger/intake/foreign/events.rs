@@ -45,6 +45,9 @@ pub fn events(span: &ReceivedSpan, role: SpanRole) -> Vec<Value> {
     } else {
         vec![event("", kinds[0], span.start, given), event(".end", kinds[1], span.end, outcome)]
     };
+    if span.parent.is_none() && matches!(role, SpanRole::Model | SpanRole::Tool) {
+        events[1]["otel"]["root"] = json!(true);
+    }
     match bill {
         Some(bill) if role == SpanRole::Model => merge(&mut events[1], bill),
         Some(bill) => events.push(event(".bill", "llm_response", span.end, bill)),

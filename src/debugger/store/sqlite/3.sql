@@ -13,6 +13,8 @@ ALTER TABLE events ADD COLUMN has_step INTEGER NOT NULL DEFAULT 0;
 
 -- The version of the readers that made a connection's rows. Its tape is read again when there is a newer one.
 ALTER TABLE connections ADD COLUMN reader_version INTEGER NOT NULL DEFAULT 0;
+-- 1 once retention has taken one of its sessions, which leaves no link behind.
+ALTER TABLE connections ADD COLUMN has_expired_session INTEGER NOT NULL DEFAULT 0;
 
 -- Events up to this key were indexed with their accents, and are to be indexed again. The row goes when none is left.
 CREATE TABLE reindex (last_event INTEGER NOT NULL);
@@ -21,3 +23,42 @@ INSERT INTO reindex SELECT key FROM events ORDER BY key DESC LIMIT 1;
 -- The few events that may have a cost in another currency than dollars. sessions.rs repeats this condition.
 CREATE INDEX other_costs ON events (session)
     WHERE type = 'llm_response' AND head LIKE '%"cost":%' AND head NOT LIKE '%"currency":"USD"%';
+
+-- The totals of each turn, and of the steps between two turns if they have any. turns.rs says what the columns hold.
+-- What no source reported is NULL.
+CREATE TABLE turns (
+    session INTEGER NOT NULL,
+    place INTEGER NOT NULL,
+    number INTEGER,
+    step_id TEXT NOT NULL,
+    started_at INTEGER NOT NULL,
+    outcome TEXT,
+    folder TEXT,
+    model TEXT,
+    agent_time INTEGER NOT NULL,
+    tools_time INTEGER NOT NULL,
+    user_time INTEGER NOT NULL,
+    input_tokens INTEGER,
+    output_tokens INTEGER,
+    cache_read_tokens INTEGER,
+    cache_write_tokens INTEGER,
+    reasoning_tokens INTEGER,
+    cost_usd REAL,
+    other_costs TEXT,
+    tool_calls INTEGER NOT NULL,
+    failures INTEGER NOT NULL,
+    findings TEXT NOT NULL,
+    PRIMARY KEY (session, place)
+) WITHOUT ROWID;
+CREATE INDEX turns_with_findings ON turns (session, place, findings) WHERE findings <> '';
+
+-- The version of the rules that made those rows.
+CREATE TABLE turns_version (number INTEGER NOT NULL);
+INSERT INTO turns_version VALUES (1);
+
+-- A session's revision, and the one that its turns' rows were made from.
+ALTER TABLE sessions ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN turns_revision INTEGER NOT NULL DEFAULT -1;
+CREATE INDEX sessions_with_outdated_turns ON sessions (key) WHERE turns_revision < revision;
+
+CREATE INDEX running_sessions ON sessions (updated_at) WHERE status = 'running';
