@@ -123,11 +123,6 @@ check("a step copies as Markdown", "claude-tools", ["C y", /Copied 2 steps/, "#n
   async (page) => assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^## Edit greet\.py\n\nok · 1\.3 s\n\n```diff\n--- .*\n.*\n-print.*\n\+print/),
   /Edit/,
 ]);
-check("search reaches every session, and the list filters", "claude-tools",
-  [type("s", "timetables seldom"), /^1 found .* use the cached timetable$/, "#sessions"],
-  ["Enter", /source use the cached/],
-  [(page) => page.fill("#search", "").then(() => page.selectOption("#agent", "gemini-cli")).then(() => page.selectOption("#status", "Failures")), /^[^@]*✗ \d gemini-cli[^@]*$/, "#sessions"],
-);
 check("the manual's walk-through", "wreck",
   ["", /python3 test_calc\.py/],
   ["", /AssertionError: add is wrong/, "#inspected"],

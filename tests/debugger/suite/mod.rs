@@ -10,6 +10,7 @@ mod guards;
 mod keys;
 mod otlp;
 mod page;
+mod page_views;
 mod public_url;
 mod rendering;
 mod replay;

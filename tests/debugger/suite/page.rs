@@ -1,4 +1,4 @@
-//! The routes that the page is drawn from. `tests/page` tests the page itself.
+//! `/steps`, uploads, bodies, wire lines and the page's files. `tests/page` tests the page itself.
 
 use crate::debugger::{DEBUGGER, Debugger, each};
 use crate::support::{bare, wait_for};
@@ -44,11 +44,11 @@ fn every_event_of_every_tape_is_in_one_step() {
     let it = Debugger::start();
     for tape in ["real", "cases"].iter().flat_map(|folder| fs::read_dir(format!("fixtures/{folder}")).unwrap()) {
         let session = upload(&it, &fs::read(tape.unwrap().path()).unwrap());
-        let story = it.get(&format!("{session}/steps"));
-        let steps = story["steps"].as_array().unwrap();
+        let reply = it.get(&format!("{session}/steps"));
+        let steps = reply["steps"].as_array().unwrap();
         let events = steps.iter().map(|step| step["events"].as_array().unwrap().len()).sum::<usize>();
         let failures = steps.iter().filter(|step| step["failure"].is_string()).count();
-        assert_eq!(json!([events, failures]), json!([story["session"]["event_count"], story["session"]["errors"]]));
+        assert_eq!(json!([events, failures]), json!([reply["session"]["event_count"], reply["session"]["errors"]]));
         assert!(steps.iter().all(|step| step["outcome"] != "running"), "{session}");
     }
 }

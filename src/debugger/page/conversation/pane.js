@@ -50,11 +50,13 @@ const draw = oneAtATime(async () => {
   const first = firstOfPage(entries, current);
   await drawEntries(overview, entries.slice(first, first + PAGE));
   drawLinks(overview, loaded, entries, first);
-  pane.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  const previous = pane.querySelector("[aria-current]");
+  previous?.removeAttribute("aria-current");
   const element = /** @type {HTMLElement | null} */ (pane.querySelector(`[data-index="${entries[current]?.row.index}"]`));
   element?.setAttribute("aria-current", "true");
   if (!element || cursor.id !== state.cursor?.id) return;
-  if (revealed !== cursor.id) reveal(pane, element.offsetTop, element.offsetHeight);
+  const hasGrown = state.following && element !== previous;
+  if (revealed !== cursor.id || hasGrown) reveal(pane, element.offsetTop, element.offsetHeight);
   revealed = cursor.id;
 });
 

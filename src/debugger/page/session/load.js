@@ -51,21 +51,25 @@ export function openSession(sessionId, stepId, settings) {
 const refresh = oneAtATime(async () => {
   const { sessionId, overview: known } = state;
   if (!sessionId) return;
-  const isStillWanted = () => sessionId === state.sessionId && known === state.overview;
   try {
     /** @type {Overview} */
     const changes = await askAbout(sessionId, "overview", { since: known?.revision });
-    if (!isStillWanted()) return;
+    if (sessionId !== state.sessionId || known !== state.overview) return;
     const isSame = known?.revision === changes.revision && JSON.stringify(known.session) === JSON.stringify(changes.session);
     if (isSame && !changes.at_work && state.window) return;
     const following = state.cursor ? state.following : !wantedStep && changes.session.status === "running";
     // Once its agent names the session, a connection that was listed under its own id answers with the new one.
     update({ sessionId: changes.session.id, overview: { ...known, ...changes }, following, problem: "" });
-    await inOrder(() => loadRows({ around: state.cursor && !state.following ? centre : undefined }));
+    await inOrder(() => loadRows({ around: state.cursor && !state.following ? centre : undefined })).catch(unlessGone);
   } catch (error) {
-    if (isStillWanted()) update({ overview: null, window: null, cursor: null, detail: null, problem: /** @type {Error} */ (error).message });
+    if (sessionId === state.sessionId) update({ overview: null, window: null, cursor: null, detail: null, problem: /** @type {Error} */ (error).message });
   }
 });
+
+/** A session or a step that has just gone is no error, since the next overview says what became of it. @param {unknown} error */
+function unlessGone(error) {
+  if (!isRefusal(error, 404)) throw error;
+}
 
 /** Enough to fill the screen from either side of the centre. */
 const rowsEachSide = () => Math.max(100, Math.ceil(innerHeight / 16));
@@ -104,7 +108,6 @@ export function showRowsAround(index) {
 const loadDetail = oneAtATime(async () => {
   const { sessionId, cursor } = state;
   if (!cursor) return;
-  // A step that has gone is no error: the next refresh moves the cursor off it.
-  const detail = await askAbout(sessionId, "step", { id: cursor.id }).catch((error) => (isRefusal(error, 404) ? null : Promise.reject(error)));
+  const detail = await askAbout(sessionId, "step", { id: cursor.id }).catch(unlessGone);
   if (detail && sessionId === state.sessionId && state.cursor) update({ detail });
 });
