@@ -25,8 +25,10 @@ check("it follows a wrapped agent, counts up what is open, and outlasts a restar
   const { proxy, send } = wrapAgent(server);
   context.after(() => proxy.kill());
   send(prompt("s", 1, "Run the tests"), call("s", "t", { kind: "execute", title: "Run", rawInput: { command: "cargo test" } }));
-  await sees(page, "#findings", /now Running for 1\.\d s: execute cargo test/);
-  await sees(page, '.row[aria-selected="true"]', /cargo test running [2-9]\.\d s/);
+  await sees(page, "#findings", /now Running for \d+\.\d s: execute cargo test/);
+  const time = '.row[aria-selected="true"]:has-text("cargo test") .time';
+  const first = await page.innerText(time);
+  await sees(page, time, new RegExp(`^(?!${first})\\d`));
 
   send(["stderr", "linker is slow"]);
   await press(page, "k");

@@ -67,6 +67,9 @@ fn money_keeps_its_currency_and_its_first_digit() {
     for (amount, currency, expected) in [(0.42, "EUR", "0.4200 EUR"), (0.000008, "USD", "$0.000008")] {
         let mut tape = InventedTape::default();
         let cost = json!({"amount": amount, "currency": currency});
+        // A cost is a running total, so it counts only from a session's known start.
+        tape.line(0.1, "client", json!({"id": 0, "method": "session/new", "params": {"cwd": "/work"}}));
+        tape.line(0.2, "agent", json!({"id": 0, "result": {"sessionId": "s"}}));
         tape.prompt(1.0, 1);
         tape.update(2.0, json!({"sessionUpdate": "usage_update", "used": 10, "size": 100, "cost": cost}));
         tape.answer(3.0, 1);

@@ -33,6 +33,7 @@ export function startConversation() {
   });
   watch(["window", "cursor", "view"], () => (state.view === "conversation" && state.cursor ? draw() : (revealed = "")));
   pane.addEventListener("click", (event) => {
+    if (closest(event, ".more a")) firstIndex = -1;
     const index = Number(closest(event, "[data-index]")?.dataset.index);
     const row = state.window?.rows.find((it) => it.index === index);
     if (!row) return;
