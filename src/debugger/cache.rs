@@ -3,9 +3,9 @@
 use super::events::{ACP, EventMembers, SessionRecord};
 use super::problem::Result;
 use super::store::Tx;
-use crate::session::{Joiner, Session, Step};
+use crate::session::{Joiner, Session, Step, StepKind};
 use parking_lot::Mutex;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 const MAX_SESSIONS: usize = 256;
@@ -132,8 +132,17 @@ impl LoadedSession {
 /// Reads a session without keeping it.
 pub fn load_session(tx: &Tx, record: &SessionRecord) -> Result<Session> {
     let mut joiner = Joiner::default();
-    read_events(tx, record, 0, &mut |step, _| joiner.push(step))?;
-    tx.steps_since(record, 0, &mut |step| joiner.push(step))?;
+    // An import brings both events and steps. A call whose step is stored has its real usage reports stored with it.
+    let mut reports_by_call = BTreeMap::new();
+    read_events(tx, record, 0, &mut |step, _| match (&step.kind, &step.parent) {
+        (StepKind::UsageReport(_), Some(call)) => _ = reports_by_call.insert(call.clone(), step),
+        _ => joiner.push(step),
+    })?;
+    tx.steps_since(record, 0, &mut |step| {
+        reports_by_call.remove(&step.id);
+        joiner.push(step);
+    })?;
+    reports_by_call.into_values().for_each(|report| joiner.push(report));
     Ok(Session::new(joiner, record.framework == ACP))
 }
 

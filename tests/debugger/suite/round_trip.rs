@@ -118,3 +118,13 @@ fn a_damaged_session_fails_no_list_deletion_or_retention() {
     wait_for("the sweep", || (it.get("/api/sessions")["total"] == 1).then_some(()));
     assert_eq!(it.get("/api/traces/search")["total"], 1);
 }
+
+#[test]
+fn an_import_adds_no_step_to_those_that_were_exported() {
+    let (it, elsewhere) = (Debugger::start(), Debugger::start());
+    it.upload(&std::fs::read("fixtures/real/claude-tools.jsonl").unwrap());
+    let session = &it.sessions()[0];
+    let export = it.export(session);
+    post(&elsewhere, "/api/import", &export.to_string());
+    assert_eq!(elsewhere.export(session)["steps"], export["steps"]);
+}
