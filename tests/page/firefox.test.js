@@ -1,13 +1,20 @@
-// One pass through the page in Firefox.
+// One pass through the page in the system's Firefox. Puppeteer drives it, since Playwright needs a build of its own.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Debugger, fixture, launchFirefox, press, sees, visit } from "./support.js";
+import puppeteer from "puppeteer-core";
+import { Debugger, fixture, onPath, press, waitForText } from "./support.js";
 
 test("each view, tab and kind of move works in Firefox", async (context) => {
-  const [server, browser] = await Promise.all([new Debugger().start(), launchFirefox()]);
-  context.after(() => Promise.all([browser.close(), server.remove()]));
-  const page = await visit(browser, server, { session: await server.tape(fixture("real/codex-reject-fail")) }, { permissions: [] });
+  const server = await new Debugger().start();
+  context.after(() => server.remove());
+  const executablePath = process.env.FIREFOX ?? onPath("firefox-esr");
+  const browser = await puppeteer.launch({ browser: "firefox", executablePath, defaultViewport: { width: 1440, height: 900 }, timeout: 90_000 });
+  context.after(() => browser.close());
+  const page = await browser.newPage();
+  const errors = [];
+  page.on("pageerror", (error) => errors.push(error.message));
+  await page.goto(`${server.url}/#session=${await server.tape(fixture("real/codex-reject-fail"))}`);
   const moves = [
     ["", "#inspected", /python3 check\.py.*check failed/],
     ["E", '.row[aria-selected="true"]', /missing\.txt/],
@@ -21,7 +28,7 @@ test("each view, tab and kind of move works in Firefox", async (context) => {
   ];
   for (const [keys, where, pattern] of moves) {
     await press(page, keys);
-    await sees(page, where, pattern);
+    await waitForText(() => page.$$eval(where, (all) => all.map((it) => it.innerText)), pattern);
   }
-  assert.deepEqual(page.mishaps, []);
+  assert.deepEqual(errors, []);
 });

@@ -9,7 +9,7 @@ import net from "node:net";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 
 export const ROOT = path.resolve(import.meta.dirname, "../..");
 /** Only a hang reaches it. */
@@ -18,10 +18,7 @@ const DEADLINE_MS = 30_000;
 export const fixture = (name) => path.join(ROOT, "fixtures", `${name}.jsonl`);
 export const binary = (name, profile = "debug") => path.join(ROOT, "target", profile, name);
 
-const onPath = (name) => execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
-
-/** The system's own Firefox, driven through WebDriver BiDi. */
-export const launchFirefox = () => firefox.launch({ channel: "moz-firefox", executablePath: process.env.FIREFOX ?? onPath("firefox-esr") });
+export const onPath = (name) => execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
 
 export function launch() {
   const executablePath = process.env.CHROMIUM ?? onPath("chromium");
@@ -125,8 +122,10 @@ export async function visit(browser, server, place = {}, options = {}) {
 }
 
 /** Waits until the text of what the selector finds fits. */
-export async function sees(page, selector, pattern) {
-  const read = async () => (await page.locator(selector).allInnerTexts()).join("\n").replace(/\s+/g, " ");
+export const sees = (page, selector, pattern) => waitForText(() => page.locator(selector).allInnerTexts(), pattern);
+
+export async function waitForText(readTexts, pattern) {
+  const read = async () => (await readTexts()).join("\n").replace(/\s+/g, " ");
   const until = Date.now() + DEADLINE_MS;
   while (!pattern.test(await read()) && Date.now() < until) await sleep(20);
   assert.match(await read(), pattern);
