@@ -52,7 +52,7 @@ fn play(server: &Server, agent: &str, proxies: usize, turns: usize, turn_seconds
     }));
     let mut lists = Vec::new();
     while !running.is_empty() {
-        lists.push(elapsed_ms(|| server.get("/api/sessions")));
+        lists.push(list_ms(server));
         std::thread::sleep(Duration::from_millis(200));
         running.retain_mut(|client| client.try_wait().unwrap().is_none());
     }
@@ -61,13 +61,22 @@ fn play(server: &Server, agent: &str, proxies: usize, turns: usize, turn_seconds
     Played { stored: settled(server, agent), seconds, list_ms: lists[lists.len() * 95 / 100] }
 }
 
+/// A server that has run out of connections refuses the list, which counts as waiting for ever.
+fn list_ms(server: &Server) -> f64 {
+    let mut is_refused = false;
+    let millis = elapsed_ms(|| is_refused = server.try_get("/api/sessions").is_err());
+    if is_refused { f64::INFINITY } else { millis }
+}
+
 /// The count of an agent's events, once the server has done the requests whose senders have gone.
 fn settled(server: &Server, agent: &str) -> usize {
     let mut last = None;
     loop {
-        let count = server.count_events(agent);
-        if last.replace(count) == Some(count) {
-            return count;
+        if list_ms(server).is_finite() {
+            let count = server.count_events(agent);
+            if last.replace(count) == Some(count) {
+                return count;
+            }
         }
         std::thread::sleep(Duration::from_secs(1));
     }

@@ -33,8 +33,13 @@ impl Server {
 
     /// Reads all of the answer, and keeps none.
     pub fn get(&self, path: &str) {
-        let response = self.client.get(format!("{}{path}", self.url)).call().unwrap();
-        io::copy(&mut response.into_body().into_reader(), &mut io::sink()).unwrap();
+        self.try_get(path).unwrap();
+    }
+
+    pub fn try_get(&self, path: &str) -> Result<(), ureq::Error> {
+        let response = self.client.get(format!("{}{path}", self.url)).call()?;
+        io::copy(&mut response.into_body().into_reader(), &mut io::sink())?;
+        Ok(())
     }
 
     pub fn json(&self, path: &str) -> Value {
