@@ -23,7 +23,7 @@ pub struct StepLabel<'a> {
     outcome: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     badge: Option<Badge>,
-    /// Empty for an instant.
+    /// Empty for what would read as 0 ms.
     pub lasted: String,
     /// Its tokens and cost. Those of a turn or an agent include all under it.
     spend: String,
@@ -63,7 +63,7 @@ impl<'a> SessionNow<'a> {
             },
             outcome: self.status_of(step),
             badge: self.badge(step),
-            lasted: Some(step.duration(self.now)).filter(|micros| *micros > 0).map(duration).unwrap_or_default(),
+            lasted: Some(step.duration(self.now)).filter(|micros| *micros >= 500).map(duration).unwrap_or_default(),
             spend: spend(&turn.steps[if holds_spenders { turn.subtree(place) } else { place..place + 1 }]),
         }
     }
