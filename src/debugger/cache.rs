@@ -38,8 +38,8 @@ impl SessionCache {
         self.with_loaded(tx, record, |loaded| read(&loaded.session))
     }
 
-    /// `read` also gets the place of the first turn that may have changed after a revision. A session that has ended
-    /// is not kept for this alone, since it would push out those that are being watched.
+    /// `read` also gets the place of the first turn that may have changed after a revision, which is negative the first
+    /// time. A session that came whole is not kept for this alone, since it would push out those that are being watched.
     pub fn with_changes_since<T>(
         &self,
         tx: &Tx,
@@ -51,7 +51,9 @@ impl SessionCache {
             Ok(read(&loaded.session, loaded.turn_revisions.partition_point(|made_at| *made_at <= revision)))
         };
         let is_kept = self.entries.lock().iter().any(|entry| entry.key == record.key);
-        if is_kept || record.ended_at.is_none() {
+        // A session of spans ends with each of its traces, and goes on with the next.
+        let is_growing = record.ended_at.is_none() || revision >= 0;
+        if is_kept || is_growing {
             self.with_loaded(tx, record, read_changes)
         } else {
             read_changes(&LoadedSession::load(tx, record)?)

@@ -41,7 +41,7 @@ fn run_of_agent(minute: u32) -> Value {
     json!([
         {"id": id, "event_type": "agent_start", "timestamp": timestamp},
         {"event_type": "llm_response", "parent_id": id, "timestamp": timestamp, "model": "m", "usage": usage},
-        {"event_type": "agent_end", "parent_id": id, "timestamp": timestamp},
+        {"event_type": "agent_end", "parent_id": id, "timestamp": timestamp, "status": "completed"},
     ])
 }
 
@@ -76,8 +76,10 @@ fn every_source_has_its_rows_until_it_is_deleted() {
 fn only_the_turns_that_change_are_written_again() {
     let mut it = Debugger::start();
     it.session("s", json!([]));
-    (1..=5).for_each(|minute| it.add("s", run_of_agent(minute)));
-    table(&it);
+    for minutes in [1..=4, 5..=5] {
+        minutes.for_each(|minute| it.add("s", run_of_agent(minute)));
+        table(&it);
+    }
     let mark_rows = |it: &Debugger| it.database.execute(it.folder.path(), "UPDATE turns SET model = 'old'");
     let models = |it: &Debugger| rows(it, "SELECT model FROM turns ORDER BY place").join(" ");
     mark_rows(&it);
