@@ -65,7 +65,12 @@ impl TapeImport {
         let path = tape.path.to_string_lossy().into_owned();
         let identity = &mut reader.header.identity;
         if !reader.has_header {
-            identity.id = store.read(|tx| id_without_header(tx, tape, identity.id))?;
+            let id_by_start = identity.id;
+            identity.id = store.read(|tx| id_without_header(tx, tape, id_by_start))?;
+            // If it was written over meanwhile, `reader` holds the start of another tape. The next listing has the new one.
+            if !reader_of(tape).is_ok_and(|again| again.header.identity.id.0 == id_by_start.0) {
+                return Ok(None);
+            }
         }
         let id = to_hex(&identity.id.0);
         let known = store.read(|tx| tx.connection(&id))?;
