@@ -1,8 +1,9 @@
 // `make bench-page`: how fast the page is. docs/page.md has the method.
 
-import { createInterface } from "node:readline";
-import { longTape, longTurn } from "./samples.js";
-import { Debugger, launch, press, sees, settled, visit, wrapAgent } from "./support.js";
+import { randomBytes } from "node:crypto";
+import fs from "node:fs";
+import { longTape, longTurn, tapeOf } from "./samples.js";
+import { Debugger, launch, press, sees, settled, visit } from "./support.js";
 
 const EVENTS_A_TURN = 15;
 /** `SCALE=0.1 PROFILE=debug` tries the benchmark itself quickly. */
@@ -61,31 +62,35 @@ async function costOfTurn(number) {
   return { millis: sum((it) => it.responseEnd - it.requestStart), bytes: sum((it) => it.decodedBodySize) };
 }
 
-/** A live session of about that many events gains a turn at a time while the page follows it. */
+/** A tape of about that many events gains a turn at a time while the page follows it. */
 async function timeNewTurns(events) {
-  const [session, turns] = [`live${events}`, Math.ceil(events / EVENTS_A_TURN)];
-  const { proxy, send } = wrapAgent(server);
-  const replies = createInterface(proxy.stdout)[Symbol.asyncIterator]();
-  for (let nth = 1; nth <= turns; nth++) {
-    send(...longTurn(session, nth));
-    // The agent must have spoken before the next prompt, or the turns would overlap.
-    while (JSON.parse((await replies.next()).value).id !== nth);
-  }
+  const session = `live${events}`;
+  const file = `${server.tapes}/${session}.jsonl`;
+  let turns = Math.ceil(events / EVENTS_A_TURN);
+  const header = { tape: 1, id: randomBytes(16).toString("hex"), started: "2026-01-05T10:00:00Z", command: ["agent"] };
+  fs.writeFileSync(file, `${JSON.stringify(header)}\n${longTape(session, turns)}`);
+  const addTurn = () => {
+    const lines = longTurn(session, turns + 1);
+    fs.appendFileSync(file, tapeOf(lines, lines.length * turns++));
+  };
   const page = await visit(browser, server, { session });
-  await sees(page, "#timeline", new RegExp(`Task ${turns} is`));
-  await press(page, "G");
+  // A tape that stops growing counts as ended, so it grows while the server reads it.
+  do {
+    addTurn();
+    await press(page, "G");
+    await page.waitForTimeout(1500);
+  } while (!(await page.innerText("#timeline")).includes(`Task ${turns} is`) || (await page.innerText("#position")) !== "following");
   const costs = [];
-  for (let nth = turns + 1; nth <= turns + 15; nth++) {
+  for (let nth = 0; nth < 15; nth++) {
     await page.waitForTimeout(700);
-    const cost = page.evaluate(costOfTurn, nth);
-    send(...longTurn(session, nth));
+    const cost = page.evaluate(costOfTurn, turns + 1);
+    addTurn();
     costs.push(await cost);
   }
   const size = `${(await server.call(`/api/sessions/${session}`)).session.event_count} events`;
   row(`${size}: a new turn, time in requests`, median(costs.map((cost) => cost.millis)));
   row(`${size}: a new turn, fetched`, median(costs.map((cost) => cost.bytes)) / 1024, "KiB");
   await page.context().close();
-  proxy.stdin.end();
 }
 
 const [server, browser] = await Promise.all([new Debugger({ profile: process.env.PROFILE ?? "release" }).start(), launch()]);
