@@ -11,6 +11,8 @@ pub mod log;
 pub mod monitor;
 pub mod otlp;
 pub mod platform;
+#[cfg(feature = "commands")]
+pub mod prices;
 pub mod privacy;
 pub mod proxy;
 #[cfg(feature = "commands")]

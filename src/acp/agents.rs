@@ -13,6 +13,8 @@ pub struct Quirks {
     pub output_includes_reasoning: bool,
     /// `_meta.quota.model_usage` also counts subagents and hidden calls, which `usage` leaves out.
     pub prefers_model_usage: bool,
+    /// The `usage_update` for a model call comes only when that call's tools have ended.
+    pub reports_after_tools: bool,
     pub tool_name: ToolName,
     /// Finds the exit code in a failed command's output.
     pub exit_code_in_text: fn(&str) -> Option<&str>,
@@ -39,6 +41,7 @@ const SPEC: Quirks = Quirks {
     input_includes_cache: false,
     output_includes_reasoning: true,
     prefers_model_usage: false,
+    reports_after_tools: false,
     tool_name: ToolName::Nowhere,
     exit_code_in_text: |_| None,
     optional_methods: &[],
@@ -55,6 +58,7 @@ static AGENTS: [Quirks; 7] = [
     },
     Quirks {
         name: "codex",
+        reports_after_tools: true,
         failure_flag: Some((&["_meta", "codex", "threadStatus", "type"], "systemError")),
         model_name: |value| before(value, '['), // gpt-5.5[medium]
         ..SPEC

@@ -28,10 +28,17 @@ impl Tokens {
         let cache_read = first(&["cachedReadTokens", "cachedInputTokens", "cachedTokens"]).unwrap_or(0);
         let cache_write = first(&["cachedWriteTokens"]).unwrap_or(0);
         let reasoning = first(&["thoughtTokens", "reasoningOutputTokens"]).unwrap_or(0);
-        let cache_apart = if quirks.input_includes_cache { 0 } else { cache_read + cache_write };
+        let stated_input = first(&["inputTokens", "promptTokens", "input_tokens"]);
+        let stated_output = first(&["outputTokens", "completionTokens", "output_tokens"]);
+        let cache = cache_read.saturating_add(cache_write);
+        // A total that leaves no room for the cache shows that it is a share of the input.
+        let total_shows_cache_inside = stated_input.zip(stated_output).is_some_and(|(input, output)| {
+            cache <= input && first(&["totalTokens"]) == Some(input.saturating_add(output))
+        });
+        let cache_apart = if quirks.input_includes_cache || total_shows_cache_inside { 0 } else { cache };
         let reasoning_apart = if quirks.output_includes_reasoning { 0 } else { reasoning };
-        let input = first(&["inputTokens", "promptTokens", "input_tokens"]).map(|n| n.saturating_add(cache_apart));
-        let output = first(&["outputTokens", "completionTokens", "output_tokens"]).map(|n| n + reasoning_apart);
+        let input = stated_input.map(|input| input.saturating_add(cache_apart));
+        let output = stated_output.map(|output| output.saturating_add(reasoning_apart));
         input.or(output).map(|_| Tokens { input, output, cache_read, cache_write, reasoning })
     }
 
@@ -140,6 +147,12 @@ impl Cost {
     pub fn read(cost: Json) -> Option<Cost> {
         let amount = cost.get("amount").float().filter(|amount| (0.0..1e15).contains(amount))?;
         Some(Cost { amount, currency: label(cost.get("currency")) })
+    }
+
+    /// Reads an amount in a vendor's own unit, such as credits.
+    pub fn read_metered(item: Json) -> Option<Cost> {
+        let amount = item.get("value").float().filter(|amount| (0.0..1e15).contains(amount))?;
+        Some(Cost { amount, currency: Some(label(item.get("unitPlural").or(item.get("unit")))?) })
     }
 
     /// What was spent since `earlier`; nothing if the running total was reset or changed currency.

@@ -69,6 +69,15 @@ pub fn basis(arguments: &mut Parser) -> Result<Basis, Stop> {
     parsed(arguments, "--usage", &|name| Basis::named(name).ok_or_else(|| format!("'{name}' is not turn or session")))
 }
 
+/// Takes the value of `--prices`, whose table then serves the whole process.
+#[cfg(feature = "commands")]
+pub fn use_prices(arguments: &mut Parser) -> Result<(), Stop> {
+    let file = path(arguments, "--prices")?;
+    let json = std::fs::read_to_string(&file).map_err(|error| error.to_string());
+    let used = json.and_then(|json| crate::prices::use_table(&json));
+    used.map_err(|problem| Stop::Trouble(format!("--prices {}: {problem}", file.display())))
+}
+
 pub fn parsed<T>(arguments: &mut Parser, flag: &str, parse: &dyn Fn(&str) -> Result<T, String>) -> Result<T, Stop> {
     parse(&text(arguments, flag)?).map_err(|problem| Stop::Usage(format!("{flag}: {problem}")))
 }

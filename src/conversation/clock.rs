@@ -68,6 +68,8 @@ pub struct TurnClock {
     last_heard: Moment,
     questions: u32,
     tools: u32,
+    /// When a tool or a question last opened or closed.
+    last_change: Micros,
 }
 
 impl TurnClock {
@@ -79,6 +81,21 @@ impl TurnClock {
         self.heard(now);
         let open = if wait == Wait::User { &mut self.questions } else { &mut self.tools };
         *open = open.saturating_add_signed(change);
+        self.last_change = now.t;
+    }
+
+    /// An open tool turns out to have been waiting for its input since `since`. That time was the model's, as far as
+    /// nothing else was open.
+    pub fn input_streamed(&mut self, since: Micros, now: Moment) {
+        if self.tools != 1 || self.questions > 0 {
+            return;
+        }
+        let counted = self.counted_to.saturating_sub(since.max(self.last_change)).min(self.split.tools);
+        self.split.tools -= counted;
+        self.split.agent += counted;
+        self.tools = 0;
+        self.heard(now);
+        self.tools = 1;
     }
 
     /// Gives the tools whatever the agent's share has gained since it stood at `earlier`.

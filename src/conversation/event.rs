@@ -1,7 +1,7 @@
 //! What a conversation tells its listener. Everything is a step, which opens, may change, and closes once.
 
 use super::{Context, RpcRequest, StreamedMessage, Subagent, Tool, TurnLink, TurnTracker};
-use crate::acp::{self, Cost, Peer, PlanEntry};
+use crate::acp::{self, Cost, Peer, PlanEntry, Tokens};
 use crate::wire::{Json, Loss, Micros, Side};
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
@@ -137,10 +137,18 @@ impl RpcError {
     /// The message, with the detail that some agents put in `data`.
     pub fn text(&self) -> String {
         let error = self.json.as_deref().and_then(Json::parse).unwrap_or_default();
-        let data = error.get("data");
-        let parts = [error.get("message").or(error), data.get("details").or(data.get("message")).or(data)];
+        let parts = [error.get("message").or(error), reason_in(error.get("data")).unwrap_or_default()];
         parts.into_iter().filter_map(Json::str).collect::<Vec<_>>().join(": ")
     }
+}
+
+/// The text in an error's `data` that says why, however deep it is nested.
+fn reason_in(data: Json) -> Option<Json> {
+    const KEYS: [&str; 7] = ["details", "message", "reason", "detail", "description", "error", "cause"];
+    if data.is_object() {
+        return KEYS.iter().find_map(|key| reason_in(data.get(key)));
+    }
+    data.str().map(|_| data)
 }
 
 #[derive(Clone, Debug, Default)]
@@ -179,6 +187,9 @@ pub enum Note {
     Usage {
         context: Option<Context>,
         total: Option<Cost>,
+        /// Of the model call that has just ended, from the agents that say so.
+        call_tokens: Option<Tokens>,
+        call_duration: Option<Micros>,
     },
     /// The session's folder; only when content is kept.
     Folder(String),

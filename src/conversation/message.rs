@@ -1,7 +1,7 @@
 //! Joins streamed chunks into messages.
 
 use super::table::key;
-use super::{Conversation, Detail, Listener, Phase, StepHeader};
+use super::{Conversation, Detail, Listener, Note, Phase, StepHeader};
 use crate::acp::{self, Basis, Blocks, Tokens};
 use crate::wire::{self, Json, LineTemplate, Object};
 use serde::{Deserialize, Serialize};
@@ -96,7 +96,11 @@ impl<L: Listener> Conversation<L> {
     fn chunk(&mut self, voice: Voice, content: Json, meta: &Object) {
         let Voice { session, role, .. } = voice;
         let (now, quirks, keeps_content) = (self.now, self.quirks, self.keeps_content());
-        if let Some(turn) = self.turn_at_work(session) {
+        let call_tokens =
+            (quirks.basis == Basis::SumOfCalls).then(|| Tokens::read(meta.get("usage"), quirks)).flatten();
+        // Some agents send empty chunks while they hang.
+        let is_sign_of_life = call_tokens.is_some() || !is_empty_chunk(content);
+        if is_sign_of_life && let Some(turn) = self.turn_at_work(session) {
             if role == Role::User {
                 // An echo of the prompt.
                 if turn.detail.prompt.is_some() {
@@ -107,12 +111,16 @@ impl<L: Listener> Conversation<L> {
                 let by_subagent = turn.session != Some(session) || acp::parent_call_id(meta).given().is_some();
                 turn.detail.first_token = (role == Role::Agent && !by_subagent).then_some(now.t - turn.step.start.t);
             }
-            if quirks.basis == Basis::SumOfCalls {
-                Tokens::read(meta.get("usage"), quirks).into_iter().for_each(|tokens| turn.detail.add_call(tokens));
-            }
+            call_tokens.into_iter().for_each(|tokens| turn.detail.add_call(tokens));
         }
         if keeps_content {
             self.keep_speech(voice, content, meta);
+        }
+        if keeps_content && call_tokens.is_some() {
+            let call_duration = meta.get("durationMs").count().map(|millis| millis.saturating_mul(1000));
+            let note = Note::Usage { context: None, total: None, call_tokens, call_duration };
+            let step = StepHeader { end: Some(now), ..self.begin_under_call(session, acp::parent_call_id(meta)) };
+            self.out.emit(Phase::Closed, &step, Detail::Note(&note));
         }
     }
 
@@ -206,6 +214,11 @@ impl<L: Listener> Conversation<L> {
             }
         }
     }
+}
+
+/// This runs for every chunk, so it reads only one that has an empty string.
+fn is_empty_chunk(content: Json) -> bool {
+    content.raw().as_bytes().windows(2).take(64).any(|pair| pair == b"\"\"") && !says_something(content)
 }
 
 /// `content` is one block or a list of them.

@@ -112,6 +112,7 @@ impl<L: Listener> Conversation<L> {
         let (total, meta) = (Cost::read(update.get("cost")), update.get("_meta"));
         session.context = context.or(session.context);
         let live = session.replayed.is_none();
+        let mut call_tokens = None;
         if live && let Some(subagent) = self.subagents.named(key) {
             subagent.detail.cost_total = total.clone().or(subagent.detail.cost_total.take());
         }
@@ -120,7 +121,9 @@ impl<L: Listener> Conversation<L> {
                 let turn = &mut open.detail;
                 turn.model = acp::label(meta.get("_claude/model")).or(turn.model.take());
                 if self.options.basis.unwrap_or(self.quirks.basis) == Basis::SessionDelta {
-                    turn.tokens_total = Tokens::read_total(meta, self.quirks).or(turn.tokens_total);
+                    let (before, now) = (turn.tokens_total, Tokens::read_total(meta, self.quirks));
+                    call_tokens = now.zip(before.or(session.tokens_before)).and_then(|(now, before)| now.since(before));
+                    turn.tokens_total = now.or(before);
                 }
                 if let Some(total) = &total {
                     turn.cost_total = Some(total.clone());
@@ -139,7 +142,19 @@ impl<L: Listener> Conversation<L> {
             }
         }
         if live {
-            self.note(key, Note::Usage { context, total });
+            self.note(key, Note::Usage { context, total, call_tokens, call_duration: None });
+        }
+    }
+
+    /// Kiro's notification of what a turn has used, in credits.
+    pub(super) fn metering(&mut self, key: u64, params: &Object) {
+        let Some(open) = self.turn_at_work(key) else { return };
+        for cost in params.get("meteringUsage").items().into_iter().filter_map(Cost::read_metered) {
+            match &mut open.detail.cost {
+                Some(sum) if sum.currency == cost.currency => sum.amount += cost.amount,
+                Some(_) => {}
+                None => open.detail.cost = Some(cost),
+            }
         }
     }
 

@@ -16,6 +16,8 @@ pub struct Tool {
     pub stated_kind: Option<String>,
     pub exit: Exit,
     pub permission: Option<Answer>,
+    /// When the model began to stream its input, if the call began only later.
+    pub input_began: Option<Micros>,
     /// `rawInput` as JSON. This and the fields after it are filled only when content is kept.
     pub input: Option<String>,
     /// A hash of the whole `rawInput`, if `input` had to be cut.
@@ -30,6 +32,8 @@ pub struct Tool {
     stop_asked: Option<bool>,
     /// The agent's share of the turn when the call was first spoken of, which is where its step starts.
     agent_time: Micros,
+    /// The length of its input so far, while more may be streamed.
+    streamed_input: Option<usize>,
 }
 
 impl Tool {
@@ -46,6 +50,10 @@ impl Tool {
         let raw = self.output.as_deref().and_then(Json::parse).unwrap_or_default();
         let said = [&self.terminal_output, &self.content.text].into_iter().find(|text| !text.is_empty());
         said.cloned().or_else(|| raw.or(raw.get("error")).str().map(String::from)).unwrap_or_default()
+    }
+
+    pub fn result_bytes(&self) -> usize {
+        self.terminal_output.len().max(self.content.text.len()).max(self.output.as_ref().map_or(0, String::len))
     }
 
     /// The command line of a call that runs one.
@@ -77,6 +85,7 @@ impl<L: Listener> Conversation<L> {
         let meta = update.get("_meta").object();
         let id = known.unwrap_or_else(|| self.begin_tool(session, key, update, &meta));
         let fresh = self.tools.get(id).is_some_and(|open| !open.detail.announced);
+        self.follow_streamed_input(id, update, status, known.is_none());
         // News of an earlier turn's call is no work of this turn.
         self.turn_at_work(session).into_iter().for_each(|turn| turn.detail.has_output |= fresh);
         if fresh {
@@ -98,6 +107,24 @@ impl<L: Listener> Conversation<L> {
         }
     }
 
+    /// Some agents announce a call as soon as the model names it, and stream its input afterwards. The call then starts
+    /// with the last piece of its input.
+    fn follow_streamed_input(&mut self, id: StepId, update: &Object, status: Option<Status>, is_new: bool) {
+        const EMPTY_INPUT: usize = "{}".len();
+        let Some(OpenStep { step, detail: tool, .. }) = self.tools.get_mut(id) else { return };
+        let length = update.get("rawInput").given().map_or(0, |input| input.raw().len());
+        let is_pending = status.is_none_or(|status| status == Status::Pending);
+        if is_new {
+            tool.streamed_input = (is_pending && length <= EMPTY_INPUT).then_some(EMPTY_INPUT);
+        } else if tool.streamed_input.is_some_and(|known| length > known) && !status.is_some_and(Status::is_final) {
+            step.turn.iter().for_each(|turn| turn.input_streamed(step.start.t, self.now));
+            tool.input_began.get_or_insert(step.start.t);
+            tool.streamed_input = Some(length);
+            step.start.t = self.now.t;
+        }
+        tool.streamed_input.take_if(|_| !is_pending);
+    }
+
     /// A permission request describes its call too, sometimes before anything else does. Returns the call's key.
     pub(super) fn tool_proposed(&mut self, session: u64, call: Json) -> Option<u64> {
         let call = call.object();
@@ -105,6 +132,7 @@ impl<L: Listener> Conversation<L> {
         let meta = call.get("_meta").object();
         let id = self.current_tool(key).unwrap_or_else(|| self.begin_tool(session, key, &call, &meta));
         self.patch_tool(session, id, &call, &meta);
+        self.tools.get_mut(id).into_iter().for_each(|open| open.detail.streamed_input = None);
         self.tool_changed(key);
         Some(key)
     }

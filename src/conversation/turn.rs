@@ -96,6 +96,10 @@ impl TurnLink {
         self.tick(|clock| clock.backdate_tool(agent_time));
     }
 
+    pub(super) fn input_streamed(&self, since: Micros, now: Moment) {
+        self.tick(|clock| clock.input_streamed(since, now));
+    }
+
     /// The agent's share up to now.
     pub(super) fn agent_time(&self, now: Moment) -> Micros {
         self.tick(|clock| clock.heard(now));

@@ -81,6 +81,7 @@ impl<L: Listener> Conversation<L> {
         match (method, self.session(message.params.get("sessionId"))) {
             ("session/cancel", Some(key)) if from == Side::Client => self.cancel_session(key),
             ("_session/retrying", Some(key)) => self.note(key, Note::Retry),
+            ("_kiro.dev/metadata", Some(key)) => self.metering(key, &message.params),
             ("elicitation/complete", _) => self.elicitation_completed(&message.params),
             ("$/cancel_request", _) => {
                 if let Some(turn) = self.turns.find(request::key(from, message.params.get("requestId"))) {

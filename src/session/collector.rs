@@ -88,8 +88,8 @@ impl TurnCollector {
             self.group_of_open_step.remove(id);
         }
         let steps = group.steps.into_values().chain(group.usage_reports).collect();
-        let turn = Turn { omitted: group.omitted, ..Turn::new(group.number, steps) };
-        self.findings.check(&turn);
+        let mut turn = Turn { omitted: group.omitted, ..Turn::new(group.number, steps) };
+        turn.verdict = self.findings.check(&turn);
         Some(turn)
     }
 

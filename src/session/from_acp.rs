@@ -5,13 +5,13 @@ use super::{
     ConnectionEnd, Decision, End, FileChange, NoteKind, Permission, Spend, Step, StepKind, ToolCall, TurnDetails,
     UsageReport, fingerprint,
 };
-use crate::acp::{self, Block, Blocks, Cost};
+use crate::acp::{self, Block, Blocks, Cost, Quirks};
 use crate::conversation::{
     self, Ask, Detail, Ending, Moment, Note, Outcome, Phase, Role, RpcRequest, Silence, StepId, StepUpdate, Tool,
     TurnLink,
 };
 use crate::telemetry::Identity;
-use crate::wire::{Json, to_hex};
+use crate::wire::{Json, Micros, to_hex};
 use std::collections::{BTreeMap, VecDeque};
 
 /// So many lines are kept in case the agent crashes.
@@ -54,7 +54,10 @@ impl AcpReader {
         match event.detail {
             Detail::Connection(ending) => describe_connection_end(&mut step, ending),
             Detail::Turn(turn) => self.describe_turn(&mut step, turn, header.turn.as_ref()?, folder),
-            Detail::Tool(tool) => describe_tool(&mut step, tool, folder),
+            Detail::Tool(tool) => {
+                let input_began = tool.input_began.map(|began| self.identity.started.saturating_add(began));
+                describe_tool(&mut step, tool, input_began, folder)
+            }
             Detail::Request(request) => describe_request(&mut step, request, folder),
             Detail::Subagent(subagent) => {
                 step.set(StepKind::Agent, "subagent", subagent.title.clone().unwrap_or_default());
@@ -67,11 +70,14 @@ impl AcpReader {
                 step.set(StepKind::Message(message.role), role_name(message.role), title);
                 step.retracted = message.retracted;
             }
-            Detail::Note(Note::Usage { context, .. }) => {
+            Detail::Note(&Note::Usage { context, call_tokens, call_duration, .. }) => {
                 let turn_cost = header.turn.as_ref().and_then(|turn| self.turn_costs.get(&turn.id)).cloned();
                 // A subagent's own context is not the session's.
                 let context = context.filter(|_| header.session == header.root_session);
-                step.set(StepKind::UsageReport(Box::new(UsageReport { context, turn_cost })), "usage", String::new());
+                let follows_tools =
+                    Quirks::of(event.peers.agent.name.as_deref().unwrap_or_default()).reports_after_tools;
+                let report = UsageReport { context, turn_cost, call_tokens, call_duration, follows_tools };
+                step.set(StepKind::UsageReport(Box::new(report)), "usage", String::new());
             }
             Detail::Note(note) => describe_note(&mut step, note)?,
             Detail::Stderr(line) => {
@@ -170,7 +176,7 @@ pub fn describe_connection_end(step: &mut Step, ending: &Ending) {
     }
 }
 
-fn describe_tool(step: &mut Step, tool: &Tool, folder: Option<&str>) {
+fn describe_tool(step: &mut Step, tool: &Tool, input_began: Option<Micros>, folder: Option<&str>) {
     let brief = |text: &str| one_line(&relative(acp::first_chars(text, 1024), folder));
     let call = ToolCall {
         id: tool.call_id.clone(),
@@ -178,6 +184,8 @@ fn describe_tool(step: &mut Step, tool: &Tool, folder: Option<&str>) {
         by_client: false,
         command: tool.command().as_deref().map(brief),
         input: tool.input.as_deref().map(brief).unwrap_or_default(),
+        input_began,
+        output_bytes: if step.end.is_some() { tool.result_bytes() as u64 } else { 0 },
         exit_code: tool.exit.code,
         signal: tool.exit.signal.clone(),
         changes: if step.end.is_some() { FileChange::by_tool(tool, folder) } else { Vec::new() },

@@ -1,13 +1,16 @@
 //! The one model of a session: `Session`, `Turn` and `Step`. Every source is read into it, and every output is a view
 //! of it. Findings, totals and the state at a moment are worked out here and nowhere else.
 
+mod call_sizes;
 mod collector;
 mod compare;
 mod duplicates;
+mod estimate;
 mod file_change;
 pub mod findings;
 pub mod fingerprint;
 mod from_acp;
+mod inferred_calls;
 mod join;
 mod rankings;
 mod state;
@@ -18,13 +21,17 @@ pub mod text;
 mod time_split;
 mod totals;
 mod turn;
+mod verdict;
+mod waste;
 mod whole;
 
+pub use call_sizes::{Growth, SizedCall};
 pub use collector::{MAX_STEPS_IN_A_TURN, TurnCollector};
 pub use compare::{Difference, first_difference};
 pub use duplicates::mark_duplicates;
+pub use estimate::{Charge, Estimate};
 pub use file_change::{FileChange, is_same_file};
-pub use findings::{Cause, Evidence, Finding, Findings};
+pub use findings::{Cause, Evidence, Finding, Findings, Severity};
 pub use from_acp::{AcpReader, PATH_KEYS, describe_connection_end};
 pub use join::{Joiner, Nested, depth_first};
 pub use rankings::{Ranking, TurnRankings};
@@ -37,4 +44,6 @@ pub use strip::{Strip, StripPoint, StripRun};
 pub use time_split::{Activity, Stretch};
 pub use totals::{Greatest, Totals};
 pub use turn::{Turn, costs_of, usage_of};
+pub use verdict::Verdict;
+pub use waste::Waste;
 pub use whole::{ContextReport, Session};

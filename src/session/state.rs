@@ -1,7 +1,7 @@
 //! A session as it stood at a moment: the sum of the changes up to there.
 
 use super::turn::is_on_wire;
-use super::{FileChange, NoteKind, Part, Step, StepKind, Turn};
+use super::{FileChange, NoteKind, Part, Step, StepKind, StepSource, Turn};
 use crate::acp::{Cost, Costs, PlanEntry, Tokens};
 use crate::conversation::{Context, Moment};
 use std::collections::BTreeMap;
@@ -112,7 +112,9 @@ impl Turn {
                 }
                 _ => {}
             }
-            step.model().into_iter().for_each(|model| change(end, Effect::Model(model.into())));
+            // An inferred call only borrows the model that its turn ended with.
+            let model = step.model().filter(|_| step.source != StepSource::Inferred);
+            model.into_iter().for_each(|model| change(end, Effect::Model(model.into())));
             step.changes().iter().for_each(|file| change(end, Effect::File(file.clone())));
             if step.is_failure() {
                 change(end, Effect::Failure);

@@ -3,7 +3,7 @@
 //! The debugger stores steps as JSON, so a field may be added, with a default, but never renamed.
 
 use super::FileChange;
-use crate::acp::{Answer, Cost, PlanEntry, Usage};
+use crate::acp::{Answer, Cost, PlanEntry, Tokens, Usage};
 use crate::conversation::{Context, Ending, Fault, Moment, Outcome, Role, Silence, TimeSplit};
 use crate::wire::{Loss, Micros, Side};
 use serde::{Deserialize, Serialize};
@@ -81,6 +81,8 @@ pub enum StepSource {
     /// ACP traffic, from a tape or from acpscope's own spans.
     #[default]
     Wire,
+    /// The agent's own log.
+    Log,
     /// Another program's span.
     Span,
     /// The events API.
@@ -92,7 +94,17 @@ pub enum StepSource {
 impl StepSource {
     /// Whether the debugger stores such steps. The others are made again whenever their session is loaded.
     pub fn is_stored(self) -> bool {
-        self == StepSource::Wire
+        matches!(self, StepSource::Wire | StepSource::Log)
+    }
+
+    /// How a model call from this source is known.
+    pub fn name(self) -> &'static str {
+        match self {
+            StepSource::Wire | StepSource::Inferred => "inferred",
+            StepSource::Log => "logged",
+            StepSource::Span => "span",
+            StepSource::Event => "event",
+        }
     }
 }
 
@@ -202,6 +214,12 @@ pub struct ToolCall {
     /// The start of its arguments.
     #[serde(skip_serializing_if = "is_default")]
     pub input: String,
+    /// When the model began to stream its arguments, if that was before the step's start.
+    #[serde(skip_serializing_if = "is_default")]
+    pub input_began: Option<Micros>,
+    /// The size of its result, as far as the source shows it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub output_bytes: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub exit_code: Option<i64>,
     /// The signal that ended its command.
@@ -220,6 +238,20 @@ pub struct ToolCall {
 pub struct ModelCall {
     /// The provider's id, by which two reports of one call are known.
     pub response_id: Option<String>,
+    /// The attempts that failed before the last one, where the source records them. The step's `error` says why.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retries: Option<u32>,
+    /// From the start of the first attempt to that of the last.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retry_time: Option<Micros>,
+    /// The part of its cache writes that is kept for an hour, which costs more.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cache_write_1h: u64,
+    /// The first and the last context that the agent reported for it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub first_context: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub context: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -265,6 +297,14 @@ pub struct UsageReport {
     pub context: Option<Context>,
     /// What the turn has cost so far.
     pub turn_cost: Option<Cost>,
+    /// Of the model call that has just ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub call_tokens: Option<Tokens>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub call_duration: Option<Micros>,
+    /// The agent reports a model call only once that call's tools have ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub follows_tools: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -376,6 +416,20 @@ impl Step {
     /// A call that the agent reported. What it asked the client to do for that call is not one.
     pub fn agent_tool_call(&self) -> Option<&ToolCall> {
         self.tool_call().filter(|call| !call.by_client && !self.duplicate.call)
+    }
+
+    pub fn model_call(&self) -> Option<&ModelCall> {
+        match &self.kind {
+            StepKind::ModelCall(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub fn usage_report(&self) -> Option<&UsageReport> {
+        match &self.kind {
+            StepKind::UsageReport(report) => Some(report),
+            _ => None,
+        }
     }
 
     pub fn permission(&self) -> Option<&Permission> {

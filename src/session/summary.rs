@@ -1,7 +1,10 @@
 //! A turn's and a session's figures in words. The terminal, Markdown and the page all show these same lines.
 
-use super::text::{count, duration, money, number, percent};
-use super::{Greatest, MAX_STEPS_IN_A_TURN, Session, State, Step, StepKind, Totals, Turn, costs_of, usage_of};
+use super::text::{count, duration, estimated_money, listed, money, number, percent};
+use super::{
+    Estimate, Greatest, MAX_STEPS_IN_A_TURN, Session, State, Step, StepKind, StepSource, Totals, Turn, Verdict,
+    costs_of, usage_of,
+};
 use crate::acp::{Basis, Costs, Tokens, Usage};
 use crate::conversation::{Context, TimeSplit};
 use serde::Serialize;
@@ -40,8 +43,9 @@ pub fn of_turn(turn: &Turn) -> Vec<Line> {
         let used = turn.usage().map(|reported| usage(&reported, turn.context()));
         lines.add("error", Some(root.error.clone()));
         lines.add("time", Some(dotted([Some(shares(turn.time_split(0))), first_words])));
+        lines.add("calls", model_calls(turn));
         lines.add("tokens", used.or(Some(NOT_REPORTED.into())));
-        lines.add("cost", cost);
+        lines.add("cost", Some(dotted([cost, estimate_beside_cost(turn)])));
         lines.add("agents", Some(subagents(turn)));
         let context = turn.context().and_then(context);
         match turn.model() {
@@ -56,6 +60,57 @@ pub fn of_turn(turn: &Turn) -> Vec<Line> {
     }
     lines.add("files", Some(Vec::from_iter(turn.files().iter().map(ToString::to_string)).join(", ")));
     lines.0
+}
+
+/// What leads a turn, once it has ended.
+pub fn of_verdict(turn: &Turn) -> Vec<Line> {
+    let mut lines = SummaryLines::default();
+    lines.add("verdict", turn.verdict.as_ref().map(Verdict::causes));
+    lines.add("advice", turn.verdict.as_ref().and_then(|verdict| verdict.advice).map(String::from));
+    lines.0
+}
+
+fn model_calls(turn: &Turn) -> Option<String> {
+    let time = turn.model_time(0)?;
+    let calls = turn.model_calls().count();
+    let inferred = turn.model_calls().filter(|(step, _)| step.source == StepSource::Inferred).count();
+    let origin = match inferred {
+        0 => turn.has_logged_calls().then(|| "from the agent's log".into()),
+        _ if inferred == calls => Some("inferred from the wire".into()),
+        _ => Some(format!("{inferred} inferred from the wire")),
+    };
+    let unlogged =
+        turn.unlogged_tokens().map(|beyond| format!("{} more tokens are in no logged call", number(beyond.total())));
+    Some(dotted([Some(format!("{} in {}", count(calls as u64, "model call"), duration(time))), origin, unlogged]))
+}
+
+/// An estimate that only repeats the reported cost is left out.
+fn estimate_beside_cost(turn: &Turn) -> Option<String> {
+    let mut estimated = turn.estimate();
+    let reported = turn.costs().dollars();
+    estimated
+        .price
+        .take_if(|price| reported.is_some_and(|reported| (price.total() - reported).abs() <= reported / 100.0));
+    estimate(&estimated)
+}
+
+/// Says too which models have no price.
+pub fn estimate(estimate: &Estimate) -> Option<String> {
+    let models = listed(estimate.unpriced_models.iter().cloned());
+    let unpriced = (!models.is_empty()).then(|| format!("no price is known for {models}"));
+    let text = dotted([estimate.price.map(|price| estimated_money(price.total())), unpriced]);
+    (!text.is_empty()).then_some(text)
+}
+
+/// A model call's size in a few words, to stand beside its name.
+pub fn of_model_call(turn: &Turn, step: &Step) -> String {
+    let Some(call) = step.model_call() else { return String::new() };
+    let size = step.usage().map(|usage| tokens(usage.tokens));
+    dotted([
+        size.or_else(|| call.context.map(|context| format!("context {}", number(context)))),
+        call.retries.filter(|retries| *retries > 0).map(|retries| count(retries.into(), "failed attempt")),
+        turn.estimated_cost_of(step).map(|cost| estimated_money(cost.amount)),
+    ])
 }
 
 /// What subagents reported of their own sessions. The turn's figures may or may not include it.
@@ -92,6 +147,9 @@ pub fn of_totals(totals: &Totals) -> Vec<Line> {
     if !has_one_currency && !totals.costs.is_empty() {
         lines.add("cost", partly(totals.with_cost));
     }
+    let unreported = format!("for {} with no reported cost", count(totals.turns - totals.with_cost, "turn"));
+    lines.add("cost", estimate(&totals.estimate).map(|estimate| dotted([Some(estimate), Some(unreported)])));
+    lines.add("waste", totals.waste.describe());
     lines.0
 }
 

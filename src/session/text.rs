@@ -47,6 +47,20 @@ pub fn money(cost: &Cost) -> String {
     }
 }
 
+/// Dollars that we worked out, marked as such.
+pub fn estimated_money(dollars: f64) -> String {
+    format!("{} (estimated)", money(&Cost::dollars(dollars)))
+}
+
+/// "a", "a and b", "a, b and c".
+pub fn listed(items: impl IntoIterator<Item = String>) -> String {
+    let mut items = Vec::from_iter(items);
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
 /// The start of `text` on one line.
 pub fn one_line(text: &str) -> String {
     let text = text.trim();

@@ -68,6 +68,24 @@ impl Turn {
         stretches
     }
 
+    /// The part of the agent's share in which a model call was open. Nothing if the turn has no model call.
+    pub fn model_time(&self, now: Micros) -> Option<Micros> {
+        let mut calls =
+            Vec::from_iter(self.model_calls().map(|(step, _)| step.start.t..step.start.t + step.duration(now)));
+        calls.sort_by_key(|call| call.start);
+        let stretches = Vec::from_iter(self.stretches(now).into_iter().filter(|it| it.activity == Activity::Agent));
+        let (mut time, mut counted_until) = (0, calls.first()?.start);
+        for call in calls {
+            let start = call.start.max(counted_until);
+            let first = stretches.partition_point(|stretch| stretch.end <= start);
+            for stretch in stretches[first..].iter().take_while(|stretch| stretch.start < call.end) {
+                time += stretch.end.min(call.end).saturating_sub(stretch.start.max(start));
+            }
+            counted_until = counted_until.max(call.end);
+        }
+        Some(time.min(self.time_split(now).agent))
+    }
+
     /// An ACP turn that has ended was timed on the wire, which also knows what was never a step.
     pub fn time_split(&self, now: Micros) -> TimeSplit {
         if let Some(details) = self.details().filter(|_| self.has_ended()) {

@@ -1,6 +1,6 @@
 //! What turns took together.
 
-use super::Turn;
+use super::{Estimate, Turn, Waste};
 use crate::acp::{Basis, Cost, Costs, Tokens};
 use crate::conversation::TimeSplit;
 use crate::wire::Micros;
@@ -16,6 +16,9 @@ pub struct Totals {
     pub split: TimeSplit,
     pub tokens: Tokens,
     pub costs: Costs,
+    /// Only of the turns that reported no cost.
+    pub estimate: Estimate,
+    pub waste: Waste,
     /// How many of the turns reported their tokens, and their cost.
     pub with_tokens: u64,
     pub with_cost: u64,
@@ -59,6 +62,10 @@ impl Totals {
             keep_greater(&mut self.most_tokens, of_turn(usage.tokens.total()));
         }
         self.with_cost += u64::from(!costs.is_empty());
+        if costs.is_empty() {
+            self.estimate.add(&turn.estimate());
+        }
+        self.waste = self.waste.plus(turn.verdict.as_ref().map(|verdict| verdict.waste).unwrap_or_default());
         for cost in costs.iter() {
             let candidate = Greatest { turn: number, session: root.session.clone(), amount: cost.clone() };
             match self.dearest.iter_mut().find(|dearest| dearest.amount.currency == cost.currency) {

@@ -1,7 +1,8 @@
 //! A prompt and all that follows until its answer.
 
+use super::inferred_calls::infer_model_calls;
 use super::join::{Nested, tree_order};
-use super::{End, FileChange, Step, StepKind, StepSource, ToolCall, TurnDetails, mark_duplicates};
+use super::{End, FileChange, ModelCall, Step, StepKind, StepSource, ToolCall, TurnDetails, Verdict, mark_duplicates};
 use crate::acp::{Basis, Cost, Costs, Usage};
 use crate::conversation::Context;
 use crate::wire::Micros;
@@ -19,16 +20,14 @@ pub struct Turn {
     pub usage_reports: Vec<Step>,
     /// How many steps there was no room for.
     pub omitted: u64,
+    /// Set when its findings are, once it has ended.
+    pub verdict: Option<Verdict>,
 }
 
 impl Turn {
     /// The steps may come in any order.
-    pub fn new(number: Option<u64>, mut steps: Vec<Step>) -> Turn {
-        let mut ordered = Vec::with_capacity(steps.len());
-        for Nested { place, depth } in tree_order(&mut steps) {
-            ordered.push(Step { depth, ..std::mem::take(&mut steps[place]) });
-        }
-        Turn::of_ordered(number, ordered)
+    pub fn new(number: Option<u64>, steps: Vec<Step>) -> Turn {
+        Turn::of_ordered(number, in_tree_order(steps))
     }
 
     pub(super) fn of_ordered(number: Option<u64>, mut steps: Vec<Step>) -> Turn {
@@ -36,7 +35,11 @@ impl Turn {
         let mut usage_reports = Vec::from_iter(steps.extract_if(.., is_report));
         usage_reports.sort_by_key(|report| report.start);
         mark_duplicates(&mut steps);
-        let mut turn = Turn { number, steps, usage_reports, omitted: 0 };
+        if number.is_some() && steps.first().is_some_and(|root| root.is_turn() && is_on_wire(root)) {
+            steps.extend(infer_model_calls(&steps, &usage_reports));
+            steps = in_tree_order(steps);
+        }
+        let mut turn = Turn { number, steps, usage_reports, omitted: 0, verdict: None };
         turn.steps.extend(turn.root().and_then(end_of_turn));
         turn.steps.shrink_to_fit();
         for step in turn.steps.iter_mut().chain(&mut turn.usage_reports) {
@@ -100,6 +103,11 @@ impl Turn {
         self.steps.iter().filter_map(|step| Some((step, step.agent_tool_call()?)))
     }
 
+    /// Each once, those of subagents included.
+    pub fn model_calls(&self) -> impl Iterator<Item = (&Step, &ModelCall)> {
+        self.steps.iter().filter(|step| !step.duplicate.call).filter_map(|step| Some((step, step.model_call()?)))
+    }
+
     /// From the first start to the last end. What is open lasts until `now`.
     pub fn extent(&self, now: Micros) -> Range<Micros> {
         let listed = || self.steps.iter().filter(|step| step.is_listed());
@@ -139,6 +147,14 @@ impl Turn {
     pub fn context(&self) -> Option<Context> {
         self.details()?.context
     }
+}
+
+fn in_tree_order(mut steps: Vec<Step>) -> Vec<Step> {
+    let mut ordered = Vec::with_capacity(steps.len() + 1);
+    for Nested { place, depth } in tree_order(&mut steps) {
+        ordered.push(Step { depth, ..std::mem::take(&mut steps[place]) });
+    }
+    ordered
 }
 
 /// The wire and the agent's own records tell of the same calls, so the larger of their sums stands.

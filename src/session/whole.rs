@@ -77,9 +77,9 @@ struct Analysis {
 }
 
 impl Analysis {
-    fn add(&mut self, turn: &Turn) {
+    fn add(&mut self, turn: &mut Turn) {
         self.turns += 1;
-        self.findings.check(turn);
+        turn.verdict = self.findings.check(turn);
         self.totals.add(turn);
     }
 }
@@ -171,12 +171,13 @@ impl Session {
 
     fn analyse(&mut self) {
         while self.settled.turns + UNSETTLED < self.turns.len() {
-            self.after_settled.add(&self.turns[self.settled.turns]);
-            self.settled.add(&self.turns[self.settled.turns].turn);
+            let analysed = &mut self.turns[self.settled.turns];
+            self.settled.add(&mut analysed.turn);
+            self.after_settled.add(analysed);
         }
         let mut analysis = self.settled.clone();
-        for analysed in &self.turns[analysis.turns..] {
-            analysis.add(&analysed.turn);
+        for analysed in &mut self.turns[analysis.turns..] {
+            analysis.add(&mut analysed.turn);
         }
         self.findings = analysis.findings.finish();
         self.findings_omitted = analysis.findings.omitted;

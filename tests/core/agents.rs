@@ -26,9 +26,9 @@ fn claude_subagent() {
             acp_session 0-23.84
               initialize 0.02-3.5
               session/new 3.5-11.64
-            invoke_agent @agentclientprotocol/claude-agent-acp 11.95-21.65 stop=end_turn ttft=9550 tools=4049 in=15000 out=265 basis=turn cost=0.0596
+            invoke_agent @agentclientprotocol/claude-agent-acp 11.95-21.65 stop=end_turn ttft=9550 tools=3910 in=15000 out=265 basis=turn cost=0.0596
               chat claude-opus-5-5 11.95-21.65 in=15000 out=265 basis=turn
-              execute_tool Agent 16.86-20.9 "Review greet.py"
+              execute_tool Agent 16.99-20.9 "Review greet.py"
                 execute_tool Read 19.41-19.75 "Read greet.py"
             invoke_agent @agentclientprotocol/claude-agent-acp 22.06-23.84 stop=end_turn ttft=1523 in=13000 out=113 basis=turn cost=0.04932
               chat claude-opus-5-5 22.06-23.84 in=13000 out=113 basis=turn
@@ -60,12 +60,12 @@ fn claude_tools() {
             acp_session 0-24.74
               initialize 0.05-6.08
               session/new 6.08-14.04
-            invoke_agent @agentclientprotocol/claude-agent-acp 14.34-24.74 stop=end_turn ttft=3872 user=1003 tools=3774 in=15000 out=265 basis=turn cost=0.0596
+            invoke_agent @agentclientprotocol/claude-agent-acp 14.34-24.74 stop=end_turn ttft=3872 user=1003 tools=3333 in=15000 out=265 basis=turn cost=0.0596
               chat claude-opus-5-5 14.34-24.74 in=15000 out=265 basis=turn
               execute_tool Read 18.31-20.18 "Read greet.py"
-              execute_tool Edit 20.66-21.93 "Edit greet.py"
+              execute_tool Edit 20.85-21.93 "Edit greet.py"
                 session/request_permission 21.27-21.77 "Edit greet.py" answer=allowed
-              execute_tool Bash 22.39-24.03 "python3 greet.py && touch ran.txt"
+              execute_tool Bash 22.64-24.03 "python3 greet.py && touch ran.txt"
                 session/request_permission 23.02-23.52 "python3 greet.py && touch ran.txt" answer=allowed
         "#]],
     );
@@ -79,12 +79,12 @@ fn claude_v2_tools() {
             acp_session 0-27.46
               initialize 0.04-4.18
               session/new 4.18-10.83
-            invoke_agent @agentclientprotocol/claude-agent-acp 11.13-20.32 stop=end_turn ttft=2884 user=1069 tools=3690 in=15000 out=265 basis=turn cost=0.0596
+            invoke_agent @agentclientprotocol/claude-agent-acp 11.13-20.32 stop=end_turn ttft=2884 user=1069 tools=3011 in=15000 out=265 basis=turn cost=0.0596
               chat claude-opus-5-5 11.13-20.32 in=15000 out=265 basis=turn
-              execute_tool Read 14.09-15.57 "Read greet.py"
-              execute_tool Edit 16.14-17.47 "Edit greet.py"
+              execute_tool Read 14.13-15.57 "Read greet.py"
+              execute_tool Edit 16.37-17.47 "Edit greet.py"
                 session/request_permission 16.77-17.27 "Edit greet.py" answer=allowed
-              execute_tool Bash 17.85-19.81 "python3 greet.py && touch ran.txt" exit=0
+              execute_tool Bash 18.26-19.81 "python3 greet.py && touch ran.txt" exit=0
                 session/request_permission 18.81-19.31 "python3 greet.py && touch ran.txt" answer=allowed
             invoke_agent @agentclientprotocol/claude-agent-acp 20.72-25.44 stop=end_turn ttft=1132 in=30000 out=230 basis=turn cost=0.1132
               * acp.plan 22.3 entries=1
@@ -220,9 +220,9 @@ fn fastagent_tools() {
             acp_session 0-44.73
               initialize 0.03-41.9
               session/new 41.9-42.03
-            invoke_agent fast-agent-acp 42.33-44.73 stop=end_turn ttft=505 tools=1380
-              execute_tool read_text_file 42.85-43.15 "environment/read_text_file"
-              execute_tool edit_file 43.4-43.67 "environment/edit_file"
+            invoke_agent fast-agent-acp 42.33-44.73 stop=end_turn ttft=505 tools=848
+              execute_tool read_text_file 43.14-43.15 "environment/read_text_file"
+              execute_tool edit_file 43.65-43.67 "environment/edit_file"
               execute_tool bash 43.91-44.73 unfinished "bash"
         "#]],
     );
@@ -299,12 +299,12 @@ fn opencode_reject_fail() {
               chat mock-model 28.54-37.71 in=2000 out=52 basis=last_call
               execute_tool bash 36.46-37.61 rejected "rm -r build"
                 session/request_permission 36.67-37.17 rejected "rm -r build" answer=rejected
-            invoke_agent OpenCode 38.11-43.4 stop=end_turn ttft=5145 user=503 tools=2115 in=6000 out=56 basis=last_call cost=0.01856
+            invoke_agent OpenCode 38.11-43.4 stop=end_turn ttft=5145 user=503 tools=1023 in=6000 out=56 basis=last_call cost=0.01856
               chat mock-model 38.11-43.4 in=6000 out=56 basis=last_call
-              execute_tool read 39.08-39.89 error ERROR(tool_error) "read"
+              execute_tool read 39.68-39.89 error ERROR(tool_error) "read"
               execute_tool bash 40.22-41.54 error ERROR(tool_error) "python3 check.py" exit=3
                 session/request_permission 40.48-40.98 "python3 check.py" answer=allowed
-              execute_tool no_such_tool 41.86-42.35 "Invalid Tool"
+              execute_tool no_such_tool 42.35-42.35 "Invalid Tool"
         "#]],
     );
 }
@@ -337,9 +337,9 @@ fn qwen_reject_fail() {
               execute_tool run_shell_command 27.26-29.01 rejected "rm -r build (Run a command)"
                 session/request_permission 28.41-28.94 rejected "rm -r build (Run a command)" answer=rejected
               craft/drainMidTurnQueue 29.03-29.03 rejected
-            invoke_agent qwen-code 29.52-39.65 stop=end_turn ttft=5112 user=501 tools=2275 in=14000 out=214 basis=sum_of_calls
+            invoke_agent qwen-code 29.52-39.65 stop=end_turn ttft=5112 user=501 tools=2043 in=14000 out=214 basis=sum_of_calls
               chat mock-model 29.52-39.65 in=14000 out=214 basis=sum_of_calls
-              execute_tool read_file 30.2-30.74 error ERROR(tool_error) "ReadFile: missing.txt"
+              execute_tool read_file 30.43-30.74 error ERROR(tool_error) "ReadFile: missing.txt"
               execute_tool run_shell_command 31.39-33.41 error ERROR(tool_error) "python3 check.py (Run a command)" exit=3
                 session/request_permission 31.65-32.15 "python3 check.py (Run a command)" answer=allowed
               execute_tool no_such_tool 34.01-34.23 error ERROR(tool_error) "no_such_tool"

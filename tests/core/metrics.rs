@@ -53,8 +53,8 @@ fn a_real_turn_has_these_values_and_buckets() {
     });
     expect![[r#"
         gen_ai.execute_tool.duration 1.863 1<=2.5 [Read datastore ok @agentclientprotocol/claude-agent-acp]
-        gen_ai.execute_tool.duration 1.273 1<=2.5 [Edit extension ok @agentclientprotocol/claude-agent-acp]
-        gen_ai.execute_tool.duration 1.641 1<=2.5 [Bash extension ok @agentclientprotocol/claude-agent-acp]
+        gen_ai.execute_tool.duration 1.087 1<=2.5 [Edit extension ok @agentclientprotocol/claude-agent-acp]
+        gen_ai.execute_tool.duration 1.387 1<=2.5 [Bash extension ok @agentclientprotocol/claude-agent-acp]
         acp.permission.wait 1.003 2<=1 [allowed @agentclientprotocol/claude-agent-acp]
         gen_ai.client.token.usage 15000.000 1<=16384 [acp.@agentclientprotocol/claude-agent-acp @agentclientprotocol/claude-agent-acp claude-opus-5-5 input]
         gen_ai.client.token.usage 265.000 1<=1024 [acp.@agentclientprotocol/claude-agent-acp @agentclientprotocol/claude-agent-acp claude-opus-5-5 output]

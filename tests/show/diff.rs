@@ -141,8 +141,8 @@ fn time_tokens_and_cost_are_set_side_by_side() {
                           before         after  change
         calls                  3             3
         time              10.4 s         5.9 s    -43%
-          agent            5.6 s         3.6 s    -35%
-          tools            3.8 s         1.3 s    -67%
+          agent            6.1 s         3.6 s    -40%
+          tools            3.3 s         1.3 s    -62%
           you              1.0 s         1.0 s
         tokens in         15,000        10,000    -33%
         tokens out           265           210    -21%

@@ -72,9 +72,10 @@ fn a_signal_is_named() {
         script.end(),
         &["SIGKILL"],
         expect![[r#"
-        #6 other make                       ··········█·········     0 ms SIGKILL
-        ✗ “other make” was ended by SIGKILL. (turn 1, #6)
-    "#]],
+            verdict “other make” was ended by SIGKILL. Most time (200 ms, 100%) went to 2
+            #6 other make                       ··········█·········     0 ms SIGKILL
+            ! “other make” was ended by SIGKILL. (turn 1, #6)
+        "#]],
     );
 }
 
@@ -90,13 +91,14 @@ fn a_failure_for_air_and_an_mcp_tool_give_their_reasons() {
         .answer(json!({"stopReason": "end_turn", "_meta": {"jetbrains": {"air": failure}}}));
     check(
         script,
-        &["✗", "quota"],
+        &["✗", "!", "quota"],
         expect![[r#"
-        error   No quota
-        ✗ The turn ended as a success, but the agent flagged an error, saying “No
-        quota”. (turn 1, #5 #8)
-        ✗ “find” failed, saying “No index”. (turn 1, #6)
-    "#]],
+            “No quota”. Most time (200 ms, 67%) went to 2 model calls.
+            error   No quota
+            ✗ The turn ended as a success, but the agent flagged an error, saying “No
+            quota”. (turn 1, #5 #8)
+            ! “find” failed, saying “No index”. (turn 1, #6)
+        "#]],
     );
 }
 

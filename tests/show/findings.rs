@@ -43,16 +43,25 @@ fn the_fixtures() {
     }
     expect![[r#"
         agent-dies: agent_crashed 1, unanswered_request 1, unanswered_request 1, protocol_noise null
+        cache-rewritten: cache_miss 2, cache_miss 3, cache_miss 4
+        context-jump: context_nearly_full 1
+        denied-then-shell: tool_rejected 1
         escape-prefix: protocol_noise null
         failed-turns: turn_failed 1, empty_turn 2, turn_failed 3
+        heartbeat-hang: long_silence 1
         load-replay-late: tool_failed null
         overlapping-prompts: turn_cut_short 2
         permission-first: tool_failed 1
+        poll-loop: repeated_call 1
+        reason-in-error-data: turn_failed 1, turn_failed 2
+        reply-then-hang: long_silence 1
         spec-v2-turns: turn_failed 2
         stdin-fragment: unanswered_request 1, protocol_noise null, protocol_noise null
         stdout-noise: protocol_noise null, protocol_noise null
+        success-loop: repeated_call 1
         traceparent: empty_turn 2, empty_turn 3
         unanswered-extension: long_silence 1, unanswered_request 1, unanswered_request 1
+        write-refused-by-editor: tool_failed 1
         claude-error: turn_failed 1, turn_failed 4
         claude-v2-tools: turn_failed 3
         codex-cancel: unanswered_request 5
@@ -73,7 +82,7 @@ fn the_fixtures() {
         qwen-error: turn_failed 1
         qwen-reject-fail: tool_rejected 1, tool_failed 2, tool_failed 2, tool_failed 2
         vibe-cancel: unanswered_request 5
-        vibe-error: turn_failed 1, turn_cut_short 4
+        vibe-error: turn_failed 1, model_retries 3, turn_cut_short 4
     "#]]
     .assert_eq(&text);
 }
@@ -152,11 +161,11 @@ fn a_crash_is_explained_by_stderr() {
     check(
         script.record(json!({"exit": 134})),
         expect![[r#"
-        agent_crashed [9]: The agent was killed by signal 6 during the prompt of turn 1.
-          7: Its stderr said “FATAL: out of memory”.
-        unanswered_request [6]: The agent never answered the prompt of turn 1, which was open for 300 ms.
-          9: The agent was killed by signal 6.
-    "#]],
+            agent_crashed [9]: The agent was killed by signal 6 during the prompt of turn 1.
+              7: Its stderr said “FATAL: out of memory”.
+            unanswered_request [6]: The agent never answered the prompt of turn 1, which was open for 300 ms.
+              9: The agent was killed by signal 6.
+        "#]],
     );
     check(
         Script::empty().stderr("npm: unknown option").record(json!({"exit": 1})),
@@ -173,9 +182,9 @@ fn an_agent_that_was_told_to_stop_has_not_crashed() {
     check(
         script,
         expect![[r#"
-        unanswered_request [5]: The agent never answered the prompt of turn 1, which was open for 200 ms.
-          7: The agent was sent signal 15.
-    "#]],
+            unanswered_request [5]: The agent never answered the prompt of turn 1, which was open for 200 ms.
+              7: The agent was sent signal 15.
+        "#]],
     );
 }
 
@@ -186,10 +195,11 @@ fn waiting_for_the_user_or_a_short_build_is_no_silence() {
     check(
         slow.begin(json!({"title": "test"})).wait(300).patch(json!({"status": "completed"})).end(),
         expect![[r#"
-        long_silence [11,12]: The agent sent nothing for 45.1 s, with no call open and no question asked.
-        long_silence [12,13]: The agent sent nothing for 5m 00s, while a call was open.
-          12: “other test”, which took 5m 00s.
-    "#]],
+            long_silence [11,12]: The agent sent nothing for 45.1 s, during a model call.
+              11: The model call, which took 45.1 s.
+            long_silence [12,13]: The agent sent nothing for 5m 00s, while a call was open.
+              12: “other test”, which took 5m 00s.
+        "#]],
     );
 }
 

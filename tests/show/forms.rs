@@ -14,8 +14,8 @@ fn json_has_the_turn_whole() {
     let [tools, steps] = ["tools", "steps"].map(|key| turn.as_object_mut().unwrap().remove(key).unwrap());
     let outside = &shown["outside_turns"][0];
     expect![[r#"
-        {"context":{"size":1000000,"used":5055},"cost":{"amount":0.0596,"currency":"USD"},"duration_ms":10397,"files":[{"added":1,"path":"greet.py","removed":1}],"first_token_ms":3872,"mode":"default","model":"claude-opus-5-5","outcome":"ok","prompt":"Fix the typo in greet.py and run it.","record":7,"session_id":"3d3d9845-f31c-4002-94ae-e6ba976bc552","session_title":"Mock title","start_ms":14340,"stop_reason":"end_turn","time":{"agent_ms":5620,"tools_ms":3774,"user_ms":1003},"turn":1,"usage":{"basis":"turn","cache_read_tokens":1500,"input_tokens":15000,"output_tokens":265}}
-        {"call_id":"toolu_23782_4_0","duration_ms":1641,"kind":"execute","name":"Bash","outcome":"ok","record":28,"start_ms":22389,"title":"python3 greet.py && touch ran.txt"}
+        {"context":{"size":1000000,"used":5055},"cost":{"amount":0.0596,"currency":"USD"},"duration_ms":10397,"estimated_cost":{"amount":0.0596,"currency":"USD"},"files":[{"added":1,"path":"greet.py","removed":1}],"first_token_ms":3872,"mode":"default","model":"claude-opus-5-5","model_calls":[{"context":2052,"duration_ms":3973,"model":"claude-opus-5-5","outcome":"ok","record":7,"source":"inferred","start_ms":14340},{"context":3053,"duration_ms":671,"model":"claude-opus-5-5","outcome":"ok","record":17,"source":"inferred","start_ms":20175},{"context":4054,"duration_ms":711,"model":"claude-opus-5-5","outcome":"ok","record":26,"source":"inferred","start_ms":21933},{"context":5055,"duration_ms":624,"model":"claude-opus-5-5","outcome":"ok","record":34,"source":"inferred","start_ms":24030}],"outcome":"ok","prompt":"Fix the typo in greet.py and run it.","record":7,"session_id":"3d3d9845-f31c-4002-94ae-e6ba976bc552","session_title":"Mock title","start_ms":14340,"stop_reason":"end_turn","time":{"agent_ms":6061,"model_ms":5978,"tools_ms":3333,"user_ms":1003},"turn":1,"usage":{"basis":"turn","cache_read_tokens":1500,"input_tokens":15000,"output_tokens":265},"verdict":{"cost":"Most cost (an estimated 91%) went to input that was not cached.","time":"Most time (6.0 s, 58%) went to 4 model calls, of which the one at #7 took 4.0 s."}}
+        {"call_id":"toolu_23782_4_0","duration_ms":1387,"kind":"execute","name":"Bash","outcome":"ok","record":28,"start_ms":22643,"title":"python3 greet.py && touch ran.txt"}
         {"answer":"allowed","call_id":"toolu_23782_3_0","duration_ms":501,"name":"permission","outcome":"ok","record":23,"start_ms":21265,"title":"Edit greet.py"}
         {"duration_ms":6027,"name":"initialize","outcome":"ok","record":1,"start_ms":53}
     "#]].assert_eq(&format!("{turn}\n{}\n{}\n{outside}\n", tools[2], steps[1]));
@@ -54,16 +54,22 @@ fn markdown_cannot_be_broken_out_of() {
 
         > \# \<img src=x\> \[a\](b)
 
+        - **verdict:** “execute \`\`\` \<b\>” exited with 1, saying “\*\*\!\[x\](y)\*\*”. Most time (200 ms, 67%) went to 2 model calls.
+        - **advice:** Read the call's output, and look first at its likely cause.
+
         ```text
+            #5 model call                                   ▓▓▓▓▓▓▓▓▓···················   100 ms
             #6 execute ``` <b>                              ·········██████████·········   100 ms exit 1
+            #7 model call                                   ···················▓▓▓▓▓▓▓▓▓   100 ms
         ```
 
         - **time:** agent 200 ms (67%) · tools 100 ms (33%)
+        - **calls:** 2 model calls in 200 ms · inferred from the wire
         - **tokens:** not reported
 
         ## Findings
 
-        - “execute \`\`\` \<b\>” exited with 1, saying “\*\*\!\[x\](y)\*\*”. `turn 1, #6`
+        - **warning:** “execute \`\`\` \<b\>” exited with 1, saying “\*\*\!\[x\](y)\*\*”. `turn 1, #6`
     "#]]
     .assert_eq(call(&["show", "--markdown", script.save().path()]).text());
 }

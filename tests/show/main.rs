@@ -4,12 +4,17 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod calls;
 mod diff;
 mod edits;
 mod figures;
 mod findings;
 mod forms;
+#[cfg(feature = "prices")]
+mod prices;
 mod script;
+#[cfg(feature = "prices")]
+mod waste;
 mod waterfall;
 
 use support::{Finished, acpscope, run};
@@ -17,4 +22,8 @@ use support::{Finished, acpscope, run};
 /// Runs the binary in the repository, with stdout 80 columns wide.
 fn call(arguments: &[&str]) -> Finished {
     run(acpscope().args(arguments).env("COLUMNS", "80").current_dir(env!("CARGO_MANIFEST_DIR")), b"")
+}
+
+fn shown(tape: &str, flags: &[&str]) -> serde_json::Value {
+    serde_json::from_str(call(&[&["show", "--json", tape], flags].concat()).text()).unwrap()
 }

@@ -73,6 +73,33 @@ impl Script {
         self.update(json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}))
     }
 
+    /// Names the session's model, as an agent does when the user picks one.
+    pub fn model(self, name: &str) -> Script {
+        let option = json!({"id": "model", "category": "model", "type": "select", "currentValue": name});
+        self.update(json!({"sessionUpdate": "config_option_update", "configOptions": [option]}))
+    }
+
+    /// Reports how full the context is after a model call.
+    pub fn context(self, used: u64) -> Script {
+        self.update(json!({"sessionUpdate": "usage_update", "used": used, "size": 1_000_000}))
+    }
+
+    pub fn read(self, path: &str) -> Script {
+        self.begin(json!({"kind": "read", "title": path, "locations": [{"path": path}], "rawInput": {"path": path}}))
+            .patch(json!({"status": "completed"}))
+    }
+
+    /// Ends the turn with its usage. `new` leaves out the cached input.
+    pub fn end_using(self, new: u64, cached: u64, output: u64) -> Script {
+        let usage = json!({"inputTokens": new, "cachedReadTokens": cached, "outputTokens": output});
+        self.answer(json!({"stopReason": "end_turn", "usage": usage}))
+    }
+
+    /// What `show --json` says of it.
+    pub fn shown(&self, flags: &[&str]) -> Value {
+        crate::shown(self.save().path(), flags)
+    }
+
     /// Announces a call with these fields.
     pub fn begin(mut self, mut call: Value) -> Script {
         self.calls += 1;

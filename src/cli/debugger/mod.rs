@@ -30,6 +30,7 @@ Options:
       --ingest-key-file PATH   keys that can send and cannot read [$ACPSCOPE_INGEST_KEY, or none]
       --max-age DURATION       delete sessions that have been quiet for this long, such as 30d [keep them]
       --max-size SIZE          delete the quietest sessions until the rest fit in this, such as 10GB [keep them]
+      --prices FILE            newer or private prices, for the estimates
       --open                   open the page in the browser
   -h, --help
   -V, --version
@@ -65,6 +66,7 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
             Arg::Long("ingest-key-file") => ingest_keys = Some(options::path(&mut arguments, "--ingest-key-file")?),
             Arg::Long("max-age") => retention.max_seconds = Some(quantity(&mut arguments, "--max-age", SECONDS)?),
             Arg::Long("max-size") => retention.max_bytes = Some(quantity(&mut arguments, "--max-size", BYTES)?),
+            Arg::Long("prices") => options::use_prices(&mut arguments)?,
             Arg::Long("open") => open = true,
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
             Arg::Short('V') | Arg::Long("version") => {

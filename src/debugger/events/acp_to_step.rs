@@ -139,7 +139,7 @@ impl EventMembers<'_> {
             parent: call.parent.clone(),
             start: at,
             end: Some(End { at, outcome: Outcome::Ok }),
-            kind: StepKind::UsageReport(Box::new(UsageReport { context: Some(context), turn_cost: None })),
+            kind: StepKind::UsageReport(Box::new(UsageReport { context: Some(context), ..UsageReport::default() })),
             ..Step::default()
         })
     }

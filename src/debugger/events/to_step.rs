@@ -93,7 +93,7 @@ impl<'a> EventMembers<'a> {
             ("agent_start" | "agent_end", _) => StepKind::Agent,
             ("llm_request" | "llm_response", _) => {
                 let response_id = self.top.at(&["otel", "response_id"]).str().map(String::from);
-                StepKind::ModelCall(Box::new(ModelCall { response_id }))
+                StepKind::ModelCall(Box::new(ModelCall { response_id, ..ModelCall::default() }))
             }
             ("tool_call" | "tool_result", _) => {
                 let id = self.text("call_id").unwrap_or_default();

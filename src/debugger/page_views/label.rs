@@ -147,7 +147,7 @@ pub fn events_of_step(step: &Step) -> Vec<String> {
     let mut ids = vec![step.id.clone()];
     match (step.source, &step.kind) {
         (StepSource::Inferred, StepKind::TurnEnd) => {}
-        (StepSource::Inferred, _) => ids.clear(),
+        (StepSource::Inferred | StepSource::Log, _) => ids.clear(),
         (StepSource::Wire, StepKind::ToolCall(_)) => ids.extend(step.end.map(|_| format!("{}.result", step.id))),
         (StepSource::Wire, StepKind::Agent) => ids.extend(step.end.map(|_| format!("{}.end", step.id))),
         (StepSource::Wire, _) => {}

@@ -2,9 +2,16 @@
 
 use super::causes::MAX_CAUSES;
 use super::connection_log::{ConnectionLog, describe_request};
-use super::{Cause, Finding, Rule};
+use super::{Cause, Concern, Finding, FindingKind, Rule, Severity};
 use crate::session::text::speaks_of_error;
 use crate::session::{Step, StepKind, Turn};
+
+const KIND: FindingKind = FindingKind {
+    name: "agent_crashed",
+    severity: Severity::Error,
+    concern: Concern::Outcome,
+    advice: "Read the agent's stderr with `acpscope show --wire`, and report it to the agent's makers.",
+};
 
 #[derive(Clone, Default)]
 pub struct AgentCrashed {
@@ -21,7 +28,7 @@ impl Rule for AgentCrashed {
         let AgentCrashed { log, stderr } = std::mem::take(self);
         let Some(how) = log.crash(step, end) else { return Vec::new() };
         let when = log.owed().map(|open| format!(" during {}", describe_request(open))).unwrap_or_default();
-        let mut finding = Finding::new("agent_crashed", step, format!("The agent {how}{when}."));
+        let mut finding = Finding::new(&KIND, step, format!("The agent {how}{when}."));
         if let Some(owed) = log.owed() {
             (finding.session, finding.turn, finding.position) = (owed.session.clone(), owed.turn, owed.start);
         }

@@ -1,10 +1,17 @@
 //! `context_nearly_full`: said when a session's context becomes so, not after every turn that it stays so.
 
-use super::{Finding, Rule};
+use super::{Concern, Finding, FindingKind, Rule, Severity};
 use crate::conversation::Context;
 use crate::session::Turn;
 use crate::session::text::{number, percent};
 use std::collections::BTreeSet;
+
+const KIND: FindingKind = FindingKind {
+    name: "context_nearly_full",
+    severity: Severity::Warning,
+    concern: Concern::Cost,
+    advice: "Compact the conversation, or start a new session for the next task.",
+};
 
 const NEARLY_FULL: f64 = 0.85;
 
@@ -26,9 +33,20 @@ impl Rule for ContextNearlyFull {
         if !self.already_said.insert(prompt.session.clone()) {
             return Vec::new();
         }
+        let context_size = used;
         let (share, used, size) = (percent(used, size), number(used), number(size));
-        let message =
-            format!("The context is {share} full ({used} of {size} tokens), so earlier parts may soon be dropped.");
-        vec![Finding::new("context_nearly_full", prompt, message)]
+        let blame = largest_output(turn, context_size).unwrap_or_default();
+        let message = format!(
+            "The context is {share} full ({used} of {size} tokens), so earlier parts may soon be dropped.{blame}"
+        );
+        vec![Finding::new(&KIND, prompt, message)]
     }
+}
+
+/// Names the step whose output is a quarter of the context or more.
+fn largest_output(turn: &Turn, context: u64) -> Option<String> {
+    let calls = turn.sized_calls().into_iter().filter(|call| call.subagent.is_none());
+    let growth = calls.filter_map(|call| call.growth).max_by_key(|growth| growth.at_least)?;
+    let tool = growth.from.filter(|_| growth.at_least >= context / 4)?;
+    Some(format!(" {} put {} of them there.", tool.quoted(), number(growth.tokens)))
 }

@@ -1,7 +1,14 @@
 //! `empty_turn`: the turn succeeded with no reply and no call.
 
-use super::{Finding, turn_cut_short};
+use super::{Concern, Finding, FindingKind, Severity, turn_cut_short};
 use crate::session::Turn;
+
+const KIND: FindingKind = FindingKind {
+    name: "empty_turn",
+    severity: Severity::Warning,
+    concern: Concern::Outcome,
+    advice: "Check the agent's login and its stderr, and send the prompt again.",
+};
 
 pub fn check(turn: &Turn) -> Vec<Finding> {
     let (Some(prompt), Some(details)) = (turn.root(), turn.details()) else { return Vec::new() };
@@ -11,5 +18,5 @@ pub fn check(turn: &Turn) -> Vec<Finding> {
         return Vec::new();
     }
     let message = "The turn ended as a success with no reply and no call, which often hides a failure.";
-    vec![Finding::of_ending("empty_turn", turn, message.into())]
+    vec![Finding::of_ending(&KIND, turn, message.into())]
 }

@@ -1,8 +1,15 @@
 //! `hidden_error`: the turn ended as a success, but the agent flagged an error or its reply is one.
 
-use super::{Finding, saying, turn_cut_short};
+use super::{Concern, Finding, FindingKind, Severity, saying, turn_cut_short};
 use crate::conversation::Outcome;
 use crate::session::Turn;
+
+const KIND: FindingKind = FindingKind {
+    name: "hidden_error",
+    severity: Severity::Error,
+    concern: Concern::Outcome,
+    advice: "Treat the turn as failed: fix what the error names, and send the prompt again.",
+};
 
 /// How agents begin a reply that is really their model's error, in lower case and without spaces.
 const ERROR_OPENINGS: [&str; 6] =
@@ -18,11 +25,7 @@ pub fn check(turn: &Turn) -> Vec<Finding> {
         _ => return Vec::new(),
     };
     let reason = if prompt.error.is_empty() { turn.last_words() } else { prompt.error.clone() };
-    vec![Finding::of_ending(
-        "hidden_error",
-        turn,
-        format!("The turn ended as a success, but {what}{}", saying(&reason)),
-    )]
+    vec![Finding::of_ending(&KIND, turn, format!("The turn ended as a success, but {what}{}", saying(&reason)))]
 }
 
 fn is_error(reply: &str) -> bool {

@@ -1,10 +1,23 @@
 //! `long_silence`: the agent sent nothing for a long time, while it was not waiting for the user.
 
-use super::{Evidence, Finding};
+use super::{Concern, Evidence, Finding, FindingKind, Severity};
 use crate::conversation::Silence;
 use crate::session::text::duration;
-use crate::session::{NoteKind, Step, StepKind, Turn};
+use crate::session::{NoteKind, Step, StepKind, Turn, Waste};
 use crate::wire::Micros;
+
+const IN_MODEL_CALL: FindingKind = FindingKind {
+    name: "long_silence",
+    severity: Severity::Warning,
+    concern: Concern::Time,
+    advice: "Try less reasoning effort or a faster model, and check the provider's status and your network.",
+};
+const IN_AGENT: FindingKind = FindingKind {
+    advice: "The agent itself stalled. Read its stderr with `acpscope show --wire`, and restart it.",
+    ..IN_MODEL_CALL
+};
+const IN_TOOL: FindingKind =
+    FindingKind { advice: "Give that call a timeout, or have it run in the background.", ..IN_MODEL_CALL };
 
 const LONG_WHILE_IDLE: Micros = 30_000_000;
 /// A build may rightly take a while.
@@ -16,13 +29,10 @@ pub fn check(turn: &Turn) -> Vec<Finding> {
     };
     let mut found = Vec::new();
     if details.idle_silence.duration() >= LONG_WHILE_IDLE {
-        let mut finding = finding(prompt, details.idle_silence, "with no call open and no question asked");
-        let retry = turn.steps.iter().rfind(|step| step.kind == StepKind::Note(NoteKind::Retry));
-        finding.causes.extend(retry.map(|retry| retry.cause("The agent was retrying a model call.".into())));
-        found.push(finding);
+        found.push(while_idle(turn, prompt, details.idle_silence));
     }
     if details.tool_silence.duration() >= LONG_DURING_A_CALL {
-        let mut finding = finding(prompt, details.tool_silence, "while a call was open");
+        let mut finding = finding(&IN_TOOL, prompt, details.tool_silence, "while a call was open");
         let calls = turn.steps.iter().filter(|step| step.tool_call().is_some());
         let slowest = calls.max_by_key(|call| call.duration(0));
         if let Some(call) = slowest.filter(|call| call.duration(0) >= details.tool_silence.duration()) {
@@ -33,8 +43,30 @@ pub fn check(turn: &Turn) -> Vec<Finding> {
     found
 }
 
-fn finding(prompt: &Step, silence: Silence, state: &str) -> Finding {
+fn while_idle(turn: &Turn, prompt: &Step, silence: Silence) -> Finding {
+    let overlap = |step: &Step| step.last_moment().t.min(silence.to.t).saturating_sub(step.start.t.max(silence.from.t));
+    let Some((step, call)) = turn.model_calls().find(|(step, _)| overlap(step) > silence.duration() / 2) else {
+        return finding(&IN_AGENT, prompt, silence, "with no call open and no question asked");
+    };
+    let model = step.model().map(|model| format!(" to {model}")).unwrap_or_default();
+    let mut finding = finding(&IN_MODEL_CALL, prompt, silence, &format!("during a model call{model}"));
+    let is_retry = |note: &&Step| {
+        note.kind == StepKind::Note(NoteKind::Retry) && (step.start.t..=step.last_moment().t).contains(&note.start.t)
+    };
+    let retry = turn.steps.iter().rfind(is_retry).or((call.retries > Some(0)).then_some(step));
+    match retry {
+        Some(retry) => finding.causes.push(retry.cause("The agent was retrying a model call.".into())),
+        None => finding.causes.push(step.cause(format!("The model call, which took {}.", duration(step.duration(0))))),
+    }
+    // `model_retries` has that time already.
+    if call.retry_time.is_some() {
+        finding.waste = Waste::default();
+    }
+    finding
+}
+
+fn finding(kind: &FindingKind, prompt: &Step, silence: Silence, state: &str) -> Finding {
     let message = format!("The agent sent nothing for {}, {state}.", duration(silence.duration()));
     let evidence = [silence.from, silence.to].map(|at| Evidence { step: prompt.id.clone(), at }).into();
-    Finding { evidence, ..Finding::new("long_silence", prompt, message) }
+    Finding { evidence, waste: Waste::of_time(silence.duration()), ..Finding::new(kind, prompt, message) }
 }

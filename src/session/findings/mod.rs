@@ -1,12 +1,15 @@
 //! What went wrong, in sentences that point at their evidence. Each finding is one file, named in `rules` below.
 
 mod agent_crashed;
+mod cache_miss;
 mod causes;
 mod connection_log;
+mod context_bloat;
 mod context_nearly_full;
 mod empty_turn;
 mod hidden_error;
 mod long_silence;
+mod model_retries;
 mod protocol_noise;
 mod records_lost;
 mod repeated_call;
@@ -19,12 +22,16 @@ mod turn_cut_short;
 mod turn_failed;
 mod unanswered_request;
 
-use super::{Step, StepKind, Turn};
+use super::{Step, StepKind, Turn, Verdict, Waste};
 use crate::conversation::{Moment, Role};
 
+/// A verdict names the first of the findings that are most severe, so those that explain others come early.
 fn rules() -> Vec<Box<dyn Rule>> {
     vec![
         Box::new(long_silence::check),
+        Box::new(model_retries::check),
+        Box::new(context_bloat::ContextBloat::default()),
+        Box::new(cache_miss::CacheMiss::default()),
         Box::new(turn_failed::check),
         Box::new(turn_cut_short::check),
         Box::new(hidden_error::check),
@@ -79,11 +86,52 @@ impl Clone for Box<dyn Rule> {
 
 /// Beyond this, findings about calls and turns are counted and not listed.
 pub const MAX_FINDINGS: usize = 1000;
+/// A finding about many steps cites so many of them.
+const MAX_EVIDENCE: usize = 20;
+
+/// What all findings of one kind have in common.
+struct FindingKind {
+    name: &'static str,
+    /// A rule may lower it for one finding.
+    severity: Severity,
+    concern: Concern,
+    /// What to do about it, as whole sentences.
+    advice: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Note => "note",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
+}
+
+/// Whether a finding says why a turn was slow, expensive or wrong.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Concern {
+    Time,
+    Cost,
+    Outcome,
+}
 
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub kind: &'static str,
+    pub severity: Severity,
+    pub concern: Concern,
     pub message: String,
+    pub advice: &'static str,
+    pub waste: Waste,
     pub session: Option<String>,
     pub turn: Option<u64>,
     /// The step that it is about comes first.
@@ -129,15 +177,18 @@ impl Default for Findings {
 }
 
 impl Findings {
-    pub fn check(&mut self, turn: &Turn) {
+    /// Returns the turn's verdict, if it has ended.
+    pub fn check(&mut self, turn: &Turn) -> Option<Verdict> {
         let mut found = Vec::from_iter(self.rules.iter_mut().flat_map(|rule| rule.check(turn)));
         remove_replaced(&mut found);
+        let verdict = Verdict::of(turn, &found);
         // How a connection ended is said once, and matters most.
         let ends_connection = turn.steps.iter().any(|step| matches!(step.kind, StepKind::ConnectionEnd(_)));
         let room = if ends_connection { MAX_FINDINGS } else { MAX_FINDINGS.saturating_sub(self.found.len()) };
         self.omitted += found.len().saturating_sub(room) as u64;
         found.truncate(room);
         self.found.extend(found);
+        verdict
     }
 
     /// All that were found, in the order of the steps that they are about.
@@ -165,10 +216,14 @@ fn remove_replaced(found: &mut Vec<Finding>) {
 }
 
 impl Finding {
-    fn new(kind: &'static str, step: &Step, message: String) -> Finding {
+    fn new(kind: &FindingKind, step: &Step, message: String) -> Finding {
         Finding {
-            kind,
+            kind: kind.name,
+            severity: kind.severity,
+            concern: kind.concern,
             message,
+            advice: kind.advice,
+            waste: Waste::default(),
             session: step.session.clone(),
             turn: step.turn,
             evidence: vec![step.evidence()],
@@ -179,7 +234,7 @@ impl Finding {
     }
 
     /// A finding about how a turn ended, which cites its prompt, its last reply and its end.
-    fn of_ending(kind: &'static str, turn: &Turn, message: String) -> Finding {
+    fn of_ending(kind: &FindingKind, turn: &Turn, message: String) -> Finding {
         let prompt = &turn.steps[0];
         let mut finding = Finding::new(kind, prompt, message);
         finding.evidence.extend(turn.last_reply().map(Step::evidence));

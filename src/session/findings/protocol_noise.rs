@@ -1,11 +1,18 @@
 //! `protocol_noise`: lines that are not JSON-RPC, junk around a message, and answers to nothing.
 
-use super::{Finding, Rule};
+use super::{Concern, Finding, FindingKind, Rule, Severity};
 use crate::acp::first_chars;
 use crate::conversation::Fault;
 use crate::session::text::count;
 use crate::session::{Step, StepKind, Turn};
 use crate::wire::Side;
+
+const KIND: FindingKind = FindingKind {
+    name: "protocol_noise",
+    severity: Severity::Warning,
+    concern: Concern::Outcome,
+    advice: "Find what prints to stdout, such as a shell profile or a launcher, and send it to stderr.",
+};
 
 /// Each side has one finding for each sort of noise.
 #[derive(Clone, Default)]
@@ -41,7 +48,7 @@ impl Rule for ProtocolNoise {
         for Noise { from, sort, first, lines } in self.0.drain(..) {
             let (lines, start) = (count(lines, "line"), first_chars(&first.title, 80));
             let message = format!("The {} wrote {lines} {sort}, starting with “{start}”.", from.name());
-            found.push(Finding::new("protocol_noise", &first, message));
+            found.push(Finding::new(&KIND, &first, message));
         }
         found
     }

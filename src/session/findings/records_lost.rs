@@ -1,8 +1,15 @@
 //! `records_lost`: part of the traffic was not observed, or is not on the tape.
 
-use super::{Finding, Rule};
+use super::{Concern, Finding, FindingKind, Rule, Severity};
 use crate::session::{Step, StepKind, Turn};
 use crate::wire::Loss;
+
+const KIND: FindingKind = FindingKind {
+    name: "records_lost",
+    severity: Severity::Warning,
+    concern: Concern::Outcome,
+    advice: "Record to a faster disk with room on it, or raise --max-tape-size.",
+};
 
 /// Each reason has one finding.
 #[derive(Clone, Default)]
@@ -31,7 +38,7 @@ impl Rule for RecordsLost {
         let mut found = Vec::new();
         for LostRecords { why, first, count } in self.0.drain(..) {
             let message = format!("{count} {}, so the rest may mislead.", why.explain());
-            found.push(Finding::new("records_lost", &first, message));
+            found.push(Finding::new(&KIND, &first, message));
         }
         found
     }

@@ -1,13 +1,19 @@
 //! `repeated_call`: one call, made again and again with nothing gained.
 
-use super::{Evidence, Finding, Replaced, Rule, saying};
+use super::{Concern, Evidence, Finding, FindingKind, MAX_EVIDENCE, Replaced, Rule, Severity, saying};
 use crate::session::{Step, Turn};
 use std::collections::{BTreeMap, VecDeque};
+
+pub(super) const KIND: FindingKind = FindingKind {
+    name: "repeated_call",
+    severity: Severity::Error,
+    concern: Concern::Outcome,
+    advice: "Stop the turn, and tell the agent what to try instead.",
+};
 
 /// This many failures of one call, with no success of it between them, are a loop.
 const FAILURES_IN_A_LOOP: usize = 3;
 const REMEMBERED: usize = 256;
-const MAX_EVIDENCE: usize = 20;
 
 #[derive(Clone, Default)]
 pub struct RepeatedCall {
@@ -70,5 +76,5 @@ fn finding(call: &Step, streak: &Streak, earlier: Option<Finding>) -> Finding {
         format!("{} failed {} times with no success between{}", call.quoted(), streak.count, saying(&call.error));
     let mut replaces = earlier.map(|earlier| earlier.replaces).unwrap_or_default();
     replaces.push(Replaced { kind: "tool_failed", step: call.id.clone() });
-    Finding { evidence: streak.failures.clone(), replaces, ..Finding::new("repeated_call", call, message) }
+    Finding { evidence: streak.failures.clone(), replaces, ..Finding::new(&KIND, call, message) }
 }

@@ -1,12 +1,12 @@
 //! `repeated_call`, for a loop in which nothing fails: one call keeps giving the same result.
 
-use super::Finding;
+use super::repeated_call::KIND;
+use super::{Finding, MAX_EVIDENCE};
 use crate::session::{Step, Turn};
 use std::collections::BTreeMap;
 
 /// An agent may well look at one thing a few times.
 const CALLS_IN_A_LOOP: usize = 5;
-const MAX_EVIDENCE: usize = 20;
 
 /// The successes of one call since its result last differed.
 struct SameResults<'a> {
@@ -43,5 +43,5 @@ fn finding(calls: &[&Step]) -> Finding {
     let last = calls[calls.len() - 1];
     let message = format!("{} was called {} times, and gave the same result each time.", last.quoted(), calls.len());
     let evidence = calls.iter().rev().take(MAX_EVIDENCE).map(|call| call.evidence()).collect();
-    Finding { evidence, ..Finding::new("repeated_call", last, message) }
+    Finding { evidence, ..Finding::new(&KIND, last, message) }
 }

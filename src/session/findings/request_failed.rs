@@ -1,8 +1,15 @@
 //! `request_failed`: a request that is no prompt and no call got an error for an answer.
 
-use super::{Finding, MAX_FINDINGS, Rule, saying, with_code};
+use super::{Concern, Finding, FindingKind, MAX_FINDINGS, Rule, Severity, saying, with_code};
 use crate::acp;
 use crate::session::{StepKind, Turn};
+
+const KIND: FindingKind = FindingKind {
+    name: "request_failed",
+    severity: Severity::Error,
+    concern: Concern::Outcome,
+    advice: "Fix what the error names, and try again.",
+};
 
 #[derive(Clone, Default)]
 pub struct RequestFailed {
@@ -32,7 +39,7 @@ impl Rule for RequestFailed {
                 continue;
             }
             let message = format!("{} failed{}{}", step.quoted(), with_code(step), saying(&step.error));
-            let finding = Finding::new("request_failed", step, message);
+            let finding = Finding::new(&KIND, step, message);
             if step.error_code == Some(acp::LOGIN_NEEDED) && self.awaiting_login.len() < MAX_FINDINGS {
                 self.awaiting_login.push(AwaitingLogin { method: step.name.clone(), finding });
             } else {

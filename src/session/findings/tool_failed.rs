@@ -1,8 +1,15 @@
 //! `tool_failed`: a call failed, or exited with a status other than 0.
 
 use super::causes::{MAX_CAUSES, Suspects, last_decision_before, stated_causes};
-use super::{Finding, MAX_FINDINGS, Rule, saying};
+use super::{Concern, Finding, FindingKind, MAX_FINDINGS, Rule, Severity, saying};
 use crate::session::{Step, Turn};
+
+const KIND: FindingKind = FindingKind {
+    name: "tool_failed",
+    severity: Severity::Warning,
+    concern: Concern::Outcome,
+    advice: "Read the call's output, and look first at its likely cause.",
+};
 
 #[derive(Clone, Default)]
 pub struct ToolFailed {
@@ -20,8 +27,7 @@ impl Rule for ToolFailed {
                 (None, Some(code)) if code != 0 => format!("exited with {code}"),
                 _ => "failed".into(),
             };
-            let mut finding =
-                Finding::new("tool_failed", step, format!("{} {how}{}", step.quoted(), saying(&step.error)));
+            let mut finding = Finding::new(&KIND, step, format!("{} {how}{}", step.quoted(), saying(&step.error)));
             if found.len() < MAX_FINDINGS {
                 finding.causes = self.causes(turn, step);
             }

@@ -1,7 +1,14 @@
 //! `turn_cut_short`: the turn stopped at a limit, or the agent refused it.
 
-use super::{Finding, saying};
+use super::{Concern, Finding, FindingKind, Severity, saying};
 use crate::session::{Step, Turn};
+
+const KIND: FindingKind = FindingKind {
+    name: "turn_cut_short",
+    severity: Severity::Warning,
+    concern: Concern::Outcome,
+    advice: "Ask the agent to go on, or split the task.",
+};
 
 pub fn check(turn: &Turn) -> Vec<Finding> {
     let Some(details) = turn.details().filter(|_| turn.root().is_some_and(Step::succeeded)) else { return Vec::new() };
@@ -11,7 +18,7 @@ pub fn check(turn: &Turn) -> Vec<Finding> {
         Some("refusal") => format!("The agent refused the prompt{}", saying(&turn.last_words())),
         _ => return Vec::new(),
     };
-    vec![Finding::of_ending("turn_cut_short", turn, message)]
+    vec![Finding::of_ending(&KIND, turn, message)]
 }
 
 pub fn applies_to(stop_reason: Option<&str>) -> bool {

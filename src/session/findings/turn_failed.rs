@@ -1,8 +1,15 @@
 //! `turn_failed`: the agent answered the prompt with an error.
 
-use super::{Finding, saying, with_code};
+use super::{Concern, Finding, FindingKind, Severity, saying, with_code};
 use crate::conversation::Outcome;
 use crate::session::Turn;
+
+const KIND: FindingKind = FindingKind {
+    name: "turn_failed",
+    severity: Severity::Error,
+    concern: Concern::Outcome,
+    advice: "Fix what the error names, and send the prompt again.",
+};
 
 pub fn check(turn: &Turn) -> Vec<Finding> {
     let (Some(prompt), Some(details)) = (turn.root(), turn.details()) else { return Vec::new() };
@@ -11,5 +18,5 @@ pub fn check(turn: &Turn) -> Vec<Finding> {
         return Vec::new();
     }
     let reason = if prompt.error.is_empty() { turn.last_words() } else { prompt.error.clone() };
-    vec![Finding::of_ending("turn_failed", turn, format!("The turn failed{}{}", with_code(prompt), saying(&reason)))]
+    vec![Finding::of_ending(&KIND, turn, format!("The turn failed{}{}", with_code(prompt), saying(&reason)))]
 }

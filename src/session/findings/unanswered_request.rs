@@ -2,10 +2,17 @@
 
 use super::causes::MAX_CAUSES;
 use super::connection_log::{ConnectionLog, asker, describe_request};
-use super::{Cause, Finding, Rule};
+use super::{Cause, Concern, Finding, FindingKind, Rule, Severity};
 use crate::session::text::duration;
-use crate::session::{Step, Turn};
+use crate::session::{Step, StepSource, Turn};
 use crate::wire::Side;
+
+const KIND: FindingKind = FindingKind {
+    name: "unanswered_request",
+    severity: Severity::Error,
+    concern: Concern::Outcome,
+    advice: "See what crossed the wire last with `acpscope show --wire`.",
+};
 
 #[derive(Clone, Default)]
 pub struct UnansweredRequest {
@@ -54,7 +61,7 @@ fn unanswered(left_open: &[Step], end: &EndCauses) -> Vec<Finding> {
         }
         causes.extend(end.hang_up.clone());
         causes.truncate(MAX_CAUSES);
-        found.push(Finding { causes, ..Finding::new("unanswered_request", request, message) });
+        found.push(Finding { causes, ..Finding::new(&KIND, request, message) });
     }
     found
 }
@@ -66,7 +73,7 @@ fn open_within(turn: &Step, left_open: &[Step]) -> Vec<Cause> {
     for request in within().filter(|open| asker(open) == Some(Side::Agent)) {
         causes.push(request.cause(format!("It was waiting for the client to answer {}.", describe_request(request))));
     }
-    for call in within().filter(|open| asker(open).is_none()) {
+    for call in within().filter(|open| asker(open).is_none() && open.source != StepSource::Inferred) {
         causes.push(call.cause(format!("{} was still running.", call.quoted())));
     }
     causes

@@ -105,7 +105,13 @@ fn its_tape_gives_the_session_that_it_gave_then() {
     assert_eq!(it.upload(&fs::read(format!("{FOLDER}/tape.jsonl")).unwrap()).0, 201);
     let new = it.export(&old["session"]);
     assert_has_all_of(&new["session"], &old["session"], "session");
-    for key in ["event_type", "timestamp", "arguments", "content"] {
+    for key in ["event_type", "arguments", "content"] {
         assert_eq!(each(&new["events"], key), each(&old["events"], key));
     }
+    // That version started a tool call while the model was still writing its input.
+    let times = |export: &Value| {
+        let events = export["events"].as_array().unwrap().iter().filter(|event| event["event_type"] != "tool_call");
+        Vec::from_iter(events.map(|event| event["timestamp"].clone()))
+    };
+    assert_eq!(times(&new), times(&old));
 }

@@ -1,10 +1,10 @@
 //! A tape for programs, written a turn at a time. `docs/tapes.md` describes it.
 
 use super::View;
-use crate::acp::{Cost, Peer, Usage};
+use crate::acp::{Cost, Peer, Tokens, Usage};
 use crate::cli::commands::tape_turns::TapeTurns;
 use crate::log::printable;
-use crate::session::{FileChange, Finding, MAX_STEPS_IN_A_TURN, Step, Totals, Turn};
+use crate::session::{FileChange, Finding, MAX_STEPS_IN_A_TURN, ModelCall, Step, Totals, Turn, Verdict, Waste};
 use crate::wire::{Members, Micros, list, quote, to_hex};
 
 #[derive(Default)]
@@ -66,10 +66,13 @@ struct Times {
 fn turn_json(turn: &Turn, times: Times) -> Option<String> {
     let (prompt, details) = (turn.root()?, turn.details()?);
     let [user, tools, agent] = details.split.millis().map(Some);
-    let time = Members::default().put("agent_ms", agent).put("tools_ms", tools).put("user_ms", user);
+    let model = turn.model_time(times.now).map(millis).min(agent);
+    let estimate = turn.estimate();
+    let time =
+        Members::default().put("agent_ms", agent).put("model_ms", model).put("tools_ms", tools).put("user_ms", user);
     let context =
         details.context.map(|context| Members::default().put("used", Some(context.used)).put("size", context.size));
-    let others = turn.listed_steps().filter(|step| step.agent_tool_call().is_none());
+    let others = turn.listed_steps().filter(|step| step.agent_tool_call().is_none() && step.model_call().is_none());
     let fields = Members::default()
         .put("turn", turn.number)
         .put("session_id", string(prompt.session.as_deref()))
@@ -83,7 +86,13 @@ fn turn_json(turn: &Turn, times: Times) -> Option<String> {
         .put("time", prompt.end.map(|_| time))
         .put("usage", turn.usage().as_ref().map(usage))
         .put("cost", turn.costs().iter().next().map(cost))
+        .put("estimated_cost", estimate.cost().as_ref().map(cost))
+        .put("unpriced_tokens", Some(estimate.unpriced_tokens).filter(|tokens| *tokens > 0))
+        .put("unlogged_usage", turn.unlogged_tokens().map(token_counts))
         .put("context", context)
+        .put("verdict", turn.verdict.as_ref().map(verdict))
+        .put("waste", turn.verdict.as_ref().and_then(|verdict| waste(verdict.waste)))
+        .put("model_calls", Some(list(turn.model_calls().map(|(step, call)| model_call(turn, step, call, times)))))
         .put("files", Some(list(turn.files().iter().map(file))))
         .put("tools", Some(list(turn.tool_calls().map(|(step, _)| step_json(step, times)))))
         .put("steps", Some(list(others.map(|step| step_json(step, times)))))
@@ -91,15 +100,47 @@ fn turn_json(turn: &Turn, times: Times) -> Option<String> {
     Some(fields.to_string())
 }
 
+fn model_call(turn: &Turn, step: &Step, call: &ModelCall, times: Times) -> String {
+    outcome(Members::default(), step, times)
+        .put("model", string(step.model()))
+        .put("usage", step.usage().map(|usage| token_counts(usage.tokens)))
+        .put("context", call.context)
+        .put("cost", step.cost().map(cost))
+        .put("estimated_cost", turn.estimated_cost_of(step).as_ref().map(cost))
+        .put("retries", call.retries)
+        .put("subagent", (step.depth > 1).then_some(true))
+        .put("source", string(Some(step.source.name())))
+        .to_string()
+}
+
+fn verdict(verdict: &Verdict) -> Members {
+    Members::default()
+        .put("wrong", string(verdict.wrong.as_deref()))
+        .put("time", string(verdict.time.as_deref()))
+        .put("cost", string(verdict.cost.as_deref()))
+        .put("advice", string(verdict.advice))
+}
+
+fn waste(waste: Waste) -> Option<String> {
+    waste.is_known().then(|| serde_json::to_string(&waste).expect("its keys are strings"))
+}
+
+fn millis(time: Micros) -> u64 {
+    time.saturating_add(500) / 1000
+}
+
 fn usage(usage: &Usage) -> Members {
-    let (tokens, share) = (usage.tokens, |share| Some(share).filter(|share| *share > 0));
+    token_counts(usage.tokens).put("basis", string(Some(usage.basis.name())))
+}
+
+fn token_counts(tokens: Tokens) -> Members {
+    let share = |share| Some(share).filter(|share| *share > 0);
     Members::default()
         .put("input_tokens", tokens.input)
         .put("output_tokens", tokens.output)
         .put("cache_read_tokens", share(tokens.cache_read))
         .put("cache_write_tokens", share(tokens.cache_write))
         .put("reasoning_tokens", share(tokens.reasoning))
-        .put("basis", string(Some(usage.basis.name())))
 }
 
 fn cost(cost: &Cost) -> Members {
@@ -126,8 +167,8 @@ fn outcome(fields: Members, step: &Step, times: Times) -> Members {
     fields
         .put("record", Some(step.start.record))
         .put("outcome", string(Some(step.status())))
-        .put("start_ms", Some((step.start.t.saturating_sub(times.started) + 500) / 1000))
-        .put("duration_ms", Some((step.duration(times.now) + 500) / 1000))
+        .put("start_ms", Some(millis(step.start.t.saturating_sub(times.started))))
+        .put("duration_ms", Some(millis(step.duration(times.now))))
         .put("error_code", step.error_code)
         .put("error", string(Some(&step.error)))
 }
@@ -146,7 +187,10 @@ fn finding(finding: &Finding) -> String {
     });
     Members::default()
         .put("kind", string(Some(finding.kind)))
+        .put("severity", string(Some(finding.severity.name())))
         .put("message", string(Some(&finding.message)))
+        .put("advice", string(Some(finding.advice)))
+        .put("waste", waste(finding.waste))
         .put("session_id", string(finding.session.as_deref()))
         .put("turn", Some(&finding.turn.map_or("null".into(), |turn| turn.to_string())))
         .put("records", Some(list(finding.evidence.iter().map(|evidence| evidence.at.record.to_string()))))

@@ -26,6 +26,7 @@ impl View for Markdown {
         if let Some(prompt) = turn.root().filter(|prompt| !prompt.title.is_empty()) {
             text += &format!("\n> {}\n", escape(&prompt.title));
         }
+        text += &list(summary::of_verdict(turn));
         // Each row begins with its number, so none can close the fence.
         let rows = Waterfall::new(Screen { width: 100, colour: false }).rows(turn, now);
         text.extend((!rows.is_empty()).then(|| format!("\n```text\n{rows}```\n")));
@@ -38,7 +39,9 @@ impl View for Markdown {
         );
         text += &format!("\n## Findings\n\n{}", if findings.is_empty() { "None.\n" } else { "" });
         for finding in findings {
-            text += &format!("- {} `{}`\n", escape(&finding.message), citation(finding));
+            text +=
+                &format!("- **{}:** {} `{}`\n", finding.severity.name(), escape(&finding.message), citation(finding));
+            text.extend(finding.waste.describe().map(|waste| format!("  - Waste: {}\n", escape(&waste))));
             for cause in &finding.causes {
                 text += &format!("  - Likely cause: {} `#{}`\n", escape(&cause.message), cause.evidence.at.record);
             }

@@ -36,6 +36,7 @@ Options:
       --markdown            print Markdown, for a bug report
       --json                print JSON
       --tape-dir DIR        where the tapes are [$XDG_STATE_HOME/acpscope/tapes]
+      --prices FILE         newer or private prices, for the estimates
   -h, --help
 ";
 
@@ -61,6 +62,7 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
                     return Err(Stop::Usage(format!("--{other} and --{name} do not go together")));
                 }
             }
+            Arg::Long("prices") => options::use_prices(&mut arguments)?,
             Arg::Short('f') | Arg::Long("follow") => follow = true,
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
             unknown => return Err(unknown.unexpected().into()),

@@ -6,7 +6,7 @@ use crate::cli::commands::tape_turns::TapeTurns;
 use crate::cli::commands::terminal::{Ink, Screen, fit, pad};
 use crate::conversation::Outcome;
 use crate::session::summary::{self, Line};
-use crate::session::{Finding, Step, StepKind, Totals, Turn, text};
+use crate::session::{Finding, Severity, Step, StepKind, Totals, Turn, text};
 use crate::wire::Micros;
 use std::ops::Range;
 
@@ -33,7 +33,7 @@ impl View for Waterfall {
         if let Some(prompt) = turn.root().filter(|prompt| !prompt.title.is_empty()) {
             text += &terminal.hang("  > ", Ink::Dim, &prompt.title);
         }
-        text + &self.rows(turn, now) + &self.lines(summary::of_turn(turn))
+        text + &self.lines(summary::of_verdict(turn)) + &self.rows(turn, now) + &self.lines(summary::of_turn(turn))
     }
 
     fn end(&mut self, totals: &Totals, findings: &[Finding], omitted: u64) -> String {
@@ -43,7 +43,13 @@ impl View for Waterfall {
         );
         text += &self.heading(if findings.is_empty() { "No findings" } else { "Findings" });
         for finding in findings {
-            text += &terminal.hang("  ✗ ", Ink::Red, &format!("{} ({})", finding.message, citation(finding)));
+            let (mark, ink) = match finding.severity {
+                Severity::Error => ("  ✗ ", Ink::Red),
+                Severity::Warning => ("  ! ", Ink::Yellow),
+                Severity::Note => ("  · ", Ink::Dim),
+            };
+            text += &terminal.hang(mark, ink, &format!("{} ({})", finding.message, citation(finding)));
+            text.extend(finding.waste.describe().map(|waste| terminal.hang("    waste: ", Ink::Dim, &waste)));
             for (nth, cause) in finding.causes.iter().enumerate() {
                 let lead = if nth == 0 { "    likely cause: " } else { "              or: " };
                 text += &terminal.hang(lead, Ink::Dim, &format!("{} (#{})", cause.message, cause.evidence.at.record));
@@ -64,7 +70,11 @@ impl Waterfall {
     }
 
     fn lines(&self, lines: Vec<Line>) -> String {
-        let ink = |name| if name == "error" { Ink::Red } else { Ink::Dim };
+        let ink = |name| match name {
+            "error" => Ink::Red,
+            "verdict" | "advice" => Ink::Bold,
+            _ => Ink::Dim,
+        };
         lines
             .into_iter()
             .map(|Line { name, text }| self.terminal.hang(&format!("  {name:8}"), ink(name), &text))
@@ -74,16 +84,19 @@ impl Waterfall {
     pub fn rows(&self, turn: &Turn, now: Micros) -> String {
         let extent = turn.extent(now);
         let top = usize::from(turn.root().is_some());
-        turn.listed_steps().map(|step| self.row(step.depth.saturating_sub(top), step, &extent, now)).collect()
+        turn.listed_steps()
+            .map(|step| self.row(step.depth.saturating_sub(top), step, &label(turn, step), &extent, now))
+            .collect()
     }
 
-    fn row(&self, depth: usize, step: &Step, extent: &Range<Micros>, now: Micros) -> String {
+    fn row(&self, depth: usize, step: &Step, label: &str, extent: &Range<Micros>, now: Micros) -> String {
         let terminal = self.terminal;
         let number = format!("{:>NUMBER$} ", format!("#{}", step.start.record));
         let room = terminal.width.saturating_sub(number.len() + DURATION + STATUS + 3);
         let track = if room < 36 { 0 } else { room * 2 / 5 };
         let (glyph, ink) = match step.kind {
             StepKind::Permission(_) => ('░', Ink::Yellow),
+            StepKind::ModelCall(_) => ('▓', Ink::Blue),
             StepKind::Message(_) => ('▒', Ink::Blue),
             StepKind::Note(_) | StepKind::Plan(_) | StepKind::Fault { .. } | StepKind::Lost { .. } => ('◆', Ink::Dim),
             _ if step.outcome() == Some(Outcome::Error) => ('█', Ink::Red),
@@ -91,8 +104,6 @@ impl Waterfall {
         };
         let [before, during, after] = cells(step.start.t, step.duration(now), extent, track);
         let quiet = matches!(step.kind, StepKind::Message(_) | StepKind::Note(_) | StepKind::Plan(_));
-        let label =
-            if matches!(step.kind, StepKind::Permission(_)) && depth > 0 { step.name.clone() } else { step.label() };
         let timed = glyph != '◆' && !(quiet && step.duration(now) == 0);
         let (status, status_ink) = status(step);
         let line = format!(
@@ -100,7 +111,7 @@ impl Waterfall {
             terminal.paint(Ink::Dim, &number),
             terminal.paint(
                 if quiet { Ink::Dim } else { Ink::Plain },
-                &pad(&("  ".repeat(depth.min(8)) + &label), room - track)
+                &pad(&("  ".repeat(depth.min(8)) + label), room - track)
             ),
             terminal.paint(Ink::Dim, &"·".repeat(before)),
             terminal.paint(ink, &glyph.to_string().repeat(during)),
@@ -109,6 +120,15 @@ impl Waterfall {
             terminal.paint(status_ink, &fit(&status, STATUS)),
         );
         format!("{}\n", line.trim_end())
+    }
+}
+
+fn label(turn: &Turn, step: &Step) -> String {
+    let is_under_another = step.depth > usize::from(turn.root().is_some());
+    match step.kind {
+        StepKind::Permission(_) if is_under_another => step.name.clone(),
+        StepKind::ModelCall(_) => format!("{} {}", step.name, summary::of_model_call(turn, step)),
+        _ => step.label(),
     }
 }
 
