@@ -66,6 +66,8 @@ pub struct SessionWriter<'a> {
     steps: BTreeMap<i64, Vec<Step>>,
     /// The first session that is named in what is being put.
     first_named: Option<String>,
+    /// The origin is being read from its beginning, so an imported start says nothing of how far it has come.
+    begins_again: bool,
 }
 
 struct Placed {
@@ -85,11 +87,13 @@ impl<'a> SessionWriter<'a> {
             steps: BTreeMap::new(),
             adds_sessions: true,
             first_named: None,
+            begins_again: false,
         })
     }
 
     /// Removes all that the origin has sent so far.
     pub fn withdraw(&mut self) -> Result<()> {
+        self.begins_again = true;
         for (_, key) in &self.links {
             if let Some(mut session) = self.tx.session_by_key(*key)? {
                 let withdrawn = self.tx.take_events(&mut session, &self.origin.id)?;
@@ -178,7 +182,7 @@ impl<'a> SessionWriter<'a> {
         // A tape that is read again is linked already to the sessions that it has not come to yet.
         for key in recent {
             let has_begun = self.sessions.get(&key).is_some_and(Option::is_some);
-            if has_begun || self.tx.session_has_event(key, &start_event_id(&self.origin.id))? {
+            if has_begun || !self.begins_again && self.tx.session_has_event(key, &start_event_id(&self.origin.id))? {
                 return Ok(key);
             }
         }
