@@ -64,6 +64,11 @@ impl Turn {
         calls
     }
 
+    /// Nothing if the step is no model call, or its size is not known.
+    pub fn sized_call(&self, step: &Step) -> Option<SizedCall<'_>> {
+        self.sized_calls().into_iter().find(|call| call.step.id == step.id)
+    }
+
     fn size_call<'a>(
         &'a self,
         step: &'a Step,

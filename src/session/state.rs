@@ -24,6 +24,8 @@ pub enum Effect {
     /// What the total rises by, as is `Cost`.
     Tokens(Tokens),
     Cost(Cost),
+    /// In dollars, and only in a turn that reports no cost.
+    Estimate(f64),
     ToolCall,
     Failure,
 }
@@ -36,6 +38,8 @@ pub struct State {
     pub context: Option<Context>,
     pub tokens: Tokens,
     pub costs: Costs,
+    /// Of the turns that report no cost.
+    pub estimated_dollars: Option<f64>,
     pub tool_calls: u64,
     pub failures: u64,
     /// By the number of their last change.
@@ -62,6 +66,7 @@ impl State {
             Effect::File(file) => self.change_file(file, change.step),
             Effect::Tokens(tokens) => self.tokens = self.tokens.plus(*tokens),
             Effect::Cost(cost) => self.costs.add(cost),
+            Effect::Estimate(dollars) => *self.estimated_dollars.get_or_insert(0.0) += dollars,
             Effect::ToolCall => self.tool_calls += 1,
             Effect::Failure => self.failures += 1,
         }
@@ -121,8 +126,23 @@ impl Turn {
             }
         }
         self.add_spend_changes(first_index, &mut changes);
+        self.add_estimate_changes(first_index, &mut changes);
         changes.sort_by_key(|change| change.at);
         changes
+    }
+
+    /// At the turn's end, these add up to its `estimate`.
+    fn add_estimate_changes(&self, first_index: usize, changes: &mut Vec<Change>) {
+        let Some(root) = self.root().filter(|_| self.costs().is_empty()) else { return };
+        let Some(mut rest) = self.estimate().cost().map(|cost| cost.amount) else { return };
+        for (index, step) in (first_index..).zip(&self.steps).filter(|(_, step)| !is_on_wire(step)) {
+            let Some(cost) = self.estimated_cost_of(step) else { continue };
+            rest -= cost.amount;
+            changes.push(Change { at: step.last_moment(), step: index, effect: Effect::Estimate(cost.amount) });
+        }
+        if root.end.is_some() {
+            changes.push(Change { at: root.last_moment(), step: first_index, effect: Effect::Estimate(rest) });
+        }
     }
 
     /// At the turn's end, these add up to its `usage` and `costs`.

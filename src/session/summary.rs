@@ -2,8 +2,8 @@
 
 use super::text::{count, duration, estimated_money, listed, money, number, percent};
 use super::{
-    Estimate, Greatest, MAX_STEPS_IN_A_TURN, Session, State, Step, StepKind, StepSource, Totals, Turn, Verdict,
-    costs_of, usage_of,
+    Estimate, Greatest, MAX_STEPS_IN_A_TURN, Session, SizedCall, State, Step, StepKind, StepSource, Totals, Turn,
+    Verdict, costs_of, usage_of,
 };
 use crate::acp::{Basis, Costs, Tokens, Usage};
 use crate::conversation::{Context, TimeSplit};
@@ -113,6 +113,41 @@ pub fn of_model_call(turn: &Turn, step: &Step) -> String {
     ])
 }
 
+/// All that is known of the model call at `place`.
+pub fn of_model_call_in_full(turn: &Turn, place: usize) -> Vec<Line> {
+    let step = &turn.steps[place];
+    let Some(call) = step.model_call() else { return Vec::new() };
+    let retries = call.retries.filter(|retries| *retries > 0).map(|retries| {
+        let time = call.retry_time.map(|time| format!("{} lost", duration(time)));
+        dotted([Some(count(retries.into(), "failed attempt")), time, Some(step.error.clone())])
+    });
+    let source = match step.source {
+        StepSource::Wire | StepSource::Inferred => "inferred from the wire, so its time includes the agent's own work",
+        StepSource::Log => "logged by the agent",
+        StepSource::Span => "a span",
+        StepSource::Event => "the events API",
+    };
+    let mut lines = SummaryLines(of_steps(&turn.steps[turn.subtree(place)]));
+    lines.add("estimate", turn.estimated_cost_of(step).map(|cost| estimated_money(cost.amount)));
+    lines.add("context", call.context.map(|context| count(context, "token")));
+    lines.add("growth", turn.sized_call(step).as_ref().and_then(growth));
+    lines.add("retries", retries);
+    lines.add("source", Some(source.into()));
+    lines.0
+}
+
+/// What a call was sent beyond its agent's last one, and after which step.
+pub fn growth(call: &SizedCall) -> Option<String> {
+    let growth = call.growth.filter(|growth| growth.tokens > 0)?;
+    let source = growth.from.map(|step| format!(" after “{}”", step.label())).unwrap_or_default();
+    Some(format!("+{}{source}", count(growth.tokens, "token")))
+}
+
+/// For where there is room for one figure.
+pub fn cost_or_estimate(turn: &Turn) -> Option<String> {
+    costs(&turn.costs()).or_else(|| turn.estimate().price.map(|price| estimated_money(price.total())))
+}
+
 /// What subagents reported of their own sessions. The turn's figures may or may not include it.
 fn subagents(turn: &Turn) -> String {
     let mut reports = Vec::new();
@@ -186,6 +221,7 @@ pub fn of_state(state: &State, session: &Session) -> Vec<Line> {
     lines.add("model", state.model.clone().or(absent(totals.has_model)));
     lines.add("tokens", used.or(absent(totals.tokens.total() > 0)));
     lines.add("cost", costs(&state.costs).or(absent(totals.costs.iter().any(|sum| sum.amount > 0.0))));
+    lines.add("estimate", state.estimated_dollars.map(estimated_money));
     lines.add("context", state.context.and_then(context).or(absent(has_context)));
     lines.0
 }

@@ -1,4 +1,4 @@
-// For every fixture tape, the page shows the figures, warnings and findings that `show` gives.
+// For every fixture tape, the page shows the figures, verdicts, estimates, findings and waste that `show` gives.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -21,8 +21,13 @@ async function readPage([session, step]) {
   const isDrawn = () => location.hash.includes("view=") && text("#position").startsWith(`${step.index + 1} /`) && !document.querySelector("[aria-busy]");
   while (!isDrawn()) await new Promise((resolve) => setTimeout(resolve, 10));
   const figures = [...document.querySelectorAll("#inspected .body > .facts > dt")].map((name) => [name.textContent, name.nextSibling.textContent]);
-  const findings = [...document.querySelectorAll("#findings li > a:first-of-type")].map((link) => link.title);
-  return { ...Object.fromEntries(figures), findings, warnings: text("#warnings") };
+  const findings = [...document.querySelectorAll("#findings li > a:first-of-type")].map(({ title, parentNode }) => ({
+    message: title,
+    severity: parentNode.querySelector(".tag").firstChild.textContent,
+    waste: parentNode.querySelector(".waste")?.textContent ?? "",
+  }));
+  const [verdict, advice] = [text("#verdict .causes"), text("#verdict .advice")];
+  return { ...Object.fromEntries(figures), findings, verdict, advice, totals: text("#totals"), warnings: text("#warnings") };
 }
 
 function checkTotals(drawn, turns) {
@@ -37,13 +42,42 @@ function checkTotals(drawn, turns) {
   for (const { currency = "" } of costs.filter((cost) => cost.amount > 0)) assert.ok(drawn.Cost.includes(currency === "USD" ? "$" : currency), drawn.Cost);
 }
 
-/** Under each turn, the page has the very lines that `show` prints. */
-async function checkTurns(route, printed) {
+/** The text has the marked estimate, rounded, or none if none is expected. */
+function checkEstimate(text, dollars) {
+  const drawn = /\$([\d.]+) \(estimated\)/.exec(text)?.[1];
+  assert.equal(drawn === undefined, dollars === undefined, `"${text}" for ${dollars}`);
+  if (drawn) assert.ok(Math.abs(drawn - dollars) <= (dollars < 1 ? 0.00006 : 0.006), `"${text}" for ${dollars}`);
+}
+
+function checkEstimates(drawn, turns) {
+  const estimates = turns.filter((turn) => !turn.cost).flatMap((turn) => turn.estimated_cost?.amount ?? []);
+  for (const text of [drawn.Estimate ?? "", drawn.totals]) checkEstimate(text, estimates.length > 0 ? sum(estimates) : undefined);
+}
+
+function checkFindings(drawn, findings) {
+  const ranks = drawn.map(({ severity }) => ["error", "warning", "note"].indexOf(severity));
+  assert.deepEqual(ranks, ranks.toSorted());
+  for (const { message, severity, waste } of drawn) {
+    const tokens = /([\d,]+) tokens/.exec(waste)?.[1].replaceAll(",", "");
+    const hasTime = /\d ?(ms|s|m|h)\b/.test(waste);
+    const isSame = (it) => it.message === message && it.severity === severity && it.waste?.tokens?.toString() === tokens && (it.waste?.ms !== undefined) === hasTime;
+    const own = findings.find(isSame);
+    assert.ok(own, `${severity}: ${message} ${waste}`);
+    checkEstimate(waste, own.waste?.cost_usd);
+  }
+}
+
+/** Each turn has the very lines that `show` prints, and the last turn's verdict is the one drawn. */
+async function checkTurns(route, printed, drawn) {
+  let last = {};
   const { rows } = await server.call(`${route}/rows?filter=kind:turn&around=0&limit=1000`);
   for (const turn of rows.filter((row) => row.kind === "turn")) {
-    const { figures } = await server.call(`${route}/step?id=${turn.id}`);
-    for (const { name, text } of figures) assert.ok(printed.includes(squeezed(`${name} ${text}`)), `${turn.name}: ${name} ${text}`);
+    const { figures, turn: { verdict } } = await server.call(`${route}/step?id=${turn.id}`);
+    for (const { name, text } of [...verdict, ...figures]) assert.ok(printed.includes(squeezed(`${name} ${text}`)), `${turn.name}: ${name} ${text}`);
+    last = Object.fromEntries(verdict.map(({ name, text }) => [name, text]));
+    assert.ok(last.verdict || !figures.some(({ name }) => name === "time"), `${turn.name} has no verdict`);
   }
+  assert.deepEqual([drawn.verdict, drawn.advice], [last.verdict ?? "", last.advice ?? ""]);
 }
 
 for (const folder of ["real", "cases", "planted"]) {
@@ -57,9 +91,12 @@ for (const folder of ["real", "cases", "planted"]) {
         const route = `/api/sessions/${encodeURIComponent(id)}`;
         context.after(() => fetch(server.url + route, { method: "DELETE" }));
         const drawn = await page.evaluate(readPage, [id, (await server.call(`${route}/rows?follow=true&limit=1`)).cursor]);
-        checkTotals(drawn, shown.turns.filter((turn) => sessions.length === 1 || turn.session_id === id));
-        await checkTurns(route, printed);
-        drawn.findings.forEach((message) => findings.add(message));
+        const turns = shown.turns.filter((turn) => sessions.length === 1 || turn.session_id === id);
+        checkTotals(drawn, turns);
+        checkEstimates(drawn, turns);
+        checkFindings(drawn.findings, shown.findings);
+        await checkTurns(route, printed, drawn);
+        drawn.findings.forEach(({ message }) => findings.add(message));
       }
       assert.deepEqual(findings, new Set(shown.findings.map((finding) => finding.message)));
       assert.deepEqual(page.mishaps, []);

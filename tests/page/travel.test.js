@@ -15,6 +15,7 @@ await server.session("trip", DECISIONS, STARTED);
 await server.call("/api/tapes", longTape("long", 60));
 await server.session("team", TEAM, { ...STARTED, status: "completed" });
 sessions.wreck = await server.tape(fixture("planted/codex-wreck"));
+sessions.bloat = await server.tape(fixture("planted/claude-bloat"));
 const paragraphs = (count) => Array.from({ length: count }, (_, nth) => `Paragraph ${nth} says little.`).join("\n\n");
 const invented = {
   wordy: [prompt("wordy", 1, "Go on"), chunk("wordy", "message", paragraphs(200)), answer(1), prompt("wordy", 2, "More"), chunk("wordy", "message", "x".repeat(380_000)), answer(2)],
@@ -78,7 +79,7 @@ check("the conversation has the model, tokens and cost", "claude-v2-tools",
   ["3", /You · turn 1 Fix the typo.* thought Raw Both steps are done.* claude-opus-5-5 · 30,000 in \(3,000 cached\) · 230 out · \$0\.1132/, "#messages"],
   ["", /Context 1% full .* Context over time/, "#context"],
 );
-check("what an agent does not report says so", "gemini-tools", ["3", /Cost not reported .*This agent reports no cost\. Export/, "#context"]);
+check("what an agent does not report says so", "gemini-tools", ["3", /Cost not reported .*This agent reports no cost/, "#context"]);
 check("the tree shows a decision's grounds, lights the way to it, and folds", "trip",
   ["2", /likely cause .*The cache answers at once.* 40% sure ✓ use the cached timetable ○ ask the rail API ○ ask the user ∵ written 9 days ago .*book ✗ failed/, ".node.lit"],
   ["g h", /^\W*trip planner .*\+5 steps[^◆]*$/, ".node"],
@@ -214,6 +215,19 @@ check("on a phone the buttons stay put, the conversation has room, and Escape cl
   },
   /^$/, "#side:visible",
 ]);
+check("the verdict leads, and the chart names the jump and leads to each call", "bloat",
+  ["", /^Turn 1 Most time .*server\.log.* Advice Have the agent .*Context of each model call.*cached share unknown .*\+17,500 tokens after “Read server\.log”/, "#verdict"],
+  ["", /^warning · context bloat .* wasted 157,500 tokens and \$0\.1155 \(estimated\)/, "#findings"],
+  [(page) => page.click("#verdict .bars .jump"), /model call .*Growth \+17,500 tokens .*Source inferred .*CAME FROM .*server\.log/, "#inspected"],
+  [(page) => page.click("#verdict figure p a"), /Read server\.log/],
+);
+check("a call with its own tokens is split into cached and new", "qwen-tools", ["", /Input of each model call.* cached new/, "#verdict"], ["g m", /[\d,]+ in .*out/]);
+check("stepping passes over routine model calls, and the arrows and m do not", "long",
+  ["g J j j", /read ×3/],
+  ["j", /edit/],
+  ["ArrowUp", /model call/],
+  ["k m", /model call/],
+);
 check("? lists the keys", "trip", ["?", /Next failure.* Copy as Markdown/, "#help"]);
 
 test("every step of the odd tapes can be shown", async () => {
@@ -225,8 +239,8 @@ test("every step of the odd tapes can be shown", async () => {
     const { steps } = await server.call(`/api/sessions/${session}/rows`);
     for (let nth = 0; nth < steps; nth++) {
       await settled(page);
-      await sees(page, "#inspected", new RegExp(`step ${nth + 1} .* as JSON`));
-      await press(page, "j");
+      await sees(page, "#inspected", new RegExp(`step ${nth + 1} .*( as JSON|Source inferred)`));
+      await press(page, "ArrowDown");
     }
     assert.deepEqual(page.mishaps, []);
     await page.context().close();

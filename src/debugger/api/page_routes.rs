@@ -13,13 +13,15 @@ use std::collections::HashSet;
 
 pub fn overview<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let since = call.number("since", 0..=i64::MAX)?;
+    let known_findings = call.text("findings_version");
     let reply = call.store.read(|tx| {
         let (record, since) = match page_views::successor_of(tx, &call.ids[0])? {
             Some(successor) => (successor, None),
             None => (tx.session(&call.ids[0])?, since),
         };
         call.cache.with(tx, &record, |session| {
-            Ok(to_json(Overview::new(&SessionNow::new(OpenSession { tx, record: &record, session }), since)))
+            let shown = SessionNow::new(OpenSession { tx, record: &record, session });
+            Ok(to_json(Overview::new(&shown, since, known_findings.as_deref())))
         })
     })?;
     Ok(Response::json(200, reply))

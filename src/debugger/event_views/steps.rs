@@ -244,7 +244,7 @@ struct StateChangeView<'a> {
 /// What each event does to the state, for those that do anything.
 fn write_changes(open: OpenSession, index: &EventIndex, places: &[Vec<usize>], out: &mut JsonOut) -> Result<()> {
     let mut placed = Vec::new();
-    for change in open.session.changes() {
+    for change in open.session.changes().filter(|change| !matches!(change.effect, Effect::Estimate(_))) {
         let own = places[change.step].iter().copied().find(|&at| index.events[at].time == change.at.t as Time);
         let own = if matches!(change.effect, Effect::ToolCall) { places[change.step].first().copied() } else { own };
         // A usage report has no event, so it counts from the next one.
@@ -278,7 +278,7 @@ impl<'a> StateChangeView<'a> {
             Effect::Cost(cost) if cost.currency.as_deref() == Some(crate::acp::USD) => {
                 *self.cost_usd.get_or_insert(0.0) += cost.amount
             }
-            Effect::Cost(_) => {}
+            Effect::Cost(_) | Effect::Estimate(_) => {}
             Effect::ToolCall => add(&mut self.tool_calls, 1),
             Effect::Failure => add(&mut self.errors, 1),
         }

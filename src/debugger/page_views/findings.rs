@@ -2,7 +2,7 @@
 
 use super::SessionNow;
 use super::label::{StepLabel, Tone, failure_event};
-use crate::session::{Finding, StepKind};
+use crate::session::{Finding, Severity, StepKind};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -10,7 +10,10 @@ pub struct FindingView<'a> {
     kind: &'static str,
     message: &'a str,
     turn: Option<u64>,
+    severity: &'static str,
     tone: Tone,
+    waste: Option<String>,
+    advice: &'static str,
     /// The id of the step to go to.
     step: &'a str,
     /// The ids of all the steps that it cites.
@@ -18,14 +21,20 @@ pub struct FindingView<'a> {
     /// The likeliest comes first.
     causes: Vec<CauseView<'a>>,
     failure_event: Option<String>,
-    /// Whatever else there is to say of it. The page prints each as it is.
-    details: Vec<crate::session::summary::Line>,
 }
 
 #[derive(Serialize)]
 pub struct CauseView<'a> {
     message: &'a str,
     step: StepLabel<'a>,
+}
+
+pub fn tone_of(severity: Severity) -> Tone {
+    match severity {
+        Severity::Error => Tone::Bad,
+        Severity::Warning => Tone::Warn,
+        Severity::Note => Tone::Quiet,
+    }
 }
 
 impl<'a> SessionNow<'a> {
@@ -44,12 +53,14 @@ impl<'a> SessionNow<'a> {
             kind: finding.kind,
             message: &finding.message,
             turn: finding.turn,
-            tone: if failed.is_some() { Tone::Bad } else { Tone::Warn },
+            severity: finding.severity.name(),
+            tone: tone_of(finding.severity),
+            waste: finding.waste.describe(),
+            advice: finding.advice,
             step: end_of_failed_turn.map_or(finding.subject(), |index| &session.step(index).id),
             evidence: finding.evidence.iter().map(|evidence| &*evidence.step).collect(),
             causes,
             failure_event: failed.and_then(failure_event),
-            details: Vec::new(),
         }
     }
 

@@ -40,6 +40,7 @@ struct Badge {
 #[serde(rename_all = "snake_case")]
 pub enum Tone {
     Good,
+    Quiet,
     Live,
     Warn,
     Bad,
@@ -49,7 +50,6 @@ impl<'a> SessionNow<'a> {
     pub fn label(&self, index: usize) -> StepLabel<'a> {
         let (turn, place) = self.session.locate(index);
         let step = &turn.steps[place];
-        let holds_spenders = matches!(step.kind, StepKind::Turn(_) | StepKind::Agent);
         StepLabel {
             id: &step.id,
             index,
@@ -64,7 +64,7 @@ impl<'a> SessionNow<'a> {
             outcome: self.status_of(step),
             badge: self.badge(step),
             lasted: Some(step.duration(self.now)).filter(|micros| *micros >= 500).map(duration).unwrap_or_default(),
-            spend: spend(&turn.steps[if holds_spenders { turn.subtree(place) } else { place..place + 1 }]),
+            spend: spend(turn, place),
         }
     }
 
@@ -96,6 +96,7 @@ impl<'a> SessionNow<'a> {
 fn name(step: &Step) -> String {
     match (&step.kind, step.turn, step.model()) {
         (StepKind::Turn(_), Some(number), _) => format!("Turn {number}"),
+        (StepKind::ModelCall(_), ..) if events_of_step(step).is_empty() => "model call".into(),
         (StepKind::ModelCall(_), _, Some(model)) => model.into(),
         _ if step.name.is_empty() => step.kind_name().into(),
         _ => step.name.clone(),
@@ -110,6 +111,7 @@ fn title(turn: &Turn, step: &Step) -> String {
             reason.filter(|reason| reason != "end_turn").unwrap_or_default()
         }
         StepKind::TurnEnd => problem_of(step).unwrap_or_default().into(),
+        StepKind::ModelCall(_) if events_of_step(step).is_empty() => step.model().unwrap_or_default().into(),
         StepKind::ConnectionStart => "opened".into(),
         StepKind::ConnectionEnd(end) => {
             dotted([Some("closed".into()), end.ending.exit_code.map(|code| format!("exit {code}"))])
@@ -119,8 +121,16 @@ fn title(turn: &Turn, step: &Step) -> String {
     }
 }
 
-fn spend(steps: &[Step]) -> String {
-    dotted([usage_of(steps).map(|usage| count(usage.tokens.total(), "token")), summary::costs(&costs_of(steps))])
+fn spend(turn: &Turn, place: usize) -> String {
+    let step = &turn.steps[place];
+    let steps = match step.kind {
+        StepKind::ModelCall(_) if step.cost().is_none() => return summary::of_model_call(turn, step),
+        StepKind::Turn(_) | StepKind::Agent => &turn.steps[turn.subtree(place)],
+        _ => &turn.steps[place..=place],
+    };
+    let is_whole_turn = place == 0 && turn.number.is_some();
+    let cost = if is_whole_turn { summary::cost_or_estimate(turn) } else { summary::costs(&costs_of(steps)) };
+    dotted([usage_of(steps).map(|usage| count(usage.tokens.total(), "token")), cost])
 }
 
 /// What it said on failing.

@@ -9,6 +9,7 @@ mod row;
 mod seek;
 mod state;
 mod step;
+mod turn_summary;
 mod window;
 
 pub use filter::StepFilter;
@@ -21,8 +22,11 @@ pub use window::{RowWindow, newest_step, step_to_open_at};
 use super::event_views::OpenSession;
 use super::events::{self, ACP};
 use super::problem::{Problem, Result};
-use crate::session::{Session, Strip};
+use crate::session::{Session, StepSource, Strip};
 use crate::wire::Micros;
+
+/// A model call that took this long is worth stopping at.
+const SLOW_CALL: Micros = 10_000_000;
 
 /// A session at the time of one request.
 pub struct SessionNow<'a> {
@@ -55,6 +59,15 @@ impl<'a> SessionNow<'a> {
 
     fn has_failed_at(&self, index: usize) -> bool {
         self.session.failures().binary_search(&index).is_ok()
+    }
+
+    /// Whether the step is a model call with no body and nothing to remark on. One comes before nearly every tool
+    /// call, so stepping passes over it and it does not break a run of reads.
+    fn is_routine(&self, index: usize) -> bool {
+        let step = self.session.step(index);
+        let went_at_once = step.model_call().is_some_and(|call| call.retries.unwrap_or(0) == 0) && step.succeeded();
+        let has_no_body = matches!(step.source, StepSource::Inferred | StepSource::Log);
+        went_at_once && has_no_body && step.duration(0) < SLOW_CALL && self.findings_about(index).next().is_none()
     }
 
     fn is_acp(&self) -> bool {

@@ -29,7 +29,7 @@ pub struct OutlineEntry {
     pub run_start: Option<usize>,
 }
 
-/// What a row can hide: the steps under it, or the rest of its run of reads.
+/// What a row can hide: the steps under it, or the rest of its run of reads with the model calls between them.
 #[derive(Clone, Copy)]
 pub struct Fold {
     /// The index of the last of them.
@@ -48,9 +48,9 @@ impl Outline {
         }
         self.fold_subtrees(turn, &mut all);
         if self.filter.is_none() && !self.only_important {
-            self.fold_runs(turn, &mut all);
+            self.fold_runs(shown, turn, &mut all);
         }
-        let kept = self.kept(turn, &all);
+        let kept = self.kept(shown, turn, &all);
         let (mut entries, mut place) = (Vec::new(), 0);
         while let Some(entry) = all.get(place) {
             entries.extend(kept[place].then_some(*entry));
@@ -60,12 +60,13 @@ impl Outline {
     }
 
     /// For each step, whether it is wanted or holds one that is.
-    fn kept(&self, turn: &Turn, all: &[OutlineEntry]) -> Vec<bool> {
+    fn kept(&self, shown: &SessionNow, turn: &Turn, all: &[OutlineEntry]) -> Vec<bool> {
         let mut kept = vec![false; all.len()];
         // Going back, the first step that is less deep than a kept one is the one that holds it.
         let mut depth_of_kept = 0;
         for (place, step) in turn.steps.iter().enumerate().rev() {
-            let passes = (self.filter.is_none() || all[place].is_match) && (!self.only_important || is_important(step));
+            let matters = || is_important(step) && !shown.is_routine(all[place].index);
+            let passes = (self.filter.is_none() || all[place].is_match) && (!self.only_important || matters());
             if passes || self.pinned == Some(all[place].index) || step.depth < depth_of_kept {
                 (kept[place], depth_of_kept) = (true, step.depth);
             }
@@ -86,7 +87,7 @@ impl Outline {
         }
     }
 
-    fn fold_runs(&self, turn: &Turn, all: &mut [OutlineEntry]) {
+    fn fold_runs(&self, shown: &SessionNow, turn: &Turn, all: &mut [OutlineEntry]) {
         let mut start = 0;
         while start < all.len() {
             let is_plain_read = |&place: &usize| {
@@ -94,8 +95,11 @@ impl Outline {
                 let is_read = step.tool_call().is_some_and(|call| call.kind == "read") && step.succeeded();
                 is_read && all[place].fold.is_none() && step.depth == turn.steps[start].depth
             };
-            let length = (start..all.len()).take_while(is_plain_read).count();
-            if length >= SHORTEST_RUN {
+            let is_in_run =
+                |place: &usize| is_plain_read(place) || *place > start && shown.is_routine(all[*place].index);
+            let reads = Vec::from_iter((start..all.len()).take_while(is_in_run).filter(is_plain_read));
+            let length = reads.last().map_or(0, |last| last + 1 - start);
+            if reads.len() >= SHORTEST_RUN {
                 let (index, last) = (all[start].index, all[start + length - 1].index);
                 let begins_folded = !self.unfolded.contains(&index) && self.pinned != Some(index);
                 let is_folded = (begins_folded || self.folded.contains(&index)) && !self.is_pinned_after(index, last);

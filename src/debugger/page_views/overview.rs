@@ -11,6 +11,8 @@ use crate::session::text::{duration, percent};
 use crate::session::{Activity, StepKind, StripPoint, StripRun};
 use serde::Serialize;
 use serde_json::Value;
+use std::cmp::Reverse;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 const STRIP_COLUMNS: usize = 1000;
 const FINDINGS_LISTED: usize = 100;
@@ -26,6 +28,16 @@ pub struct Overview<'a> {
     summary: Option<SessionSummary<'a>>,
     #[serde(flatten)]
     time: Option<SessionTime>,
+    /// Left out too if the session has changed and they have not.
+    #[serde(flatten)]
+    findings: Option<FindingList<'a>>,
+}
+
+#[derive(Serialize)]
+struct FindingList<'a> {
+    /// The most severe come first, and of those the latest.
+    findings: Vec<FindingView<'a>>,
+    findings_version: String,
 }
 
 #[derive(Serialize)]
@@ -34,8 +46,6 @@ struct SessionSummary<'a> {
     /// What `show` prints under all the turns.
     lines: Vec<Line>,
     warnings: Vec<Line>,
-    /// The last few, in order.
-    findings: Vec<FindingView<'a>>,
     finding_count: u64,
 }
 
@@ -78,8 +88,8 @@ struct AtWork<'a> {
 }
 
 impl<'a> Overview<'a> {
-    /// `since` is the revision of the overview that the asker has.
-    pub fn new(shown: &SessionNow<'a>, since: Option<i64>) -> Overview<'a> {
+    /// `since` is the revision of the overview that the asker has, and `known_findings` the version of its findings.
+    pub fn new(shown: &SessionNow<'a>, since: Option<i64>, known_findings: Option<&str>) -> Overview<'a> {
         let record = shown.open.record;
         let (has_changed, at_work) = (since != Some(record.revision), at_work(shown));
         Overview {
@@ -87,6 +97,7 @@ impl<'a> Overview<'a> {
             revision: record.revision,
             summary: has_changed.then(|| session_summary(shown)),
             time: (has_changed || at_work.is_some()).then(|| session_time(shown)),
+            findings: has_changed.then(|| changed_findings(shown, known_findings)).flatten(),
             at_work,
         }
     }
@@ -103,8 +114,6 @@ pub fn successor_of(tx: &Tx, id: &str) -> Result<Option<SessionRecord>> {
 
 fn session_summary<'a>(shown: &SessionNow<'a>) -> SessionSummary<'a> {
     let (session, totals) = (shown.session, shown.session.totals());
-    let findings = session.findings();
-    let listed = &findings[findings.len().saturating_sub(FINDINGS_LISTED)..];
     SessionSummary {
         totals: TotalsView {
             turns: totals.turns,
@@ -116,9 +125,25 @@ fn session_summary<'a>(shown: &SessionNow<'a>) -> SessionSummary<'a> {
         },
         lines: summary::of_totals(totals),
         warnings: summary::warnings(totals),
-        findings: listed.iter().map(|finding| shown.finding_view(finding)).collect(),
-        finding_count: findings.len() as u64 + session.findings_omitted(),
+        finding_count: session.findings().len() as u64 + session.findings_omitted(),
     }
+}
+
+fn changed_findings<'a>(shown: &SessionNow<'a>, known_version: Option<&str>) -> Option<FindingList<'a>> {
+    let mut listed = Vec::from_iter(shown.session.findings().iter().rev());
+    listed.sort_by_key(|finding| Reverse(finding.severity));
+    listed.truncate(FINDINGS_LISTED);
+    let mut hasher = DefaultHasher::new();
+    for finding in &listed {
+        (finding.subject(), &finding.message, finding.severity.name(), finding.waste.describe()).hash(&mut hasher);
+        shown.session.causes_of(finding).for_each(|cause| (&cause.evidence.step, &cause.message).hash(&mut hasher));
+    }
+    let findings_version = format!("{:x}", hasher.finish());
+    if known_version == Some(&findings_version) {
+        return None;
+    }
+    let findings = listed.into_iter().map(|finding| shown.finding_view(finding)).collect();
+    Some(FindingList { findings, findings_version })
 }
 
 fn session_time(shown: &SessionNow) -> SessionTime {

@@ -6,7 +6,7 @@ use super::outline::{Fold, OutlineEntry};
 use crate::acp::LineCount;
 use crate::session::summary::{self, dotted};
 use crate::session::text::duration;
-use crate::session::{Activity, Decision, Step, StepKind, StripPoint, Turn};
+use crate::session::{Activity, Decision, Step, StepKind, StepSource, StripPoint, Turn};
 use crate::wire::Micros;
 use serde::Serialize;
 use std::ops::Range;
@@ -39,6 +39,9 @@ pub struct Row<'a> {
     is_failure: bool,
     is_match: bool,
     names_files: bool,
+    /// A model call that stepping passes over.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_routine: bool,
     /// A model call that follows another of the same agent, and so is sent that one's messages again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     repeats_history: bool,
@@ -107,7 +110,7 @@ impl<'s, 'a> RowMaker<'s, 'a> {
         let mut label = shown.label(entry.index);
         let mut period = step.start.t..step.start.t + step.duration(shown.now);
         if let Some(Fold { last, is_run: true, is_folded: true }) = entry.fold {
-            let reads = || (entry.index..=last).map(|index| session.step(index));
+            let reads = || (entry.index..=last).map(|index| session.step(index)).filter(|step| !is_model_call(step));
             period.end = reads().map(|read| read.last_moment().t).fold(period.end, Micros::max);
             label.name = format!("{} ×{}", label.name, reads().count());
             label.title = Vec::from_iter(reads().take(READS_NAMED).map(Step::subtitle)).join(", ");
@@ -128,7 +131,10 @@ impl<'s, 'a> RowMaker<'s, 'a> {
             is_failure: shown.has_failed_at(entry.index),
             is_match: entry.is_match,
             names_files: !step.paths.is_empty(),
-            repeats_history: is_model_call(step) && self.follows_a_model_call(entry.index),
+            is_routine: !entry.is_match && shown.is_routine(entry.index),
+            repeats_history: is_model_call(step)
+                && step.source != StepSource::Inferred
+                && self.follows_a_model_call(entry.index),
             fold: entry.fold.map(|Fold { last, is_run, is_folded }| RowFold { is_folded, is_run, last }),
             problem: problem_of(step),
             exit_code: step.tool_call().and_then(|call| call.exit_code),
@@ -188,9 +194,10 @@ impl<'s, 'a> RowMaker<'s, 'a> {
         let in_words = |usage| summary::usage(usage, None);
         if self.last_reply == Some(&step.id) && self.turn.has_ended() {
             let model = self.turn.model().map(String::from);
-            return dotted([model, self.turn.usage().as_ref().map(in_words), summary::costs(&self.turn.costs())]);
+            return dotted([model, self.turn.usage().as_ref().map(in_words), summary::cost_or_estimate(self.turn)]);
         }
         match step.kind {
+            StepKind::ModelCall(_) if step.cost().is_none() => summary::of_model_call(self.turn, step),
             StepKind::ModelCall(_) => {
                 dotted([step.usage().map(in_words), step.cost().map(crate::session::text::money)])
             }

@@ -5,7 +5,7 @@ use crate::acp::{LineCount, PlanEntry};
 use crate::conversation::Moment;
 use crate::session::State;
 use crate::session::summary::{self, Line};
-use crate::session::text::{count, number, percent};
+use crate::session::text::{count, estimated_money, number, percent};
 use serde::Serialize;
 
 const FILES_LISTED: usize = 200;
@@ -83,6 +83,7 @@ fn brief(state: &State) -> Vec<String> {
         parts.push(count(state.tokens.total(), "token"));
     }
     parts.extend(summary::costs(&state.costs));
+    parts.extend(state.estimated_dollars.map(estimated_money));
     if let Some(context) = state.context.filter(|context| context.used > 0) {
         let share = context.size.filter(|size| *size > 0).map(|size| percent(context.used, size));
         parts.push(format!("context {}", share.unwrap_or_else(|| number(context.used))));
@@ -96,9 +97,12 @@ fn remedy(shown: &SessionNow) -> Option<&'static str> {
     if !totals.costs.is_empty() || shown.is_running && shown.is_acp() && totals.turns < 2 && totals.with_tokens == 0 {
         return None;
     }
+    if totals.estimate.price.is_some() {
+        return Some("This agent reports no cost, so its tokens are priced at list prices. You may pay less.");
+    }
     Some(match (shown.is_acp(), totals.tokens.total() > 0) {
         (true, true) => {
-            "This agent reports no cost. Export to a backend that prices tokens, such as Phoenix or Langfuse."
+            "This agent reports no cost, and no price is known for its model. Give the debugger one with --prices."
         }
         (true, false) => {
             "The wire has only what the agent reports. If the agent exports OpenTelemetry of its own, send that here \

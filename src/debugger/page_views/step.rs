@@ -7,6 +7,7 @@ use super::outline::OutlineEntry;
 use super::row::Row;
 use super::seek::share_a_file;
 use super::state::StateView;
+use super::turn_summary::TurnSummary;
 use super::window::rows_of;
 use crate::acp::Answer;
 use crate::debugger::event_views::sent_checkpoints_by_step;
@@ -27,6 +28,7 @@ const MAX_DEPTH: usize = 256;
 pub struct StepDetail<'a> {
     row: Row<'a>,
     state: StateView<'a>,
+    turn: Option<TurnSummary<'a>>,
     findings: Vec<FindingView<'a>>,
     failure_event: Option<String>,
     /// What a turn, an agent or a model call took. A turn's are the lines that `show` prints.
@@ -98,6 +100,7 @@ impl<'a> StepDetail<'a> {
         Ok(StepDetail {
             row: shown.row(index),
             state: StateView::at(shown, index),
+            turn: TurnSummary::near(shown, index),
             findings: shown.findings_about(index).map(|finding| shown.finding_view(finding)).collect(),
             failure_event: failure_event(step).filter(|_| step.is_failure() || shown.has_failed_at(index)),
             figures: figures(turn, place),
@@ -117,7 +120,8 @@ fn figures(turn: &Turn, place: usize) -> Vec<Line> {
     match turn.steps[place].kind {
         StepKind::Turn(_) | StepKind::TurnEnd => summary::of_turn(turn),
         StepKind::Agent if place == 0 && turn.has_ended() => summary::of_turn(turn),
-        StepKind::Agent | StepKind::ModelCall(_) => summary::of_steps(&turn.steps[turn.subtree(place)]),
+        StepKind::Agent => summary::of_steps(&turn.steps[turn.subtree(place)]),
+        StepKind::ModelCall(_) => summary::of_model_call_in_full(turn, place),
         _ => Vec::new(),
     }
 }
@@ -155,6 +159,14 @@ fn lists<'a>(shown: &SessionNow<'a>, index: usize) -> Vec<StepList<'a>> {
             step.based_on.iter().filter_map(|id| session.index_of(id)).take(MAX_INNER_STEPS).collect(),
         );
     }
+    if step.model_call().is_some() {
+        let source = session.locate(index).0.sized_call(step).and_then(|call| call.growth?.from);
+        add(
+            "Its new input came from",
+            None,
+            source.and_then(|source| session.index_of(&source.id)).into_iter().collect(),
+        );
+    }
     let holder = match step.kind {
         StepKind::Turn(_) | StepKind::Agent => Some(index),
         StepKind::TurnEnd => session.parent_of(index),
@@ -181,13 +193,21 @@ fn lists<'a>(shown: &SessionNow<'a>, index: usize) -> Vec<StepList<'a>> {
 fn slowest_under(shown: &SessionNow, index: usize) -> Ranking {
     let (turn, place) = shown.session.locate(index);
     let mut slowest = Ranking::default();
-    for (index, step) in (index..).zip(&turn.steps[turn.subtree(place)]).skip(1) {
+    let steps = &turn.steps[turn.subtree(place)];
+    for (nth, step) in steps.iter().enumerate().skip(1) {
         // A subagent's time is that of its own steps.
-        if step.kind != StepKind::Agent {
-            slowest.add(index, (step.duration(shown.now) / 1000) as f64);
+        if step.kind != StepKind::Agent && !is_mostly_one_message(step, &steps[nth + 1..]) {
+            slowest.add(index + nth, (step.duration(shown.now) / 1000) as f64);
         }
     }
     slowest
+}
+
+/// Such a model call is the same time over again, and the thought or the reply says more.
+fn is_mostly_one_message(step: &Step, later: &[Step]) -> bool {
+    let mut during = later.iter().take_while(|other| other.start.t < step.last_moment().t);
+    step.model_call().is_some()
+        && during.any(|other| matches!(other.kind, StepKind::Message(_)) && other.duration(0) > step.duration(0) / 2)
 }
 
 fn records(step: &Step) -> Option<RecordRange> {

@@ -3,7 +3,7 @@
 use super::outline::OutlineEntry;
 use super::row::{Row, RowMaker};
 use super::{Outline, SessionNow};
-use crate::session::StepKind;
+use crate::session::{Severity, StepKind};
 use serde::Serialize;
 
 /// The most steps above the first row that are listed.
@@ -80,13 +80,20 @@ pub fn newest_step(shown: &SessionNow) -> Option<usize> {
     Some((0..=last).rev().find(is_work).unwrap_or(last))
 }
 
-/// The last failure, or else what the last finding is about, or else the end of the last turn.
+/// The last failure, or else what the most severe finding is about, or else the end of the last turn. A failure that
+/// is only a note gives way to a finding that is more.
 pub fn step_to_open_at(shown: &SessionNow) -> Option<usize> {
     let session = shown.session;
-    let last_finding = || session.index_of(session.findings().last()?.subject());
+    let worst = session.findings().iter().max_by_key(|finding| finding.severity);
+    let gives_way = |&failure: &usize| {
+        let own = shown.findings_about(failure).map(|finding| finding.severity).max();
+        own == Some(Severity::Note) && worst.is_some_and(|worst| worst.severity > Severity::Note)
+    };
+    let last_failure = session.failures().last().copied().filter(|failure| !gives_way(failure));
+    let worst_finding = || session.index_of(worst?.subject());
     let end_of_last_turn = || {
         let (first_index, turn) = session.turns().rfind(|(_, turn)| turn.number.is_some())?;
         (turn.steps.last()?.kind == StepKind::TurnEnd).then(|| first_index + turn.steps.len() - 1)
     };
-    session.failures().last().copied().or_else(last_finding).or_else(end_of_last_turn).or_else(|| newest_step(shown))
+    last_failure.or_else(worst_finding).or_else(end_of_last_turn).or_else(|| newest_step(shown))
 }

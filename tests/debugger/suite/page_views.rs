@@ -88,7 +88,7 @@ fn a_long_thought_is_among_the_slowest_steps() {
     tape.read(82.0, 1.0, "a.rs");
     tape.answer(84.0, 1);
     let slowest = &detail_of_first(&tape.open(), "kind:turn")["lists"][0]["steps"];
-    assert_eq!((each(slowest, "kind"), &slowest[0]["lasted"]), ("thought tool".into(), &json!("1m 20s")));
+    assert_eq!((each(slowest, "kind"), &slowest[0]["lasted"]), ("thought tool model".into(), &json!("1m 20s")));
 }
 
 #[test]
@@ -131,5 +131,38 @@ fn an_overview_leaves_out_what_its_asker_has() {
     assert!(get(&it, &since)["findings"].is_null());
     let second = json!({"id": "b", "session_id": "s", "event_type": "error", "error_message": "second"});
     it.call("POST", "/api/traces", &second);
-    assert_eq!(each(&get(&it, &since)["findings"], "step"), "a b");
+    assert_eq!(each(&get(&it, &since)["findings"], "step"), "b a");
+}
+
+#[test]
+fn findings_are_sent_again_only_when_they_change() {
+    let it = Debugger::start();
+    it.session("s", json!([{"id": "a", "event_type": "error", "error_message": "first"}]));
+    let first = get(&it, "overview");
+    let version = first["findings_version"].as_str().unwrap();
+    let since = format!("overview?since={}&findings_version={version}", first["revision"]);
+    it.call("POST", "/api/traces", &json!({"id": "b", "session_id": "s", "event_type": "checkpoint"}));
+    let reply = get(&it, &since);
+    assert_eq!((&reply["totals"]["steps"], &reply["findings"]), (&json!(2), &Value::Null));
+    it.call("POST", "/api/traces", &json!({"id": "c", "session_id": "s", "event_type": "error", "error_message": "x"}));
+    assert_eq!(each(&get(&it, &since)["findings"], "step"), "c a");
+}
+
+#[test]
+fn a_slow_model_call_is_not_folded_away_or_passed_over() {
+    for (pause, kinds) in
+        [(1.0, "turn model tool model end"), (15.0, "turn model tool model tool model tool model end")]
+    {
+        let mut tape = InventedTape::default();
+        tape.prompt(1.0, 1);
+        tape.read(2.0, 0.1, "a.rs");
+        tape.read(3.0, 0.1, "b.rs");
+        tape.read(3.0 + pause, 0.1, "c.rs");
+        tape.answer(4.0 + pause, 1);
+        let window = get(&tape.open(), "rows");
+        let rows = Vec::from_iter(window["rows"].as_array().unwrap().iter().filter(|row| row["turn"] == 1));
+        assert_eq!(each(&json!(rows), "kind"), kinds);
+        let stops = rows.iter().filter(|row| row["kind"] == "model" && row["is_routine"].is_null());
+        assert_eq!(stops.count(), usize::from(pause > 10.0));
+    }
 }

@@ -5,7 +5,7 @@ import { openDialog } from "./dialogs.js";
 import { byId, closest, el, field, fill, h } from "./dom.js";
 import { state, update } from "./state.js";
 import { changeSpeed, togglePlay } from "../session/play.js";
-import { fold, moveBy, runToBreakpoint, seek, seekSameFile, toFirst, toLast, toggleImportant, toggleMark } from "../session/cursor.js";
+import { fold, moveBy, runToBreakpoint, seek, seekSameFile, step, toFirst, toLast, toggleImportant, toggleMark } from "../session/cursor.js";
 import { focusView, setFilter } from "../session/toolbar.js";
 import { inOrder } from "../session/load.js";
 
@@ -30,8 +30,10 @@ const TURNS = { filter: "kind:turn,agent" };
 /** @type {Record<string, Action[]>} */
 const ACTIONS = {
   Move: [
-    ["forward", ["j", "ArrowDown"], "Next step", queued(() => moveBy(1))],
-    ["back", ["k", "ArrowUp"], "Previous step", queued(() => moveBy(-1))],
+    ["forward", ["j"], "Next step", queued(() => step(1))],
+    ["back", ["k"], "Previous step", queued(() => step(-1))],
+    ["next row", ["ArrowDown"], "Next row", queued(() => moveBy(1))],
+    ["last row", ["ArrowUp"], "Previous row", queued(() => moveBy(-1))],
     ["down", ["PageDown"], "A page down", queued(() => moveBy(PAGE))],
     ["up", ["PageUp"], "A page up", queued(() => moveBy(-PAGE))],
     ["first", ["g", "Home"], "First step", queued(toFirst)],
@@ -46,6 +48,7 @@ const ACTIONS = {
     ...both("e", "failure", "is:failed"),
     ["last on file", ["F"], "Previous on this file", queued(() => seekSameFile(-1))],
     ["next on file", ["f"], "Next on this file", queued(() => seekSameFile(1))],
+    ...both("m", "model call", "kind:model"),
     ...both("c", "checkpoint", "is:checkpoint"),
     ["last turn", ["K"], "Previous turn", queued(() => seek(-1, "turn", TURNS))],
     ["next turn", ["J"], "Next turn", queued(() => seek(1, "turn", TURNS))],
@@ -80,7 +83,7 @@ const ACTIONS = {
   ],
 };
 const ALL = Object.values(ACTIONS).flat();
-const HINTS = [["j k", "step"], ["J K", "turn"], ["e E", "failure"], ["f F", "same file"], ["/", "filter"], ["Space", "play"], ["1 2 3", "view"], ["y", "copy"], ["?", "keys"]];
+const HINTS = [["j k", "step"], ["J K", "turn"], ["e E", "failure"], ["m M", "model call"], ["f F", "same file"], ["/", "filter"], ["Space", "play"], ["1 2 3", "view"], ["y", "copy"], ["?", "keys"]];
 /** @type {Record<string, string>} */
 const KEY_NAMES = { " ": "Space", Escape: "Esc", ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→" };
 
@@ -113,7 +116,7 @@ function onKey(event) {
   if (key === "Escape") return onEscape(event);
   // These keep the keys that they use themselves.
   if (closest(event, "input, select, textarea") || (key === " " && closest(event, "button, summary"))) return;
-  if (key.length > 1 && closest(event, "#inspected, #messages, #findings, #side")) return;
+  if (key.length > 1 && closest(event, "#inspected, #messages, #verdict, #findings, #side")) return;
   const sideways = closest(event, "#strip") && { ArrowLeft: "k", ArrowRight: "j" }[key];
   const action = ALL.find(([, keys]) => keys.includes(sideways || key));
   if (action) event.preventDefault();

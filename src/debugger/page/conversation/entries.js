@@ -24,6 +24,7 @@ export function entriesOf({ rows, ancestors, has_later }) {
   };
   for (const row of rows) {
     endAgentsFrom(row.depth);
+    if (row.is_routine) continue;
     if (SPOKEN.has(row.kind) || MENTIONED.has(row.kind) || row.is_failure) entries.push({ row, isAnswer: false });
     if (row.kind === "agent") agents.push(row);
   }
@@ -35,7 +36,8 @@ export function entriesOf({ rows, ancestors, has_later }) {
 export async function drawEntry(session, { row, isAnswer }) {
   if (isAnswer) return answer(session, row);
   const attributes = { "data-index": row.index, "data-kind": row.kind };
-  if (!SPOKEN.has(row.kind)) return h(".mention.line", attributes, label(row), badge(row), el("span.aside", row.lasted));
+  const hasNoWords = !SPOKEN.has(row.kind) || (row.kind === "model" && row.events.length === 0);
+  if (hasNoWords) return h(".mention.line", attributes, label(row), badge(row), el("span.aside", row.lasted));
   const views = await viewsOf(session, row);
   const speaker = row.kind === "turn" ? `You · turn ${row.turn}` : dotted(row.subagent && `Subagent ${row.subagent}`, row.name);
   return h(

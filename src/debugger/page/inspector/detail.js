@@ -7,8 +7,9 @@ import { linkTo } from "../app/url.js";
 import { given, grounds, options, result } from "../content/bodies.js";
 import { isEmpty, notRecorded, output, part, value } from "../content/elements.js";
 import { speech } from "../content/speech.js";
-import { similarFailures } from "../session/findings.js";
+import { findingTag, similarFailures } from "../session/findings.js";
 import { sessionTitle } from "../session/header.js";
+import { callChart, verdict } from "../session/verdict.js";
 import { stepLink } from "../steps/label.js";
 import { figures } from "./figures.js";
 import { plan } from "./state_tab.js";
@@ -16,7 +17,7 @@ import { plan } from "./state_tab.js";
 /** @import { Child } from "../app/dom.js" */
 /** @import { View } from "../content/types.js" */
 /** @import { SimilarFailure } from "../session/findings.js" */
-/** @import { Session, StepDetail } from "../session/types.js" */
+/** @import { Finding, Session, StepDetail } from "../session/types.js" */
 
 /** The fields that every event has, and that the heading shows. */
 const COMMON = new Set("id session_id sequence parent_id event_type timestamp name title importance summary acp otel data metadata duration_ms error".split(" "));
@@ -32,6 +33,7 @@ export async function detailTab(session, detail) {
   const attributes = views.filter(({ event }) => !isEmpty(event.data)).map(({ event }) => value(event.data));
   return [
     findingsAndCauses(session, detail),
+    turnSummary(detail),
     detail.answers.map((sentence) => el("p", sentence)),
     figures(detail.figures),
     views.length > 0 && content(session, detail, views),
@@ -40,7 +42,7 @@ export async function detailTab(session, detail) {
     detail.lists.map(({ title, figure, steps }) => part(title, steps.map((step) => el(".line", stepLink(session, step), figure && el("span.aside", step[figure]))))),
     part("The same failure before", similar.length > 0 && similar.map(similarFailure)),
     attributes.length > 0 && (detail.row.kind === "span" ? part("Attributes", attributes) : el("details", el("summary", "Attributes"), attributes)),
-    el("details", el("summary", `${count(views.length, "event")} as JSON`), views.map(({ event }) => output(asText(event)))),
+    views.length > 0 && el("details", el("summary", `${count(views.length, "event")} as JSON`), views.map(({ event }) => output(asText(event)))),
   ];
 }
 
@@ -49,9 +51,22 @@ function findingsAndCauses(session, { row, findings }) {
   if (findings.length === 0) return row.problem && el(`.callout.${row.is_failure ? "bad" : "warn"}`, el("p", row.problem));
   const causes = findings.flatMap((finding) => finding.causes);
   return [
-    findings.map(({ tone, message, details }) => el(`.callout.${tone}`, el("p", message), figures(details))),
+    findings.map(callout),
     part("Likely cause", causes.length > 0 && causes.map(({ message, step }) => el(".cause", el("p", message), stepLink(session, step)))),
   ];
+}
+
+/** @param {Finding} finding */
+function callout(finding) {
+  const { tone, message, waste, advice } = finding;
+  return el(`.callout.${tone}`, el("p", findingTag(finding), " ", message), waste && el("p", el("b", "Wasted"), ` ${waste}`), el("p", el("b", "Advice"), ` ${advice}`));
+}
+
+/** Only a narrow screen shows it. @param {StepDetail} detail */
+function turnSummary({ row, turn }) {
+  const isOfTurn = row.id === turn?.step || row.kind === "end";
+  if (!turn || !(isOfTurn || row.kind === "model")) return null;
+  return el(".turn-summary", isOfTurn && verdict(turn), turn.chart && callChart(turn.chart, row.id));
 }
 
 /** What was recorded of the step. @param {Session} session @param {StepDetail} detail @param {View[]} views @returns {Child} */

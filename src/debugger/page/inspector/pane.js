@@ -49,7 +49,7 @@ const drawBody = oneAtATime(async () => {
   if (!overview || !detail) return;
   const { session, revision } = overview;
   // In a live session, what has not changed keeps its open folds and its selected text.
-  const version = JSON.stringify([bodyVersion(session, detail.row, revision), detail.row.outcome, detail.findings.map((it) => it.message)]);
+  const version = JSON.stringify([bodyVersion(session, detail.row, revision), detail.row.outcome, detail.figures, detail.findings.map((it) => it.message)]);
   if (tab === "state") {
     fill(body, stateTab(overview, detail.state));
   } else if (place !== drawn.place || version !== drawn.version) {

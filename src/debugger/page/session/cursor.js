@@ -44,6 +44,13 @@ function windowReaches(count) {
 /** @param {number} count */
 export const moveBy = async (count) => select(await rowFromCursor(count));
 
+/** Goes to the next row that is not a routine model call. @param {Direction} direction */
+export async function step(direction) {
+  const nextStop = () => rowsBeyondCursor(direction).find((row) => !row?.is_routine);
+  if (!windowReaches(direction) || !nextStop()) await loadRows();
+  select(nextStop() ?? rowsBeyondCursor(direction).at(-1));
+}
+
 export async function toFirst() {
   update(BY_HAND);
   if (state.window?.has_earlier) await loadRows({ around: 0 });

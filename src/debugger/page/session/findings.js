@@ -39,19 +39,17 @@ export function startFindings() {
 
 /** @param {Overview} overview */
 async function drawList({ session, findings, finding_count }) {
-  // The latest is most often the one that the user came for.
-  const latestFirst = findings.toReversed();
   const unlisted = finding_count - findings.length;
   const draw = (/** @type {SimilarFailure[][]} */ similar) =>
     fill(
       list,
-      latestFirst.map((finding, nth) => item(session, finding, similar[nth] ?? [])),
+      findings.map((finding, nth) => item(session, finding, similar[nth] ?? [])),
       unlisted > 0 && el("li.quiet", `${count(unlisted, "more finding")}; E goes to each failure.`),
     );
   if (!list.firstChild) draw([]);
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   const similar = [];
-  for (const finding of latestFirst.slice(0, LOOKED_UP)) {
+  for (const finding of findings.slice(0, LOOKED_UP)) {
     if (findings === listed) similar.push(await similarFailures(session, finding.failure_event));
   }
   if (findings === listed) draw(similar);
@@ -67,12 +65,16 @@ export function similarFailures(session, event) {
 }
 
 /** @param {Session} session @param {Finding} finding @param {SimilarFailure[]} similar */
-function item(session, { kind, tone, step, message, causes }, [latest, ...others]) {
+function item(session, finding, [latest, ...others]) {
+  const { step, message, waste, causes } = finding;
   const evidence = linkTo(session.id, step, message);
   evidence.title = message;
   const cause = causes[0] && linkTo(session.id, causes[0].step.id, "likely cause");
   cause?.setAttribute("title", causes[0].message);
   const before = latest && linkTo(latest.session.id, latest.failure.id, `seen in ${count(others.length + 1, "earlier session")}`);
   before?.setAttribute("title", `${sessionTitle(latest.session)}, ${when(latest.session.started_at)}`);
-  return el("li.line", el(`span.tag.${tone}`, `${tone === "bad" ? "✗" : "!"} ${kind.replaceAll("_", " ")}`), evidence, cause, before);
+  return el("li.line", findingTag(finding), evidence, waste && el("span.waste", `wasted ${waste}`), cause, before);
 }
+
+/** @param {Finding} finding */
+export const findingTag = ({ kind, severity, tone }) => el(`span.tag.${tone}`, severity, el("span.kind", ` · ${kind.replaceAll("_", " ")}`));

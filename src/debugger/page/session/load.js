@@ -53,7 +53,7 @@ const refresh = oneAtATime(async () => {
   if (!sessionId) return;
   try {
     /** @type {Overview} */
-    const changes = await askAbout(sessionId, "overview", { since: known?.revision });
+    const changes = await askAbout(sessionId, "overview", { since: known?.revision, findings_version: known?.findings_version });
     if (sessionId !== state.sessionId || known !== state.overview) return;
     const isSame = known?.revision === changes.revision && JSON.stringify(known.session) === JSON.stringify(changes.session);
     if (isSame && !changes.at_work && state.window) return;

@@ -1,7 +1,7 @@
 // The replies of `/overview`, `/rows`, `/step` and `/seek`. `src/debugger/page_views/` makes them and explains each field.
 
 /** @typedef {"agent" | "tools" | "user" | null} Activity */
-/** @typedef {"good" | "live" | "warn" | "bad"} Tone */
+/** @typedef {"good" | "quiet" | "live" | "warn" | "bad"} Tone */
 /** @typedef {{name: string, text: string}} Line */
 /** @typedef {{added: number, removed: number}} LineCount */
 /** @typedef {{reasoning?: string, confidence?: number, chosen?: string, alternatives: string[], evidence: string[]}} Decision */
@@ -26,6 +26,7 @@
  * @property {Line[]} lines
  * @property {Line[]} warnings
  * @property {Finding[]} findings
+ * @property {string} findings_version
  * @property {number} finding_count
  * @property {string} busy
  * @property {{activity: Activity, percent: string}[]} shares
@@ -36,11 +37,13 @@
  * @typedef {object} Finding
  * @property {string} kind
  * @property {string} message
+ * @property {string} severity
  * @property {Tone} tone
+ * @property {string | null} waste
+ * @property {string} advice
  * @property {string} step
  * @property {{message: string, step: StepLabel}[]} causes
  * @property {string | null} failure_event
- * @property {Line[]} details
  */
 
 /**
@@ -73,6 +76,7 @@
  * @property {boolean} is_failure
  * @property {boolean} is_match
  * @property {boolean} names_files
+ * @property {boolean} [is_routine]
  * @property {boolean} [repeats_history]
  * @property {{is_folded: boolean, is_run: boolean, last: number}} [fold]
  * @property {string} [problem]
@@ -111,9 +115,21 @@
  */
 
 /**
+ * @typedef {object} CallChart
+ * @property {string} caption
+ * @property {boolean} has_split
+ * @property {number} peak
+ * @property {{step: string, input: number, cached: number | null, is_jump: boolean, text: string}[]} columns
+ * @property {{step: string, text: string} | null} jump
+ */
+
+/** @typedef {{step: string, name: string, tone: Tone, verdict: Line[], chart: CallChart | null}} TurnSummary */
+
+/**
  * @typedef {object} StepDetail
  * @property {Row} row
  * @property {StateAtStep} state
+ * @property {TurnSummary | null} turn
  * @property {Finding[]} findings
  * @property {string | null} failure_event
  * @property {Line[]} figures

@@ -23,7 +23,7 @@ export function startTimeline() {
 function line({ row, y }) {
   const hidden = hiddenSteps(row);
   return h(
-    `.row.${row.is_match ? "match" : ""}.${row.is_failure ? "failure" : ""}`,
+    `.row.${row.is_match ? "match" : ""}.${row.is_failure ? "failure" : ""}.${row.is_routine ? "routine" : ""}`,
     { ...treeItem(row, "row"), "--y": `${y}px`, "--depth": Math.min(row.depth, MAX_INDENT) },
     el("span.gutter", state.marks.has(row.id) && h("span", { role: "img", "aria-label": "breakpoint" }, "●")),
     el("span.line", twisty(row), label(row), lineCounts(row.lines), badge(row), el("span.aside", dotted(hidden && count(hidden, "step"), row.spend))),
