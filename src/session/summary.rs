@@ -122,7 +122,9 @@ pub fn of_model_call_in_full(turn: &Turn, place: usize) -> Vec<Line> {
         dotted([Some(count(retries.into(), "failed attempt")), time, Some(step.error.clone())])
     });
     let source = match step.source {
-        StepSource::Wire | StepSource::Inferred => "inferred from the wire, so its time includes the agent's own work",
+        StepSource::Wire | StepSource::Inferred => {
+            "inferred from the wire, so its time may include the agent's own work"
+        }
         StepSource::Log => "logged by the agent",
         StepSource::Span => "a span",
         StepSource::Event => "the events API",

@@ -121,14 +121,14 @@ check("the URL holds the session, the cursor and the filter", "long",
   ["", /^60 found$/, "#matched"],
 );
 check("a step copies as Markdown", "claude-tools", ["C y", /Copied 2 steps/, "#notice"], [
-  async (page) => assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^## Edit greet\.py\n\nok · 1\.3 s\n\n```diff\n--- .*\n.*\n-print.*\n\+print/),
+  async (page) => assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^## Edit greet\.py\n\nok · 1\.1 s\n\n```diff\n--- .*\n.*\n-print.*\n\+print/),
   /Edit/,
 ]);
 check("the manual's walk-through", "wreck",
   ["", /python3 test_calc\.py/],
   ["", /AssertionError: add is wrong/, "#inspected"],
   ["", /likely cause/, "#findings"],
-  [type("/", "test_calc"), /^[^$]*\$[^$]*test_calc[^$]*\$[^$]*test_calc[^$]*$/, ".row"],
+  [type("/", "test_calc"), /^(\$[^$]*test_calc[^$]*){2}$/, '.row:not([data-kind="turn"])'],
   ["Escape", /greet\.py/, "#timeline"],
   ["", /^$/, "#matched"],
   [type("/", "sed kind:execute\n"), /sed -i/],
@@ -216,9 +216,10 @@ check("on a phone the buttons stay put, the conversation has room, and Escape cl
   /^$/, "#side:visible",
 ]);
 check("the verdict leads, and the chart names the jump and leads to each call", "bloat",
+  ["", /^\W*Read server\.log/],
   ["", /^Turn 1 Most time .*server\.log.* Advice Have the agent .*Context of each model call.*cached share unknown .*\+17,500 tokens after “Read server\.log”/, "#verdict"],
   ["", /^warning · context bloat .* wasted 157,500 tokens and \$0\.1155 \(estimated\)/, "#findings"],
-  [(page) => page.click("#verdict .bars .jump"), /model call .*Growth \+17,500 tokens .*Source inferred .*CAME FROM .*server\.log/, "#inspected"],
+  [(page) => page.click("#verdict .bars .jump"), /model call .*Growth \+17,500 tokens .*Source inferred .*GREW AFTER .*server\.log/, "#inspected"],
   [(page) => page.click("#verdict figure p a"), /Read server\.log/],
 );
 check("a call with its own tokens is split into cached and new", "qwen-tools", ["", /Input of each model call.* cached new/, "#verdict"], ["g m", /[\d,]+ in .*out/]);
@@ -236,6 +237,8 @@ test("every step of the odd tapes can be shown", async () => {
     const page = await visit(browser, server, { session });
     await settled(page);
     await press(page, "3 g");
+    // In the conversation the arrows would scroll.
+    await page.locator("#messages").blur();
     const { steps } = await server.call(`/api/sessions/${session}/rows`);
     for (let nth = 0; nth < steps; nth++) {
       await settled(page);

@@ -93,7 +93,8 @@ impl Outline {
             let is_plain_read = |&place: &usize| {
                 let step = &turn.steps[place];
                 let is_read = step.tool_call().is_some_and(|call| call.kind == "read") && step.succeeded();
-                is_read && all[place].fold.is_none() && step.depth == turn.steps[start].depth
+                let has_no_finding = || shown.findings_about(all[place].index).next().is_none();
+                is_read && all[place].fold.is_none() && step.depth == turn.steps[start].depth && has_no_finding()
             };
             let is_in_run =
                 |place: &usize| is_plain_read(place) || *place > start && shown.is_routine(all[*place].index);

@@ -109,15 +109,17 @@ impl<'s, 'a> RowMaker<'s, 'a> {
         let since_start = step.start.t.saturating_sub(shown.open.record.started_at.max(0) as Micros);
         let mut label = shown.label(entry.index);
         let mut period = step.start.t..step.start.t + step.duration(shown.now);
+        let mut bars = self.bars(step, label.activity, period.clone());
         if let Some(Fold { last, is_run: true, is_folded: true }) = entry.fold {
             let reads = || (entry.index..=last).map(|index| session.step(index)).filter(|step| !is_model_call(step));
             period.end = reads().map(|read| read.last_moment().t).fold(period.end, Micros::max);
             label.name = format!("{} ×{}", label.name, reads().count());
             label.title = Vec::from_iter(reads().take(READS_NAMED).map(Step::subtitle)).join(", ");
             label.lasted = duration(period.end - period.start);
+            bars = self.bars_of_run(entry.index..last + 1).unwrap_or_else(|| self.bars(step, None, period));
         }
         Row {
-            bars: self.bars(step, label.activity, period),
+            bars,
             label,
             events: events_of_step(step),
             last_record: step.last_moment().record,
@@ -163,6 +165,12 @@ impl<'s, 'a> RowMaker<'s, 'a> {
             }
         }
         vec![Bar { activity, from: along(period.start), to: along(period.end) }]
+    }
+
+    /// A bar for each read and each model call, unless they are too many to see.
+    fn bars_of_run(&self, indexes: Range<usize>) -> Option<Vec<Bar>> {
+        let steps = (indexes.len() <= MAX_BARS).then_some(indexes)?.map(|index| self.shown.session.step(index));
+        Some(steps.flat_map(|step| self.bars(step, step.activity(), step.start.t..step.last_moment().t)).collect())
     }
 
     /// The indexes of the steps above one, the nearest first.

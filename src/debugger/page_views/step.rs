@@ -161,11 +161,7 @@ fn lists<'a>(shown: &SessionNow<'a>, index: usize) -> Vec<StepList<'a>> {
     }
     if step.model_call().is_some() {
         let source = session.locate(index).0.sized_call(step).and_then(|call| call.growth?.from);
-        add(
-            "Its new input came from",
-            None,
-            source.and_then(|source| session.index_of(&source.id)).into_iter().collect(),
-        );
+        add("Its input grew after", None, source.and_then(|source| session.index_of(&source.id)).into_iter().collect());
     }
     let holder = match step.kind {
         StepKind::Turn(_) | StepKind::Agent => Some(index),

@@ -114,8 +114,9 @@ function onKey(event) {
   const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   if (isShortcut || document.querySelector("dialog[open]")) return;
   if (key === "Escape") return onEscape(event);
-  // These keep the keys that they use themselves.
-  if (closest(event, "input, select, textarea") || (key === " " && closest(event, "button, summary"))) return;
+  // These keep the keys that they use themselves. One in a dialog that has just closed has the focus until the next frame.
+  const usesKey = closest(event, "input, select, textarea") || (key === " " && closest(event, "button, summary"));
+  if (usesKey && !closest(event, "dialog")) return;
   if (key.length > 1 && closest(event, "#inspected, #messages, #verdict, #findings, #side")) return;
   const sideways = closest(event, "#strip") && { ArrowLeft: "k", ArrowRight: "j" }[key];
   const action = ALL.find(([, keys]) => keys.includes(sideways || key));

@@ -33,13 +33,15 @@ function drawHeading() {
   const detail = detailOfCursor();
   const row = detail?.row ?? state.cursor;
   if (!row) return;
+  // Verdicts and findings name a model call by its record on the tape.
+  const record = row.kind === "model" && detail?.records?.first;
   fill(
     heading,
     el("h2.line", sign(row), el("span.name", row.name), lineCounts(row.lines), badge(row)),
     !TITLE_IN_BODY.has(row.kind) && el("p.subject", row.title),
     el(
       "p.quiet",
-      dotted(`step ${row.index + 1}`, row.subagent && `subagent ${row.subagent}`, `at ${row.at}`, row.lasted && `took ${row.lasted}`, detail?.is_checkpoint && "⚑ checkpoint"),
+      dotted(`step ${row.index + 1}`, record && `record #${record}`, row.subagent && `subagent ${row.subagent}`, `at ${row.at}`, row.lasted && `took ${row.lasted}`, detail?.is_checkpoint && "⚑ checkpoint"),
     ),
   );
 }

@@ -23,6 +23,7 @@
  * @property {Session} session
  * @property {number} revision
  * @property {{step: string, sentence: string} | null} at_work
+ * @property {{turns: number}} totals
  * @property {Line[]} lines
  * @property {Line[]} warnings
  * @property {Finding[]} findings

@@ -7,6 +7,8 @@ import { linkTo } from "../app/url.js";
 /** @import { CallChart, TurnSummary } from "./types.js" */
 
 export function startVerdict() {
+  // It takes its room before the rows are laid out, or it would push the cursor's row out of sight.
+  watch(["overview"], () => (byId("verdict").hidden = !state.overview?.totals.turns));
   watch(["detail"], () => {
     const turn = state.detail?.turn;
     fill(byId("verdict"), turn && [verdict(turn), turn.chart && callChart(turn.chart, state.detail?.row.id)]);
