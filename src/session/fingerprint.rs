@@ -39,6 +39,22 @@ pub fn of_call(name: &str, input: Option<Json>, title: &str, folder: Option<&str
     input.map_or_else(|| of_text(name, title, folder), |input| of_json(name, input, folder))
 }
 
+/// Of the arguments that `of_call` leaves out though they say what is acted on, such as `issue_id`. 0 if there are none.
+pub fn of_ids(input: Json) -> u64 {
+    let mut hash = 0u64;
+    input.for_each(&mut |key, value| match &*key {
+        // Codex gives each call new ones.
+        "call_id" | "process_id" | "turn_id" => {}
+        key if key == "id" || key.ends_with("_id") || key.ends_with("Id") => {
+            hash = hash.wrapping_add(of_text(of_text(0, key, None), value.raw(), None))
+        }
+        // An MCP call has its own arguments one level down.
+        "arguments" if value.is_object() => value.for_each(&mut |_, inner| hash ^= of_text(hash, inner.raw(), None)),
+        _ => {}
+    });
+    hash
+}
+
 /// Nothing for an empty result, which many calls that do different work give.
 pub fn of_result(text: &str) -> Option<u64> {
     let mut hasher = SipHasher13::new();

@@ -1,9 +1,10 @@
 //! The reader of ACP traffic: what a conversation tells its listener, as steps.
 
-use super::text::{count, error_in_json, last_words, one_line, relative};
+use super::prose::Prose;
+use super::text::{count, error_in_json, file_names, last_words, one_line, relative};
 use super::{
-    ConnectionEnd, Decision, End, FileChange, NoteKind, Permission, Spend, Step, StepKind, ToolCall, TurnDetails,
-    UsageReport, fingerprint,
+    ConnectionEnd, Decision, End, FileChange, LineEdit, NoteKind, Permission, Spend, Step, StepKind, ToolCall,
+    TurnDetails, UsageReport, fingerprint, shell,
 };
 use crate::acp::{self, Block, Blocks, Cost, Quirks};
 use crate::conversation::{
@@ -69,6 +70,12 @@ impl AcpReader {
                 let title = if message.retracted { "(retracted)".into() } else { opening(&message.blocks) };
                 step.set(StepKind::Message(message.role), role_name(message.role), title);
                 step.retracted = message.retracted;
+                step.prose = match message.role {
+                    _ if !has_ended || message.retracted => None,
+                    Role::Agent => Some(Box::new(Prose::of_reply(&message.blocks.text()))),
+                    Role::Thought => Prose::of_thought(&message.blocks.text()).map(Box::new),
+                    Role::User => None,
+                };
             }
             Detail::Note(&Note::Usage { context, call_tokens, call_duration, .. }) => {
                 let turn_cost = header.turn.as_ref().and_then(|turn| self.turn_costs.get(&turn.id)).cloned();
@@ -178,7 +185,7 @@ pub fn describe_connection_end(step: &mut Step, ending: &Ending) {
 
 fn describe_tool(step: &mut Step, tool: &Tool, input_began: Option<Micros>, folder: Option<&str>) {
     let brief = |text: &str| one_line(&relative(acp::first_chars(text, 1024), folder));
-    let call = ToolCall {
+    let mut call = ToolCall {
         id: tool.call_id.clone(),
         kind: tool.kind().into(),
         by_client: false,
@@ -190,9 +197,18 @@ fn describe_tool(step: &mut Step, tool: &Tool, input_began: Option<Micros>, fold
         signal: tool.exit.signal.clone(),
         changes: if step.end.is_some() { FileChange::by_tool(tool, folder) } else { Vec::new() },
         result_fingerprint: if step.succeeded() { fingerprint::of_result(&tool.result_text()) } else { None },
+        ..ToolCall::default()
     };
-    if step.end.is_some() && !step.succeeded() {
-        step.error = last_words(&tool.result_text());
+    if step.end.is_some() {
+        call.ids_fingerprint = tool.input.as_deref().and_then(Json::parse).map_or(0, fingerprint::of_ids);
+        call.writes = tool.command().map(|line| shell::files_written(&relative(&line, folder))).unwrap_or_default();
+    }
+    if step.succeeded() {
+        call.edits = tool.content.diffs.iter().take(MAX_PATHS).filter_map(|diff| LineEdit::of(diff, folder)).collect();
+    } else if step.end.is_some() {
+        let output = tool.result_text();
+        step.error = last_words(&output);
+        call.files_in_output = file_names(&relative(&output, folder), MAX_PATHS);
     }
     step.paths = paths_of(tool, folder);
     let title = tool_title(tool, &call);

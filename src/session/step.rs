@@ -2,7 +2,8 @@
 //!
 //! The debugger stores steps as JSON, so a field may be added, with a default, but never renamed.
 
-use super::FileChange;
+use super::prose::Prose;
+use super::{FileChange, LineEdit};
 use crate::acp::{Answer, Cost, PlanEntry, Tokens, Usage};
 use crate::conversation::{Context, Ending, Fault, Moment, Outcome, Role, Silence, TimeSplit};
 use crate::wire::{Loss, Micros, Side};
@@ -45,6 +46,9 @@ pub struct Step {
     /// A message that its sender cleared.
     #[serde(skip_serializing_if = "is_default")]
     pub retracted: bool,
+    /// Of a reply that has ended, and of a thought that loops.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prose: Option<Box<Prose>>,
     /// The files that it names.
     #[serde(skip_serializing_if = "is_default")]
     pub paths: Vec<String>,
@@ -231,6 +235,18 @@ pub struct ToolCall {
     /// The same for two calls that gave the same result. Nothing if it gave none, or none was recorded.
     #[serde(skip_serializing_if = "is_default")]
     pub result_fingerprint: Option<u64>,
+    /// Of the arguments that are ids, which the step's fingerprint leaves out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ids_fingerprint: u64,
+    /// The lines of its diffs, once it has succeeded.
+    #[serde(skip_serializing_if = "is_default")]
+    pub edits: Vec<LineEdit>,
+    /// The files that its command would write, by the command's words.
+    #[serde(skip_serializing_if = "is_default")]
+    pub writes: Vec<String>,
+    /// The files that its output names, if it failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files_in_output: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

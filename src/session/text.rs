@@ -98,6 +98,27 @@ pub fn last_words(output: &str) -> String {
     lines().take(200).find(|line| speaks_of_error(line)).or_else(|| lines().next()).unwrap_or_default().into()
 }
 
+/// The words of `text` that could be paths.
+pub fn path_words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let is_part_of_path = |c: char| c.is_alphanumeric() || "/\\._-~@+".contains(c);
+    text.split(move |c| !is_part_of_path(c)).map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty())
+}
+
+/// The last words of `text` that have a file's extension, each once.
+pub fn file_names(text: &str, most: usize) -> Vec<String> {
+    let is_extension = |it: &str| it.len() <= 4 && it.starts_with(|c: char| c.is_ascii_lowercase());
+    let is_file =
+        |word: &&str| word.len() <= LINE_CHARS && word.rsplit_once('.').is_some_and(|(_, it)| is_extension(it));
+    let mut names: Vec<String> = Vec::new();
+    for word in path_words(text).rev().filter(is_file) {
+        if names.len() == most {
+            break;
+        }
+        names.extend(names.iter().all(|known| known != word).then(|| word.into()));
+    }
+    names
+}
+
 /// Some agents pass on their model's error as the JSON that it came in.
 pub fn error_in_json(error: &str) -> String {
     Json::parse(error)

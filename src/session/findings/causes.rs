@@ -2,15 +2,28 @@
 
 use super::{Cause, Evidence};
 use crate::acp::Answer;
+use crate::conversation::Moment;
+use crate::session::shell::{ANY_FILE, is_one_of};
+use crate::session::text::path_words;
 use crate::session::{Step, StepKind, Turn};
 use std::collections::VecDeque;
 
 pub const MAX_CAUSES: usize = 3;
 const REMEMBERED: usize = 256;
 
-/// The edits and refusals so far, the latest first.
 #[derive(Clone, Default)]
-pub struct Suspects(VecDeque<Suspect>);
+pub struct Suspects {
+    /// The edits, writing commands and refusals so far, the latest first.
+    suspects: VecDeque<Suspect>,
+    /// The commands that succeeded, the latest first.
+    passes: VecDeque<Pass>,
+}
+
+#[derive(Clone)]
+struct Pass {
+    identity: u64,
+    at: Moment,
+}
 
 #[derive(Clone)]
 struct Suspect {
@@ -22,8 +35,14 @@ struct Suspect {
 
 #[derive(Clone, PartialEq)]
 enum Action {
-    Edit { path: String },
-    Refusal { title: String },
+    /// With the command that made it, unless a tool did.
+    Edit {
+        path: String,
+        command: Option<String>,
+    },
+    Refusal {
+        title: String,
+    },
 }
 
 /// How a suspect is tied to a failure, the strongest first.
@@ -31,6 +50,10 @@ enum Action {
 enum Tie {
     NamedByCall,
     NamedByOutput,
+    /// The call or its output names a test of the file, as `test_calc.py` is of `calc.py`.
+    Tested,
+    /// The same call passed before it.
+    SincePass,
     EarlierInTurn,
 }
 
@@ -38,7 +61,15 @@ impl Suspects {
     /// Takes each step as it ends.
     pub fn note(&mut self, step: &Step) {
         for change in step.changes() {
-            self.remember(step, Action::Edit { path: change.path.clone() });
+            self.remember(step, Action::Edit { path: change.path.clone(), command: None });
+        }
+        // A command's first file is the likeliest to matter, so it is put in front.
+        for path in step.shell_writes().iter().rev() {
+            self.remember(step, Action::Edit { path: path.clone(), command: step.command().map(String::from) });
+        }
+        if step.succeeded() && step.agent_tool_call().is_some_and(|call| call.command.is_some()) {
+            self.passes.truncate(REMEMBERED - 1);
+            self.passes.push_front(Pass { identity: step.call_identity(), at: step.start });
         }
         if step.permission().is_some_and(|asked| !asked.is_question && asked.answer == Some(Answer::Rejected)) {
             self.remember(step, Action::Refusal { title: step.title.clone() });
@@ -46,9 +77,9 @@ impl Suspects {
     }
 
     fn remember(&mut self, step: &Step, action: Action) {
-        self.0.retain(|known| known.action != action || known.session != step.session);
-        self.0.truncate(REMEMBERED - 1);
-        self.0.push_front(Suspect {
+        self.suspects.retain(|known| known.action != action || known.session != step.session);
+        self.suspects.truncate(REMEMBERED - 1);
+        self.suspects.push_front(Suspect {
             action,
             session: step.session.clone(),
             turn: step.turn,
@@ -58,14 +89,24 @@ impl Suspects {
 
     pub fn causes_of(&self, failed: &Step) -> Vec<Cause> {
         let mut causes: Vec<Cause> = Vec::new();
+        let identity = failed.call_identity();
+        let passed = self.passes.iter().find(|pass| pass.identity == identity).map(|pass| pass.at);
         // A step that ran beside the failed one may have ended first, though it began later.
-        let came_before = |suspect: &&Suspect| suspect.session == failed.session && suspect.evidence.at <= failed.start;
-        for tie in [Tie::NamedByCall, Tie::NamedByOutput, Tie::EarlierInTurn] {
-            for suspect in self.0.iter().filter(came_before) {
+        let came_before = |suspect: &&Suspect| {
+            suspect.session == failed.session
+                && suspect.evidence.at <= failed.start
+                && suspect.evidence.step != failed.id
+        };
+        // What was there when the same call passed did not break it.
+        let came_since_pass = |suspect: &&Suspect| passed.is_none_or(|passed| suspect.evidence.at > passed);
+        let by_order = if passed.is_some() { Tie::SincePass } else { Tie::EarlierInTurn };
+        for tie in [Tie::NamedByCall, Tie::NamedByOutput, Tie::Tested, by_order] {
+            for suspect in self.suspects.iter().filter(came_before).filter(came_since_pass) {
                 if causes.len() < MAX_CAUSES
                     && causes.iter().all(|known| known.evidence != suspect.evidence)
-                    && let Some(message) = suspect.explain(failed, tie)
+                    && let Some(mut message) = suspect.explain(failed, tie)
                 {
+                    message += if passed.is_some() { " The same call passed before it." } else { "" };
                     causes.push(Cause { message, evidence: suspect.evidence.clone() });
                 }
             }
@@ -79,22 +120,38 @@ impl Suspect {
         let command = failed.tool_call().and_then(|call| call.command.as_deref());
         let call = command.unwrap_or(&failed.title);
         let is_earlier_in_turn = self.turn == failed.turn && command.is_some();
+        let files_in_output =
+            || failed.tool_call().into_iter().flat_map(|call| &call.files_in_output).map(String::as_str);
         match (&self.action, tie) {
-            (Action::Edit { path }, Tie::NamedByCall) => {
-                names(call, path).then(|| format!("The last edit of {path}, which it names."))
+            (Action::Edit { path, command }, _) => {
+                let is_named = path != ANY_FILE;
+                let (article, link) = match tie {
+                    Tie::NamedByCall if is_named && names(call, path) => ("The last", ", which it names"),
+                    Tie::NamedByOutput
+                        if is_named && files_in_output().chain([&*failed.error]).any(|it| names(it, path)) =>
+                    {
+                        ("The last", ", which its output names")
+                    }
+                    Tie::Tested if path_words(call).chain(files_in_output()).any(|word| is_test_of(word, path)) => {
+                        ("The last", ", which it tests")
+                    }
+                    Tie::SincePass => ("The", ""),
+                    Tie::EarlierInTurn if is_earlier_in_turn => ("The", ", earlier in the turn"),
+                    _ => return None,
+                };
+                Some(match command {
+                    Some(command) if is_named => format!("“{command}” changed {path}{link}."),
+                    Some(command) => format!("“{command}” changed files{link}."),
+                    None => format!("{article} edit of {path}{link}."),
+                })
             }
-            (Action::Edit { path }, Tie::NamedByOutput) => {
-                names(&failed.error, path).then(|| format!("The last edit of {path}, which its output names."))
-            }
-            (Action::Edit { path }, Tie::EarlierInTurn) => {
-                is_earlier_in_turn.then(|| format!("The edit of {path}, earlier in the turn."))
-            }
+            (Action::Refusal { .. }, Tie::Tested) => None,
             (Action::Refusal { title }, Tie::NamedByCall) => {
                 shared_path(title, call).map(|path| format!("The refusal of “{title}”, which also names {path}."))
             }
             (Action::Refusal { title }, Tie::NamedByOutput) => shared_path(title, &failed.error)
                 .map(|path| format!("The refusal of “{title}”, since its output names {path}.")),
-            (Action::Refusal { title }, Tie::EarlierInTurn) => {
+            (Action::Refusal { title }, Tie::SincePass | Tie::EarlierInTurn) => {
                 is_earlier_in_turn.then(|| format!("The refusal of “{title}”, earlier in the turn."))
             }
         }
@@ -129,17 +186,25 @@ pub fn last_decision_before(turn: &Turn, failed: &Step) -> Option<Cause> {
     latest.map(|decision| decision.cause("This was the last decision before it.".into()))
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    let is_part_of_path = |c: char| c.is_alphanumeric() || "/\\._-~@+".contains(c);
-    text.split(move |c| !is_part_of_path(c)).map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty())
+/// Whether the name of the file at `test` is that of the one at `path` with a word such as "test" added.
+fn is_test_of(test: &str, path: &str) -> bool {
+    let parts = |path: &str| {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem).replace("Test", "_test");
+        Vec::from_iter(stem.split(['_', '-', '.']).filter(|part| !part.is_empty()).map(str::to_lowercase))
+    };
+    let (mut subject, file) = (parts(test), parts(path));
+    let is_longer = subject.len() > file.len();
+    subject.retain(|part| !is_one_of(part, "test tests spec check"));
+    is_longer && !file.is_empty() && subject == file
 }
 
 /// Whether a word of `text` is the file at `path`.
 pub fn names(text: &str, path: &str) -> bool {
     path.contains(' ') && text.contains(path)
-        || words(text).any(|word| crate::session::is_same_file(word.trim_start_matches("./"), path))
+        || path_words(text).any(|word| crate::session::is_same_file(word.trim_start_matches("./"), path))
 }
 
 fn shared_path<'a>(refused: &'a str, text: &str) -> Option<&'a str> {
-    words(refused).find(|word| word.trim_matches('.').contains(['.', '/']) && names(text, word))
+    path_words(refused).find(|word| word.trim_matches('.').contains(['.', '/']) && names(text, word))
 }

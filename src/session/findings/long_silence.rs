@@ -1,6 +1,6 @@
 //! `long_silence`: the agent sent nothing for a long time, while it was not waiting for the user.
 
-use super::{Concern, Evidence, Finding, FindingKind, Severity};
+use super::{Concern, Evidence, Finding, FindingKind, Severity, slow_request, slow_tool};
 use crate::conversation::Silence;
 use crate::session::text::duration;
 use crate::session::{NoteKind, Step, StepKind, Turn, Waste};
@@ -20,18 +20,25 @@ const IN_TOOL: FindingKind =
     FindingKind { advice: "Give that call a timeout, or have it run in the background.", ..IN_MODEL_CALL };
 
 const LONG_WHILE_IDLE: Micros = 30_000_000;
-/// A build may rightly take a while.
-const LONG_DURING_A_CALL: Micros = 120_000_000;
 
 pub fn check(turn: &Turn) -> Vec<Finding> {
     let (Some(prompt), Some(details)) = (turn.root(), turn.details().filter(|_| turn.has_ended())) else {
         return Vec::new();
     };
     let mut found = Vec::new();
-    if details.idle_silence.duration() >= LONG_WHILE_IDLE {
+    // A silence that a slow request or a slow tool fills is reported as that.
+    let is_slow_request = |silence: Silence| {
+        turn.steps.iter().any(|step| slow_request::is_slow(step) && overlap(step, silence) > silence.duration() / 2)
+    };
+    let is_slow_tool =
+        |silence: Silence| slow_tool::slow_calls(turn).iter().any(|call| call.time > silence.duration() / 2);
+    if details.idle_silence.duration() >= LONG_WHILE_IDLE && !is_slow_request(details.idle_silence) {
         found.push(while_idle(turn, prompt, details.idle_silence));
     }
-    if details.tool_silence.duration() >= LONG_DURING_A_CALL {
+    if details.tool_silence.duration() >= slow_tool::SLOW
+        && !is_slow_tool(details.tool_silence)
+        && !is_slow_request(details.tool_silence)
+    {
         let mut finding = finding(&IN_TOOL, prompt, details.tool_silence, "while a call was open");
         let calls = turn.steps.iter().filter(|step| step.tool_call().is_some());
         let slowest = calls.max_by_key(|call| call.duration(0));
@@ -43,9 +50,13 @@ pub fn check(turn: &Turn) -> Vec<Finding> {
     found
 }
 
+fn overlap(step: &Step, silence: Silence) -> Micros {
+    step.last_moment().t.min(silence.to.t).saturating_sub(step.start.t.max(silence.from.t))
+}
+
 fn while_idle(turn: &Turn, prompt: &Step, silence: Silence) -> Finding {
-    let overlap = |step: &Step| step.last_moment().t.min(silence.to.t).saturating_sub(step.start.t.max(silence.from.t));
-    let Some((step, call)) = turn.model_calls().find(|(step, _)| overlap(step) > silence.duration() / 2) else {
+    let Some((step, call)) = turn.model_calls().find(|(step, _)| overlap(step, silence) > silence.duration() / 2)
+    else {
         return finding(&IN_AGENT, prompt, silence, "with no call open and no question asked");
     };
     let model = step.model().map(|model| format!(" to {model}")).unwrap_or_default();

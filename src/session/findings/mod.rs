@@ -2,19 +2,28 @@
 
 mod agent_crashed;
 mod cache_miss;
+mod calls;
+mod cancel_ignored;
 mod causes;
+mod compaction_loop;
 mod connection_log;
 mod context_bloat;
 mod context_nearly_full;
+mod edit_undone;
 mod empty_turn;
+mod ended_failing;
 mod hidden_error;
 mod long_silence;
+mod long_wait_for_user;
 mod model_retries;
 mod protocol_noise;
 mod records_lost;
+mod rejection_bypassed;
 mod repeated_call;
-mod repeated_result;
+mod repeated_text;
 mod request_failed;
+mod slow_request;
+mod slow_tool;
 mod step_failed;
 mod tool_failed;
 mod tool_rejected;
@@ -22,6 +31,7 @@ mod turn_cut_short;
 mod turn_failed;
 mod unanswered_request;
 
+use super::prose::Prose;
 use super::{Step, StepKind, Turn, Verdict, Waste};
 use crate::conversation::{Moment, Role};
 
@@ -32,14 +42,22 @@ fn rules() -> Vec<Box<dyn Rule>> {
         Box::new(model_retries::check),
         Box::new(context_bloat::ContextBloat::default()),
         Box::new(cache_miss::CacheMiss::default()),
+        Box::new(slow_tool::check),
+        Box::new(slow_request::check),
+        Box::new(long_wait_for_user::check),
         Box::new(turn_failed::check),
-        Box::new(turn_cut_short::check),
         Box::new(hidden_error::check),
-        Box::new(empty_turn::check),
-        Box::new(context_nearly_full::ContextNearlyFull::default()),
-        Box::new(tool_failed::ToolFailed::default()),
+        Box::new(rejection_bypassed::check),
+        Box::new(cancel_ignored::check),
+        Box::new(compaction_loop::check),
+        Box::new(ended_failing::check),
+        Box::new(edit_undone::check),
         Box::new(repeated_call::RepeatedCall::default()),
-        Box::new(repeated_result::check),
+        Box::new(repeated_text::check),
+        Box::new(turn_cut_short::check),
+        Box::new(empty_turn::check),
+        Box::new(tool_failed::ToolFailed::default()),
+        Box::new(context_nearly_full::ContextNearlyFull::default()),
         Box::new(tool_rejected::check),
         Box::new(step_failed::check),
         Box::new(request_failed::RequestFailed::default()),
@@ -200,19 +218,23 @@ impl Findings {
     }
 }
 
-/// A finding that has no causes of its own takes those of the last one that it replaces.
+/// A finding that has no causes of its own takes those of the first one that it replaces.
 fn remove_replaced(found: &mut Vec<Finding>) {
-    let mut replacers = std::collections::BTreeMap::new();
+    let mut replacers = std::collections::BTreeMap::<_, Vec<usize>>::new();
     for (place, finding) in found.iter().enumerate() {
-        replacers.extend(finding.replaces.iter().map(|replaced| ((replaced.kind, replaced.step.clone()), place)));
-    }
-    let replacer_of = |finding: &Finding| replacers.get(&(finding.kind, finding.evidence[0].step.clone())).copied();
-    for place in (0..found.len()).rev() {
-        if let Some(replacer) = replacer_of(&found[place]).filter(|&replacer| found[replacer].causes.is_empty()) {
-            found[replacer].causes = std::mem::take(&mut found[place].causes);
+        for replaced in &finding.replaces {
+            replacers.entry((replaced.kind, replaced.step.clone())).or_default().push(place);
         }
     }
-    found.retain(|finding| replacer_of(finding).is_none());
+    let replacers_of = |finding: &Finding| replacers.get(&(finding.kind, finding.evidence[0].step.clone()));
+    for place in 0..found.len() {
+        for &replacer in replacers_of(&found[place]).into_iter().flatten() {
+            if found[replacer].causes.is_empty() {
+                found[replacer].causes = found[place].causes.clone();
+            }
+        }
+    }
+    found.retain(|finding| replacers_of(finding).is_none());
 }
 
 impl Finding {
@@ -267,6 +289,11 @@ impl Step {
         Evidence { step: self.id.clone(), at: self.start }
     }
 
+    /// A source that gives only the start of a reply is judged by that.
+    fn reply_prose(&self) -> Prose {
+        self.prose.as_deref().cloned().unwrap_or_else(|| Prose::of_reply(&self.title))
+    }
+
     fn cause(&self, message: String) -> Cause {
         Cause { message, evidence: self.evidence() }
     }
@@ -278,6 +305,11 @@ impl Step {
             if self.title == self.error && !self.name.is_empty() { self.name.clone() } else { self.label() }
         )
     }
+}
+
+/// Cites steps that are in order of time.
+fn latest_first(steps: &[&Step]) -> Vec<Evidence> {
+    steps.iter().rev().take(MAX_EVIDENCE).map(|step| step.evidence()).collect()
 }
 
 /// Ends a sentence with what was said, if anything was.

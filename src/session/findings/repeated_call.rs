@@ -1,80 +1,98 @@
-//! `repeated_call`: one call, made again and again with nothing gained.
+//! `repeated_call`: one call, made again and again with nothing gained. `session::repeats` says what a loop is.
 
-use super::{Concern, Evidence, Finding, FindingKind, MAX_EVIDENCE, Replaced, Rule, Severity, saying};
-use crate::session::{Step, Turn};
-use std::collections::{BTreeMap, VecDeque};
+use super::calls::fixed_failures;
+use super::{Concern, Finding, FindingKind, Replaced, Rule, Severity, latest_first, saying};
+use crate::session::repeats::{CallEffect, CallResult, EndedCall, Repeats, Streak};
+use crate::session::{Step, Turn, shell};
+use std::collections::BTreeMap;
 
-pub(super) const KIND: FindingKind = FindingKind {
+const FAILING: FindingKind = FindingKind {
     name: "repeated_call",
     severity: Severity::Error,
     concern: Concern::Outcome,
     advice: "Stop the turn, and tell the agent what to try instead.",
 };
-
-/// This many failures of one call, with no success of it between them, are a loop.
-const FAILURES_IN_A_LOOP: usize = 3;
-const REMEMBERED: usize = 256;
+const SUCCEEDING: FindingKind = FindingKind {
+    severity: Severity::Warning,
+    advice: "Tell the agent what to do with that result. If it is waiting for a job, have it wait in one call.",
+    ..FAILING
+};
 
 #[derive(Clone, Default)]
 pub struct RepeatedCall {
-    /// The latest first.
-    streaks: VecDeque<Streak>,
-    streaks_begun: u64,
+    repeats: Repeats,
 }
 
-#[derive(Clone, Default)]
-struct Streak {
-    number: u64,
-    session: Option<String>,
-    fingerprint: u64,
-    count: usize,
-    /// The latest first.
-    failures: Vec<Evidence>,
+/// A streak, and those of its calls that are in this turn.
+struct Run<'a> {
+    streak: Streak,
+    is_loop: bool,
+    calls: Vec<&'a Step>,
 }
 
 impl Rule for RepeatedCall {
     fn check(&mut self, turn: &Turn) -> Vec<Finding> {
-        let mut loops: BTreeMap<u64, Finding> = BTreeMap::new();
-        for step in turn.ended_steps().into_iter().filter(|step| step.agent_tool_call().is_some()) {
-            if step.succeeded() {
-                self.take_streak(step);
-            } else if step.is_failure() {
-                let streak = self.count_failure(step);
-                if streak.count >= FAILURES_IN_A_LOOP {
-                    let earlier = loops.remove(&streak.number);
-                    loops.insert(streak.number, finding(step, streak, earlier));
+        self.repeats.note_change();
+        let mut runs: BTreeMap<u64, Run> = BTreeMap::new();
+        for step in turn.ended_steps() {
+            let Some(call) = ended_call(step) else {
+                if !step.changes().is_empty() {
+                    self.repeats.note_change();
                 }
-            }
+                continue;
+            };
+            let streak = self.repeats.count(&call);
+            let run = runs.entry(streak.number).or_insert(Run { streak, is_loop: false, calls: Vec::new() });
+            run.streak = streak;
+            run.is_loop |= streak.is_loop();
+            run.calls.push(step);
         }
-        loops.into_values().collect()
+        runs.retain(|_, run| run.is_loop);
+        if runs.is_empty() {
+            return Vec::new();
+        }
+        let (fixed, meter) = (fixed_failures(turn), turn.waste_meter());
+        let mut found = Vec::new();
+        for run in runs.values() {
+            let mut finding = finding(run);
+            let first_repeat = usize::from(run.calls.len() == run.streak.count);
+            finding.waste = meter.of_calls(&run.calls[first_repeat..]);
+            if fixed.contains(finding.subject()) {
+                finding.severity = Severity::Note;
+            }
+            found.push(finding);
+        }
+        found
     }
 }
 
-impl RepeatedCall {
-    fn take_streak(&mut self, call: &Step) -> Option<Streak> {
-        let is_same = |streak: &Streak| streak.fingerprint == call.fingerprint && streak.session == call.session;
-        self.streaks.remove(self.streaks.iter().position(is_same)?)
-    }
-
-    fn count_failure(&mut self, call: &Step) -> &Streak {
-        let mut streak = self.take_streak(call).unwrap_or_else(|| {
-            self.streaks_begun += 1;
-            let (number, session) = (self.streaks_begun, call.session.clone());
-            Streak { number, session, fingerprint: call.fingerprint, ..Streak::default() }
-        });
-        streak.count += 1;
-        streak.failures.insert(0, call.evidence());
-        streak.failures.truncate(MAX_EVIDENCE);
-        self.streaks.truncate(REMEMBERED - 1);
-        self.streaks.push_front(streak);
-        &self.streaks[0]
-    }
+fn ended_call(step: &Step) -> Option<EndedCall> {
+    let call = step.agent_tool_call()?;
+    let result = match call.result_fingerprint {
+        _ if step.answered_no() => CallResult::Success(0),
+        _ if step.is_failure() => CallResult::failure(&step.error),
+        _ if !step.succeeded() => return None,
+        Some(output) => CallResult::Success(output),
+        None => CallResult::Silent,
+    };
+    let effect = match step.command() {
+        _ if step.written_files().next().is_some() => CallEffect::ChangedFiles,
+        Some(command) if step.succeeded() && !shell::only_looks(command) => CallEffect::Unknown,
+        _ => CallEffect::None,
+    };
+    Some(EndedCall { identity: step.call_identity(), result, effect })
 }
 
-fn finding(call: &Step, streak: &Streak, earlier: Option<Finding>) -> Finding {
-    let message =
-        format!("{} failed {} times with no success between{}", call.quoted(), streak.count, saying(&call.error));
-    let mut replaces = earlier.map(|earlier| earlier.replaces).unwrap_or_default();
-    replaces.push(Replaced { kind: "tool_failed", step: call.id.clone() });
-    Finding { evidence: streak.failures.clone(), replaces, ..Finding::new(&KIND, call, message) }
+fn finding(run: &Run) -> Finding {
+    let (last, count) = (run.calls[run.calls.len() - 1], run.streak.count);
+    let mut finding = if run.streak.is_failing() {
+        let message = format!("{} failed {count} times with no success between{}", last.quoted(), saying(&last.error));
+        Finding::new(&FAILING, last, message)
+    } else {
+        let message = format!("{} was called {count} times, and gave the same result each time.", last.quoted());
+        Finding::new(&SUCCEEDING, last, message)
+    };
+    finding.evidence = latest_first(&run.calls);
+    finding.replaces = run.calls.iter().map(|call| Replaced { kind: "tool_failed", step: call.id.clone() }).collect();
+    finding
 }

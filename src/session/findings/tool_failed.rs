@@ -1,5 +1,6 @@
 //! `tool_failed`: a call failed, or exited with a status other than 0.
 
+use super::calls::fixed_failures;
 use super::causes::{MAX_CAUSES, Suspects, last_decision_before, stated_causes};
 use super::{Concern, Finding, FindingKind, MAX_FINDINGS, Rule, Severity, saying};
 use crate::session::{Step, Turn};
@@ -19,9 +20,10 @@ pub struct ToolFailed {
 impl Rule for ToolFailed {
     fn check(&mut self, turn: &Turn) -> Vec<Finding> {
         let mut found = Vec::new();
+        let fixed = fixed_failures(turn);
         for step in turn.ended_steps() {
             self.suspects.note(step);
-            let Some(call) = step.tool_call().filter(|_| step.is_failure()) else { continue };
+            let Some(call) = step.tool_call().filter(|_| step.is_failed_call()) else { continue };
             let how = match (&call.signal, call.exit_code) {
                 (Some(signal), _) => format!("was ended by {signal}"),
                 (None, Some(code)) if code != 0 => format!("exited with {code}"),
@@ -30,6 +32,10 @@ impl Rule for ToolFailed {
             let mut finding = Finding::new(&KIND, step, format!("{} {how}{}", step.quoted(), saying(&step.error)));
             if found.len() < MAX_FINDINGS {
                 finding.causes = self.causes(turn, step);
+            }
+            if fixed.contains(&*step.id) {
+                finding.severity = Severity::Note;
+                finding.message += " The agent went on to fix it.";
             }
             found.push(finding);
         }
