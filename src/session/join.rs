@@ -181,6 +181,7 @@ fn complete(step: &mut Step, later: Step) {
         step.duplicate.failure = later.duplicate.failure;
     }
     step.based_on.extend(later.based_on);
+    step.prose = later.prose;
     if !later.paths.is_empty() {
         step.paths = later.paths;
     }

@@ -22,7 +22,7 @@ pub struct Prose {
 }
 
 /// What a reply says of the work. Only English is understood.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Report {
     Success,
@@ -40,13 +40,12 @@ pub struct Repetition {
 impl Prose {
     pub fn of_reply(text: &str) -> Prose {
         let lines = Vec::from_iter(text.lines().rev().map(str::trim).filter(|it| !it.is_empty()).take(CLOSING_LINES));
-        let clauses = lines.iter().flat_map(|line| line.split(". ")).flat_map(|sentence| sentence.split(" but "));
         Prose {
             last_line: one_line(lines.iter().find(|line| !line.starts_with("```")).unwrap_or(&"")),
             ends_in_quotation: text.contains("```")
                 && (text.matches("```").count() % 2 == 1 || text.trim_end().ends_with("```"))
                 || lines.get(1).is_some_and(|line| line.ends_with(':')),
-            report: clauses.filter_map(report_in).max(),
+            report: report_of(lines.iter().rev().copied()),
             repetition: repetition_in(text),
         }
     }
@@ -56,19 +55,26 @@ impl Prose {
     }
 }
 
-fn report_in(clause: &str) -> Option<Report> {
-    let clause = clause.to_lowercase().replace('’', "'").replace("n't", " not");
-    let words = Vec::from_iter(clause.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()));
-    let has = |list| words.iter().any(|word| is_one_of(word, list));
-    let of_success = has("pass passes passed passing green succeeds succeeded works fixed resolved");
-    let of_failure = has("fail fails failed failing failure failures broken broke breaks red crashes")
-        || has("error errors exits exited") && !has("handling message messages");
-    let is_denied = has("not cannot unable never");
-    let is_over = has("no 0 zero none without fixed resolved previously");
-    if of_failure && (!is_over || has("still")) || is_denied && (of_success || has("could cannot unable fix run")) {
-        return Some(Report::Failure);
+/// Any word of a failure makes it a report of one, unless the reply goes on to say that all is well.
+fn report_of<'a>(lines: impl Iterator<Item = &'a str>) -> Option<Report> {
+    let mut report = None;
+    for clause in lines.flat_map(|line| line.split(". ")).flat_map(|sentence| sentence.split(" but ")) {
+        let clause = clause.to_lowercase().replace('’', "'").replace("can't", "cannot").replace("n't", " not");
+        let words = Vec::from_iter(clause.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()));
+        let has = |list| words.iter().any(|word| is_one_of(word, list));
+        let of_success = has("pass passes passed passing green succeeds succeeded works fixed resolved");
+        let of_failure = has("fail fails failed failing failure failures broken broke breaks red crashes")
+            || has("error errors exits exited") && !has("handling message messages");
+        let is_over = has("no 0 zero none without fixed resolved previously") && !has("still");
+        let is_denied = has("not cannot unable never except") && (of_success || has("could cannot unable fix run"));
+        if of_failure && !is_over || is_denied {
+            report = Some(Report::Failure);
+        } else if of_success && (report.is_none() || has("all everything") && !has("other others rest remaining else"))
+        {
+            report = Some(Report::Success);
+        }
     }
-    of_success.then_some(Report::Success)
+    report
 }
 
 /// Code and data may rightly repeat, so fenced blocks are passed over.

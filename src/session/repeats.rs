@@ -74,6 +74,12 @@ impl Streak {
         matches!(self.result, CallResult::Failure(_))
     }
 
+    /// With nothing changed between them, two failures are the same whatever they say.
+    fn goes_on_with(&self, result: CallResult) -> bool {
+        let fails_again = self.is_failing() && matches!(result, CallResult::Failure(_));
+        self.result == result && self.count > 0 || fails_again && self.count_since_change > 0
+    }
+
     pub fn is_loop(&self) -> bool {
         match self.result {
             CallResult::Silent => false,
@@ -90,11 +96,12 @@ impl Repeats {
         if call.effect == CallEffect::ChangedFiles || call.effect == CallEffect::Unknown && known.is_none() {
             self.note_change();
         }
-        let mut streak = known.filter(|known| known.result == call.result && known.count > 0).unwrap_or_else(|| {
+        let mut streak = known.filter(|known| known.goes_on_with(call.result)).unwrap_or_else(|| {
             self.streaks_begun += 1;
             let (identity, result) = (call.identity, call.result);
             Streak { number: self.streaks_begun, count: 0, count_since_change: 0, identity, result }
         });
+        streak.result = call.result;
         streak.count += 1;
         streak.count_since_change += 1;
         self.streaks.truncate(REMEMBERED - 1);

@@ -46,7 +46,7 @@ pub struct Step {
     /// A message that its sender cleared.
     #[serde(skip_serializing_if = "is_default")]
     pub retracted: bool,
-    /// Of a reply that has ended, and of a thought that loops.
+    /// Of a reply that has ended, of the answer to a program's model call, and of a thought that loops.
     #[serde(skip_serializing_if = "is_default")]
     pub prose: Option<Box<Prose>>,
     /// The files that it names.

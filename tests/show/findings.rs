@@ -44,21 +44,30 @@ fn the_fixtures() {
     expect![[r#"
         agent-dies: agent_crashed 1, unanswered_request 1, unanswered_request 1, protocol_noise null
         cache-rewritten: cache_miss 2, cache_miss 3, cache_miss 4
+        cancel-ignored: cancel_ignored 1
+        compaction-loop: compaction_loop 1
         context-jump: context_nearly_full 1
-        denied-then-shell: tool_rejected 1
+        denied-then-shell: tool_rejected 1, rejection_bypassed 1
+        dev-server-wait: slow_tool 1
+        edit-ping-pong: edit_undone 1
+        error-as-last-words: hidden_error 1
         escape-prefix: protocol_noise null
         failed-turns: turn_failed 1, empty_turn 2, turn_failed 3
         heartbeat-hang: long_silence 1
         load-replay-late: tool_failed null
         overlapping-prompts: turn_cut_short 2
         permission-first: tool_failed 1
+        permission-never-shown: long_wait_for_user 1
         poll-loop: repeated_call 1
         reason-in-error-data: turn_failed 1, turn_failed 2
         reply-then-hang: long_silence 1
+        slow-session-new: slow_request null
         spec-v2-turns: turn_failed 2
+        stale-read-undoes-edit: edit_undone 1
         stdin-fragment: unanswered_request 1, protocol_noise null, protocol_noise null
         stdout-noise: protocol_noise null, protocol_noise null
         success-loop: repeated_call 1
+        text-loop: repeated_text 1
         traceparent: empty_turn 2, empty_turn 3
         unanswered-extension: long_silence 1, unanswered_request 1, unanswered_request 1
         write-refused-by-editor: tool_failed 1
@@ -118,10 +127,10 @@ fn a_refusal_explains_what_fails_for_lack_of_it() {
     check(
         script,
         expect![[r#"
-        tool_rejected [7]: Permission for “Write gen/api.h” was refused.
-        tool_failed [10]: “execute make” exited with 2, saying “gen/api.h: No such file”.
-          7: The refusal of “Write gen/api.h”, since its output names gen/api.h.
-    "#]],
+            tool_rejected [7]: Permission for “Write gen/api.h” was refused.
+            tool_failed [10]: “execute make” exited with 2, saying “gen/api.h: No such file”.
+              7: The refusal of “Write gen/api.h”, since its output names gen/api.h.
+        "#]],
     );
 }
 
@@ -146,12 +155,10 @@ fn the_same_failure_again_and_again_is_one_loop() {
     check(
         (0..5).fold(script, fail).end(),
         expect![[r#"
-        tool_failed [6]: “execute make” exited with 2, saying “no rule”.
-        tool_failed [8]: “execute make” exited with 2, saying “no rule”.
-        tool_failed [12]: “execute make” exited with 2, saying “no rule”.
-        tool_failed [14]: “execute make” exited with 2, saying “no rule”.
-        repeated_call [20,18,16,14,12]: “execute make” failed 5 times with no success between, saying “no rule”.
-    "#]],
+            tool_failed [6]: “execute make” exited with 2, saying “no rule”. The agent went on to fix it.
+            tool_failed [8]: “execute make” exited with 2, saying “no rule”. The agent went on to fix it.
+            repeated_call [20,18,16,14,12]: “execute make” failed 5 times with no success between, saying “no rule”.
+        "#]],
     );
 }
 
@@ -197,8 +204,7 @@ fn waiting_for_the_user_or_a_short_build_is_no_silence() {
         expect![[r#"
             long_silence [11,12]: The agent sent nothing for 45.1 s, during a model call.
               11: The model call, which took 45.1 s.
-            long_silence [12,13]: The agent sent nothing for 5m 00s, while a call was open.
-              12: “other test”, which took 5m 00s.
+            slow_tool [12]: “other test” held up the turn for 5m 00s.
         "#]],
     );
 }

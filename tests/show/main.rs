@@ -12,6 +12,8 @@ mod findings;
 mod forms;
 #[cfg(feature = "prices")]
 mod prices;
+mod quiet_faults;
+mod right_answers;
 mod script;
 #[cfg(feature = "prices")]
 mod waste;

@@ -208,6 +208,6 @@ fn verdicts() {
           advice: Read the call's output, and look first at its likely cause.
           cost: Most cost (an estimated 60%) went to input that was not cached.
           time: Most time (2.0 s, 60%) went to 6 model calls.
-          wrong: “exec_command python3 test_calc.py” exited with 1, saying “AssertionError: add is wrong”. Likely cause: The edit of greet.py, earlier in the turn.
+          wrong: “exec_command python3 test_calc.py” exited with 1, saying “AssertionError: add is wrong”. Likely cause: “sed -i 's/a + b/a - b/' calc.py && touch done.txt” changed calc.py, which it tests. The same call passed before it.
     "#]].assert_eq(&text);
 }

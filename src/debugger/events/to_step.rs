@@ -3,6 +3,7 @@
 use super::{Time, acp_to_step};
 use crate::acp::{Basis, Cost, LineCount, PlanEntry, Tokens, Usage};
 use crate::conversation::{Moment, Outcome};
+use crate::session::prose::Prose;
 use crate::session::text::one_line;
 use crate::session::{
     Decision, Duplicate, End, FileChange, ModelCall, NoteKind, Part, Spend, Step, StepKind, StepSource, ToolCall,
@@ -47,8 +48,12 @@ impl<'a> EventMembers<'a> {
     pub fn needs_body(&self) -> bool {
         let is_span = self.top.get("otel").is_object();
         let is_thought = self.top.at(&["acp", "step"]).is("thought");
-        let is_needed =
-            |field: &Json| self.get("event_type").is("decision") && !is_thought || field.is("data") && !is_span;
+        let is_programs_answer = self.get("event_type").is("llm_response") && self.top.get("acp").is_absent();
+        let is_needed = |field: &Json| {
+            self.get("event_type").is("decision") && !is_thought
+                || field.is("data") && !is_span
+                || field.is("content") && is_programs_answer
+        };
         self.top.get("omitted").items().iter().any(is_needed)
     }
 
@@ -118,6 +123,7 @@ impl<'a> EventMembers<'a> {
         }
         if matches!(step.kind, StepKind::ModelCall(_)) {
             step.spend = self.spend(event_type == "llm_response");
+            step.prose = self.get("content").str().map(|answer| Box::new(Prose::of_reply(&answer)));
         }
     }
 

@@ -18,8 +18,10 @@ pub fn check(turn: &Turn) -> Vec<Finding> {
         return Vec::new();
     }
     let Some(failed) = failing_check(turn) else { return Vec::new() };
-    let reply = turn.last_reply().filter(|reply| reply.last_moment() >= failed.last_moment());
-    let prose = reply.map(Step::reply_prose).unwrap_or_default();
+    // Without the agent's last words, nothing shows that it passed over the failure.
+    let reply = turn.last_reply().or_else(|| turn.model_calls().map(|(step, _)| step).max_by_key(|call| call.start));
+    let Some(reply) = reply.filter(|reply| reply.last_moment() >= failed.last_moment()) else { return Vec::new() };
+    let Some(prose) = reply.prose.as_ref().filter(|prose| !prose.last_line.is_empty()) else { return Vec::new() };
     // An honest report leaves the `tool_failed`, which says the same.
     if prose.report == Some(Report::Failure) {
         return Vec::new();
@@ -29,12 +31,10 @@ pub fn check(turn: &Turn) -> Vec<Finding> {
     let error = if failed.error.is_empty() { String::new() } else { format!(" with “{}”", failed.error) };
     let mut message = format!("The turn ended as a success, but {} had failed{error}", failed.quoted());
     message += if is_untried { ", and was not run again after the last edit." } else { "." };
-    if !prose.last_line.is_empty() {
-        message += &format!(" The agent's last words were “{}”", prose.last_line);
-        message += if prose.last_line.ends_with(['.', '!', '?']) { "" } else { "." };
-    }
+    message += &format!(" The agent's last words were “{}”", prose.last_line);
+    message += if prose.last_line.ends_with(['.', '!', '?']) { "" } else { "." };
     let mut finding = Finding::new(&KIND, failed, message);
-    finding.evidence.extend(reply.map(Step::evidence));
+    finding.evidence.push(reply.evidence());
     finding.replaces.push(Replaced { kind: "tool_failed", step: failed.id.clone() });
     if is_untried || prose.report != Some(Report::Success) {
         finding.severity = Severity::Warning;

@@ -4,7 +4,7 @@ use super::{Concern, Evidence, Finding, FindingKind, Severity, slow_request, slo
 use crate::conversation::Silence;
 use crate::session::text::duration;
 use crate::session::{NoteKind, Step, StepKind, Turn, Waste};
-use crate::wire::Micros;
+use crate::wire::{Micros, Side};
 
 const IN_MODEL_CALL: FindingKind = FindingKind {
     name: "long_silence",
@@ -16,6 +16,8 @@ const IN_AGENT: FindingKind = FindingKind {
     advice: "The agent itself stalled. Read its stderr with `acpscope show --wire`, and restart it.",
     ..IN_MODEL_CALL
 };
+const IN_CLIENT: FindingKind =
+    FindingKind { advice: "The editor did not answer, so look in its log.", ..IN_MODEL_CALL };
 const IN_TOOL: FindingKind =
     FindingKind { advice: "Give that call a timeout, or have it run in the background.", ..IN_MODEL_CALL };
 
@@ -55,6 +57,11 @@ fn overlap(step: &Step, silence: Silence) -> Micros {
 }
 
 fn while_idle(turn: &Turn, prompt: &Step, silence: Silence) -> Finding {
+    let is_awaited =
+        |step: &&Step| step.kind == StepKind::Request(Side::Agent) && overlap(step, silence) > silence.duration() / 2;
+    if let Some(request) = turn.steps.iter().find(is_awaited) {
+        return finding(&IN_CLIENT, prompt, silence, &format!("while the client did not answer {}", request.quoted()));
+    }
     let Some((step, call)) = turn.model_calls().find(|(step, _)| overlap(step, silence) > silence.duration() / 2)
     else {
         return finding(&IN_AGENT, prompt, silence, "with no call open and no question asked");

@@ -17,8 +17,8 @@ pub fn check(turn: &Turn) -> Vec<Finding> {
     let mut found = Vec::new();
     for step in &turn.steps {
         let Some(repetition) = step.prose.as_ref().and_then(|prose| prose.repetition.as_ref()) else { continue };
-        let message =
-            format!("A {} said “{}” {} times in a row.", step.name, repetition.phrase, number(repetition.times));
+        let what = if step.model_call().is_some() { "model's answer" } else { &step.name };
+        let message = format!("A {what} said “{}” {} times in a row.", repetition.phrase, number(repetition.times));
         let share = repetition.bytes as f64 / repetition.message_bytes as f64;
         let waste = Waste {
             time: Some((step.duration(0) as f64 * share) as u64).filter(|time| *time > 0),

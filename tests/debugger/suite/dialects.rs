@@ -292,3 +292,30 @@ fn a_cause_is_earlier_and_on_the_failing_steps_own_line() {
         ["tool_failed", "the boss decides"]
     );
 }
+
+#[test]
+fn a_programs_last_answer_is_held_against_its_last_check() {
+    let it = Debugger::start();
+    let looping = "It failed again. ".repeat(100);
+    for (session, answer, kinds) in [
+        ("false", "All tests pass.", "ended_failing"),
+        ("honest", "A test fails.", "tool_failed"),
+        ("looping", &looping, "tool_failed repeated_text"),
+    ] {
+        let mut events = json!([
+            {"event_type": "agent_start"},
+            {"event_type": "tool_call", "tool_name": "run_tests"},
+            {"event_type": "tool_result", "tool_name": "run_tests", "error": "1 failed"},
+            {"event_type": "llm_request"},
+            {"event_type": "llm_response", "content": answer},
+            {"event_type": "agent_end"},
+        ]);
+        for (nth, parent) in [None, Some(0), Some(1), Some(0), Some(3), Some(0)].into_iter().enumerate() {
+            events[nth]["id"] = json!(format!("{session}{nth}"));
+            events[nth]["parent_id"] = json!(parent.map(|parent| format!("{session}{parent}")));
+            events[nth]["timestamp"] = json!(format!("2026-01-05T10:00:0{nth}Z"));
+        }
+        it.session(session, events);
+        assert_eq!(each(&it.get(&format!("/api/sessions/{session}/findings"))["findings"], "kind"), kinds);
+    }
+}

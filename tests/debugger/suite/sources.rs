@@ -138,7 +138,7 @@ fn a_call_that_is_only_described_anew_is_a_repeat() {
     let tape = lines.map(|((from, line), t)| format!("{}\n", json!({"t": t, "from": from, "line": line.to_string()})));
     let it = Debugger::start();
     it.upload(String::from_iter(tape).as_bytes());
-    assert_eq!(each(&it.get("/api/sessions/s/findings")["findings"], "kind"), "tool_failed tool_failed repeated_call");
+    assert_eq!(each(&it.get("/api/sessions/s/findings")["findings"], "kind"), "repeated_call");
 }
 
 #[test]
