@@ -434,6 +434,11 @@ impl Step {
         self.tool_call().filter(|call| !call.by_client && !self.duplicate.call)
     }
 
+    /// A second instrumentation's span of the tool call above it, which has no row of its own.
+    pub fn is_copy_of_tool_call(&self) -> bool {
+        self.duplicate.call && self.tool_call().is_some()
+    }
+
     pub fn model_call(&self) -> Option<&ModelCall> {
         match &self.kind {
             StepKind::ModelCall(call) => Some(call),

@@ -71,7 +71,7 @@ pub fn write_steps(open: OpenSession, out: &mut JsonOut) -> Result<()> {
     out.list(|item| {
         for (first_index, turn) in open.session.turns() {
             let rows = TurnRows { open, index: &index, turn, places: &places[first_index..] };
-            for (place, step) in turn.steps.iter().enumerate() {
+            for (place, step) in turn.steps.iter().enumerate().filter(|(_, step)| !step.is_copy_of_tool_call()) {
                 let error = rows.error_before(step);
                 let mut row = rows.row(place);
                 if let Some(id) = checkpoints.get(&(first_index + place)) {

@@ -67,7 +67,10 @@ impl Outline {
         for (place, step) in turn.steps.iter().enumerate().rev() {
             let matters = || is_important(step) && !shown.is_routine(all[place].index);
             let passes = (self.filter.is_none() || all[place].is_match) && (!self.only_important || matters());
-            if passes || self.pinned == Some(all[place].index) || step.depth < depth_of_kept {
+            if passes && !step.is_copy_of_tool_call()
+                || self.pinned == Some(all[place].index)
+                || step.depth < depth_of_kept
+            {
                 (kept[place], depth_of_kept) = (true, step.depth);
             }
         }
