@@ -1,16 +1,17 @@
 // For every fixture tape, the page shows the figures, verdicts, estimates, findings and waste that `show` gives.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import fs from "node:fs";
 import { after, test } from "node:test";
+import { promisify } from "node:util";
 import { Debugger, ROOT, binary, fixture, launch, visit } from "./support.js";
 
 const [server, browser] = await Promise.all([new Debugger().start(), launch()]);
 after(() => Promise.all([browser.close(), server.remove()]));
 const page = await visit(browser, server, { session: "none" });
 
-const show = (...options) => execFileSync(binary("acpscope"), ["show", ...options], { encoding: "utf8", env: {}, maxBuffer: 1 << 28 });
+const show = async (...options) => (await promisify(execFile)(binary("acpscope"), ["show", ...options], { env: {}, maxBuffer: 1 << 28 })).stdout;
 const sum = (numbers) => numbers.reduce((total, number) => total + (number ?? 0), 0);
 const squeezed = (text) => text.replace(/\s+/g, " ").trim();
 
@@ -84,8 +85,7 @@ for (const folder of ["real", "cases", "planted"]) {
   for (const file of fs.readdirSync(`${ROOT}/fixtures/${folder}`).filter((name) => name.endsWith(".jsonl"))) {
     test(`${folder}/${file}`, { timeout: 60_000 }, async (context) => {
       const tape = fixture(`${folder}/${file.replace(".jsonl", "")}`);
-      const [shown, printed] = [JSON.parse(show("--json", tape)), squeezed(show(tape))];
-      const { sessions } = await server.call("/api/tapes", fs.readFileSync(tape));
+      const [shown, printed, { sessions }] = await Promise.all([show("--json", tape).then(JSON.parse), show(tape).then(squeezed), server.call("/api/tapes", fs.readFileSync(tape))]);
       const findings = new Set();
       for (const { id } of sessions) {
         const route = `/api/sessions/${encodeURIComponent(id)}`;

@@ -24,10 +24,10 @@ async function walk(session, inspect) {
       await settled(page);
       await inspect(page);
     }
-    await sees(page, "#inspected", new RegExp(`step ${nth + 1} .* as JSON`));
+    await sees(page, "#inspected", new RegExp(`step ${nth + 1} .*( as JSON|Source inferred)`));
     await press(page, "y");
     await sees(page, "#notice", /^Copied/);
-    await press(page, "j");
+    await press(page, "1 ArrowDown");
   }
   assert.deepEqual(page.mishaps, []);
   return page;
