@@ -3,6 +3,8 @@
 #![doc(hidden)]
 
 pub mod acp;
+#[cfg(feature = "commands")]
+pub mod agent_log;
 pub mod cli;
 pub mod conversation;
 #[cfg(feature = "debugger")]

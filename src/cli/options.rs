@@ -25,6 +25,16 @@ pub struct SharedFlags {
 impl SharedFlags {
     /// Reads options up to the next word that is not one, and returns that word.
     pub fn read(&mut self, arguments: &mut Parser, help: &'static str) -> Result<Option<OsString>, Stop> {
+        self.read_with(arguments, help, &mut |name, _| Err(Arg::Long(name).unexpected().into()))
+    }
+
+    /// As `read`, for a command with options of its own, which `other` reads by their long names.
+    pub fn read_with(
+        &mut self,
+        arguments: &mut Parser,
+        help: &'static str,
+        other: &mut dyn FnMut(&str, &mut Parser) -> Result<(), Stop>,
+    ) -> Result<Option<OsString>, Stop> {
         let mut verbosity = 0u8;
         while let Some(argument) = arguments.next()? {
             match argument {
@@ -58,6 +68,10 @@ impl SharedFlags {
                 Arg::Short('V') | Arg::Long("version") => {
                     return Err(Stop::Print(concat!("acpscope ", env!("CARGO_PKG_VERSION"), "\n")));
                 }
+                Arg::Long(name) => {
+                    let name = name.to_owned();
+                    other(&name, arguments)?
+                }
                 unknown => return Err(unknown.unexpected().into()),
             }
         }
@@ -76,6 +90,16 @@ pub fn use_prices(arguments: &mut Parser) -> Result<(), Stop> {
     let json = std::fs::read_to_string(&file).map_err(|error| error.to_string());
     let used = json.and_then(|json| crate::prices::use_table(&json));
     used.map_err(|problem| Stop::Trouble(format!("--prices {}: {problem}", file.display())))
+}
+
+/// Takes the value of `--agent-home`.
+#[cfg(feature = "commands")]
+pub fn agent_home(arguments: &mut Parser) -> Result<crate::agent_log::LogPlaces, Stop> {
+    let home = path(arguments, "--agent-home")?;
+    if !home.is_dir() {
+        return Err(Stop::Trouble(format!("--agent-home {}: there is no such folder", home.display())));
+    }
+    Ok(crate::agent_log::LogPlaces::Home(home))
 }
 
 pub fn parsed<T>(arguments: &mut Parser, flag: &str, parse: &dyn Fn(&str) -> Result<T, String>) -> Result<T, Stop> {

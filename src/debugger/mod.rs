@@ -32,10 +32,11 @@ pub fn serve(
     access: Access,
     retention: Retention,
     tape_folder: PathBuf,
+    agent_logs: crate::agent_log::LogPlaces,
 ) -> std::io::Result<()> {
     let store = Arc::new(store);
     let (folder, for_tapes) = (tape_folder.clone(), store.clone());
-    std::thread::Builder::new().name("tapes".into()).spawn(move || intake::follow(&folder, &for_tapes))?;
+    std::thread::Builder::new().name("tapes".into()).spawn(move || intake::follow(&folder, &agent_logs, &for_tapes))?;
     if retention != Retention::default() {
         let store = store.clone();
         std::thread::Builder::new().name("retention".into()).spawn(move || retention.enforce(&store))?;

@@ -10,7 +10,11 @@ pub const MAX_STEPS_IN_A_TURN: usize = 10_000;
 /// A turn that never ends holds back all after it. Beyond this many steps, they go first.
 const MAX_STEPS_HELD: usize = 2 * MAX_STEPS_IN_A_TURN;
 
+/// Takes the agent's name and a turn's steps, its own first, and adds what another source knows of them.
+pub type Supplement = Box<dyn FnMut(&str, &mut Vec<Step>)>;
+
 pub struct TurnCollector {
+    pub supplement: Option<Supplement>,
     pub peers: Peers,
     /// Of the turns that have been taken.
     pub findings: Findings,
@@ -38,6 +42,7 @@ struct Group {
 impl TurnCollector {
     pub fn new(identity: Identity) -> TurnCollector {
         TurnCollector {
+            supplement: None,
             peers: Peers::default(),
             findings: Findings::default(),
             title: None,
@@ -87,7 +92,10 @@ impl TurnCollector {
         for id in group.steps.keys() {
             self.group_of_open_step.remove(id);
         }
-        let steps = group.steps.into_values().chain(group.usage_reports).collect();
+        let mut steps = group.steps.into_values().chain(group.usage_reports).collect();
+        if let (Some(supplement), Some(_), Some(agent)) = (&mut self.supplement, group.number, &self.peers.agent.name) {
+            supplement(agent, &mut steps);
+        }
         let mut turn = Turn { omitted: group.omitted, ..Turn::new(group.number, steps) };
         turn.verdict = self.findings.check(&turn);
         Some(turn)

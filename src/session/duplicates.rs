@@ -16,6 +16,7 @@ pub fn mark_duplicates(steps: &mut [Step]) {
         let parents = Vec::from_iter(steps.iter().map(|step| places.get(step.parent.as_deref()?).copied()));
         mark_nested_spans(steps, &parents);
         mark_twin_model_calls(steps);
+        mark_spans_of_logged_calls(steps);
     }
 }
 
@@ -74,6 +75,29 @@ fn mark_twin_model_calls(steps: &mut [Step]) {
             (step.duplicate.call, step.duplicate.spend) = (true, true);
         } else {
             seen.insert((response_id.clone(), step.last_moment().t));
+        }
+    }
+}
+
+/// Where the agent's log and its spans tell of one call, the log counts. They overlap in time, and agree on the
+/// response's id or on a count of tokens, unless the span has neither.
+fn mark_spans_of_logged_calls(steps: &mut [Step]) {
+    let (mut logged, others): (Vec<_>, Vec<_>) =
+        steps.iter_mut().filter(|step| step.model_call().is_some()).partition(|step| step.source == StepSource::Log);
+    logged.sort_by_key(|call| call.start.t);
+    for span in others.into_iter().filter(|step| step.source == StepSource::Span) {
+        let response_id = |step: &Step| step.model_call().and_then(|call| call.response_id.clone());
+        let is_same = |call: &Step| match (span.usage(), call.usage()) {
+            _ if response_id(span).is_some() && response_id(span) == response_id(call) => true,
+            (Some(ours), Some(theirs)) => {
+                ours.tokens.input == theirs.tokens.input || ours.tokens.output == theirs.tokens.output
+            }
+            (ours, _) => ours.is_none(),
+        };
+        let begun = logged.partition_point(|call| call.start.t <= span.last_moment().t);
+        let mut recent = logged[..begun].iter().rev().take(MAX_DEPTH);
+        if recent.any(|call| call.last_moment().t >= span.start.t && is_same(call)) {
+            (span.duplicate.call, span.duplicate.spend) = (true, true);
         }
     }
 }

@@ -94,6 +94,11 @@ impl Turn {
         self.tokens_beyond_calls().filter(|_| self.has_logged_calls())
     }
 
+    /// Those same tokens, by model.
+    pub fn unlogged_charges(&self) -> Vec<Charge<'_>> {
+        if self.has_logged_calls() { self.charges_beyond_calls() } else { Vec::new() }
+    }
+
     fn tokens_beyond_calls(&self) -> Option<Tokens> {
         let reported = self.root().filter(|root| is_on_wire(root))?.usage()?.tokens;
         let of_calls = self.tokens_off_wire(None);

@@ -12,6 +12,7 @@ mod turns;
 pub use ids::{ConnectionId, Identity, TracePer};
 pub use metrics::{Data, Instrument, Metrics, Series};
 pub use span::{Attributes, Link, Span, SpanEvent, SpanKind, Value};
+pub use turns::Chat;
 
 pub use crate::conversation::CONTENT_LIMIT;
 use crate::conversation::{Detail, Ending, Fault, Listener, Outcome, Phase, StepId, StepUpdate};
@@ -29,6 +30,8 @@ pub trait SpanSink {
 pub struct Telemetry<S> {
     pub sink: S,
     pub metrics: Metrics,
+    /// If there are any, they take the place of the `chat` spans that repeat the usage of the next turn to end.
+    pub chats_of_next_turn: Vec<Chat>,
     identity: Identity,
     level: PrivacyLevel,
     /// What each open turn, and the connection, has gathered for its span.
@@ -46,7 +49,15 @@ struct Gathered {
 impl<S: SpanSink> Telemetry<S> {
     pub fn new(identity: Identity, level: PrivacyLevel, sink: S) -> Self {
         let gathered = BTreeMap::from([(StepId::default(), Gathered::default())]);
-        Telemetry { sink, metrics: Metrics::default(), identity, level, gathered, noise_lines: 0 }
+        Telemetry {
+            sink,
+            metrics: Metrics::default(),
+            chats_of_next_turn: Vec::new(),
+            identity,
+            level,
+            gathered,
+            noise_lines: 0,
+        }
     }
 
     /// The span of a closed step, with what all spans have.

@@ -5,6 +5,16 @@ use super::{Attributes, Instrument, Span, SpanKind, SpanSink, Telemetry, Value, 
 use crate::acp::{Cost, Tokens, Usage};
 use crate::conversation::{Outcome, Peers, StepUpdate, Subagent, TurnTracker};
 
+/// What a `chat` span tells of: one model call, or else a sum of a turn's tokens.
+#[derive(Default)]
+pub struct Chat {
+    pub model: Option<String>,
+    pub tokens: Tokens,
+    /// In microseconds since the Unix epoch. Only a model call has it.
+    pub time: Option<std::ops::Range<u64>>,
+    pub response_id: Option<String>,
+}
+
 impl<S: SpanSink> Telemetry<S> {
     pub(super) fn turn(&mut self, event: &StepUpdate, turn: &TurnTracker) {
         let (step, agent) = (event.step, event.peers.agent.name.as_deref());
@@ -45,17 +55,19 @@ impl<S: SpanSink> Telemetry<S> {
         if let Some(usage) = &turn.usage {
             add_tokens(&mut span.attributes, usage.tokens, "gen_ai.usage.cache_write.input_tokens");
             span.attributes.set("acp.usage.basis", usage.basis.name());
-            self.chats(event, &span, turn, usage);
         }
+        let sums = turn.usage.as_ref().map(|usage| sums_by_model(usage, turn)).unwrap_or_default();
+        let calls = std::mem::take(&mut self.chats_of_next_turn);
+        self.chats(event, &span, turn, if calls.is_empty() { &sums } else { &calls });
+        sums.iter().for_each(|sum| self.measure_tokens(event, sum.model.as_deref(), sum.tokens));
         self.measure_turn(event, &span, turn);
         self.finish(span, step.id);
     }
 
-    /// Viewers price only `chat` spans, so the turn's usage is repeated on one for each model.
-    fn chats(&mut self, event: &StepUpdate, parent: &Span, turn: &TurnTracker, usage: &Usage) {
-        let split = usage.by_model.iter().filter_map(|row| Some((Some(row.model.as_str()), row.tokens?)));
-        let whole = usage.by_model.is_empty().then_some((turn.model.as_deref(), usage.tokens));
-        for (nth, (model, tokens)) in split.chain(whole).enumerate() {
+    /// Viewers price only `chat` spans, so the turn's usage is repeated on them.
+    fn chats(&mut self, event: &StepUpdate, parent: &Span, turn: &TurnTracker, chats: &[Chat]) {
+        for (nth, chat) in chats.iter().enumerate() {
+            let model = chat.model.as_deref();
             let mut span = self.span(event, named("chat", model), "session/prompt");
             (span.kind, span.parent_id, span.parent_is_remote) = (SpanKind::Client, Some(parent.span_id), false);
             span.span_id = self.identity.id.extra_span_id(event.step.id, nth);
@@ -64,15 +76,19 @@ impl<S: SpanSink> Telemetry<S> {
                 .set("gen_ai.operation.name", "chat")
                 .maybe("gen_ai.provider.name", provider(event.peers))
                 .maybe("gen_ai.request.model", model)
-                .set("acp.aggregate", true)
-                .set("acp.usage.basis", usage.basis.name());
+                .maybe("gen_ai.response.id", chat.response_id.as_deref());
+            if let Some(time) = &chat.time {
+                (span.start, span.end) = (time.start.saturating_mul(1000), time.end.saturating_mul(1000));
+            } else {
+                let basis = turn.usage.as_ref().map(|usage| usage.basis.name());
+                span.attributes.set("acp.aggregate", true).maybe("acp.usage.basis", basis);
+            }
             // Phoenix and Langfuse know only the older name of the cache write.
-            add_tokens(&mut span.attributes, tokens, "gen_ai.usage.cache_creation.input_tokens");
+            add_tokens(&mut span.attributes, chat.tokens, "gen_ai.usage.cache_creation.input_tokens");
             if let Some(gathered) = self.gathered.get(&event.step.id).filter(|_| self.level.content && nth == 0) {
                 gathered.transcript.add_to_chat(&mut span.attributes, event.step, turn);
             }
             self.sink.span(&span);
-            self.measure_tokens(event, model, tokens);
         }
     }
 
@@ -145,6 +161,12 @@ impl<S: SpanSink> Telemetry<S> {
             .filter(|&turn| self.level.content && event.step.parent == Some(turn))?;
         self.gathered.get_mut(&turn).map(|gathered| &mut gathered.transcript)
     }
+}
+
+fn sums_by_model(usage: &Usage, turn: &TurnTracker) -> Vec<Chat> {
+    let split = usage.by_model.iter().filter_map(|row| Some((Some(row.model.clone()), row.tokens?)));
+    let whole = usage.by_model.is_empty().then(|| (turn.model.clone(), usage.tokens));
+    split.chain(whole).map(|(model, tokens)| Chat { model, tokens, ..Chat::default() }).collect()
 }
 
 pub(super) fn add_peers<'a>(attributes: &mut Attributes<'a>, peers: &'a Peers) {

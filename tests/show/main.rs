@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agent_logs;
 mod calls;
 mod diff;
 mod edits;

@@ -1,6 +1,7 @@
 //! What the black-box test crates share: the built binary, a guard for a running one, and a collector.
 #![allow(dead_code, unused_imports, reason = "each test crate uses its own part")]
 
+pub mod agent_logs;
 mod process;
 mod sink;
 

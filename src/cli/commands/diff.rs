@@ -2,7 +2,8 @@
 
 use super::tape_turns::TapeTurns;
 use super::terminal::{Ink, Screen, print};
-use crate::cli::Stop;
+use crate::agent_log::LogPlaces;
+use crate::cli::{Stop, options};
 use crate::log::printable;
 use crate::session::text::{count, duration, money, number};
 use crate::session::{Difference, Totals, Turn, first_difference};
@@ -20,6 +21,8 @@ Ids, timing, the working folder, thoughts and the output of calls are ignored.
 
 Options:
       --ignore-replies      let the agent word its replies differently
+      --agent-home DIR      look for the agents' own logs here, in place of the home folder
+      --no-agent-logs       do not read the agents' own logs
   -h, --help
 
 The exit status is 0 for the same behaviour, 1 for a difference and 2 for trouble.
@@ -27,16 +30,20 @@ The exit status is 0 for the same behaviour, 1 for a difference and 2 for troubl
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let (mut paths, mut with_replies) = (Vec::new(), true);
+    let mut logs = LogPlaces::default();
     while let Some(argument) = arguments.next()? {
         match argument {
             Arg::Value(word) => paths.push(PathBuf::from(word)),
             Arg::Long("ignore-replies") => with_replies = false,
+            Arg::Long("agent-home") => logs = options::agent_home(&mut arguments)?,
+            Arg::Long("no-agent-logs") => logs = LogPlaces::Nowhere,
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
             unknown => return Err(unknown.unexpected().into()),
         }
     }
     let [before, after] = &paths[..] else { return Err(Stop::Usage("give two tapes".into())) };
-    compare([TapeTurns::open(before)?, TapeTurns::open(after)?], None, with_replies)
+    let runs = [TapeTurns::open(before)?, TapeTurns::open(after)?];
+    compare(runs.map(|run| run.with_agent_logs(&logs)), None, with_replies)
 }
 
 /// Prints the comparison of all turns, or of the first few, and returns the exit status.

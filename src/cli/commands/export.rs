@@ -1,13 +1,15 @@
 //! `acpscope export`
 
+use super::logged_telemetry::LoggedTelemetry;
 use super::tapes::{open_tape, tapes_in, trouble, warn_of_damage};
+use crate::agent_log::LogPlaces;
 use crate::cli::Stop;
-use crate::cli::options::SharedFlags;
+use crate::cli::options::{SharedFlags, agent_home};
 use crate::conversation::{self, Conversation};
 use crate::log;
 use crate::otlp::{Exporter, Patience, Settings, Tally};
 use crate::telemetry::Telemetry;
-use lexopt::Parser;
+use lexopt::{Arg, Parser};
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -22,12 +24,26 @@ The options are those of `acpscope --help` that shape an export, such as --otlp-
 and --record-content. --trace-per, --usage, the service name and the resource attributes are as recorded,
 unless given.
 
+Where the agent's own log is found, each model call is a `chat` span.
+
+      --agent-home DIR      look for the agents' own logs here, in place of the home folder
+      --no-agent-logs       do not read the agents' own logs
+
 The exit status is 0 if all was accepted, 1 if some was not, and 2 if a tape could not be read.
 ";
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let (mut options, mut paths) = (SharedFlags::default(), Vec::new());
-    while let Some(word) = options.read(&mut arguments, HELP)? {
+    let mut logs = LogPlaces::default();
+    let mut read_log_option = |name: &str, arguments: &mut Parser| {
+        logs = match name {
+            "agent-home" => agent_home(arguments)?,
+            "no-agent-logs" => LogPlaces::Nowhere,
+            _ => return Err(Arg::Long(name).unexpected().into()),
+        };
+        Ok(())
+    };
+    while let Some(word) = options.read_with(&mut arguments, HELP, &mut read_log_option)? {
         paths.extend(tapes_at(word.into())?);
     }
     check(&options, &paths)?;
@@ -35,7 +51,7 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     settings.warnings.iter().for_each(|warning| log::say(warning));
     let mut status = 0;
     for (nth, path) in paths.iter().enumerate() {
-        let [spans, metrics] = match send(path, &options, settings.clone(), (nth + 1, paths.len())) {
+        let [spans, metrics] = match send(path, &options, &logs, settings.clone(), (nth + 1, paths.len())) {
             Ok(tallies) => tallies,
             Err(stop) => {
                 status = stop.report("acpscope export");
@@ -81,7 +97,13 @@ fn check(options: &SharedFlags, paths: &[PathBuf]) -> Result<(), Stop> {
 }
 
 /// Returns how the spans and the metrics fared.
-fn send(path: &Path, options: &SharedFlags, mut settings: Settings, place: (usize, usize)) -> Result<[Tally; 2], Stop> {
+fn send(
+    path: &Path,
+    options: &SharedFlags,
+    logs: &LogPlaces,
+    mut settings: Settings,
+    place: (usize, usize),
+) -> Result<[Tally; 2], Stop> {
     let mut reader = open_tape(path)?;
     let (mut identity, level) = (reader.header.identity.clone(), options.level);
     identity.trace_per = options.trace_per.unwrap_or(identity.trace_per);
@@ -89,14 +111,15 @@ fn send(path: &Path, options: &SharedFlags, mut settings: Settings, place: (usiz
     settings.resource = [reader.header.resource.clone(), settings.resource].concat();
     let exporter = Exporter::new(settings, &identity, reader.header.host.as_deref(), Patience::Tape);
     let reading = conversation::Options::new(level.content, options.basis.or(reader.header.basis));
-    let mut conversation = Conversation::new(reading, Telemetry::new(identity.clone(), level, exporter));
+    let telemetry = Telemetry::new(identity.clone(), level, exporter);
+    let mut conversation = Conversation::new(reading, LoggedTelemetry::new(telemetry, identity.clone(), logs));
     let mut progress = ProgressBar::start(path, place);
     while reader.next(|record, text| conversation.feed(record, text)).map_err(|error| trouble(path, error))?.is_some() {
         progress.iter_mut().for_each(|bar| bar.advance(reader.position));
     }
     let end = conversation.now().t;
     conversation.close(end);
-    let telemetry = conversation.listener();
+    let telemetry = &mut conversation.listener().telemetry;
     log::take_losses().for_each(|(why, count)| telemetry.metrics.dropped(why, count));
     telemetry.sink.metrics_until(&mut telemetry.metrics, identity.nanos(end));
     let tallies = telemetry.sink.finish(None);

@@ -1,9 +1,11 @@
 //! The subcommands.
 
+mod agent_logs;
 mod diff;
 mod doctor;
 mod export;
 mod live_agent;
+mod logged_telemetry;
 mod pipes;
 mod prune;
 mod replay;

@@ -1,6 +1,8 @@
 //! A tape, read turn by turn, so that only the open ones are in memory.
 
+use super::agent_logs::join_logs;
 use super::tapes::{open_tape, trouble, warn_of_damage};
+use crate::agent_log::LogPlaces;
 use crate::cli::Stop;
 use crate::conversation::{Conversation, Options};
 use crate::platform;
@@ -30,6 +32,11 @@ impl TapeTurns {
             TurnCollector::new(reader.header.identity.clone()),
         );
         TapeTurns { path: path.into(), reader, live: false, conversation, is_read: false }
+    }
+
+    pub fn with_agent_logs(mut self, places: &LogPlaces) -> TapeTurns {
+        join_logs(self.collector(), places);
+        self
     }
 
     pub fn collector(&mut self) -> &mut TurnCollector {

@@ -6,6 +6,7 @@ mod public_url;
 
 use super::quantity::{BYTES, SECONDS, quantity};
 use super::{Stop, options};
+use crate::agent_log::LogPlaces;
 use crate::debugger::{self, Retention};
 use crate::{log, platform, tape};
 use lexopt::{Arg, Parser};
@@ -32,6 +33,8 @@ Options:
       --max-size SIZE          delete the quietest sessions until the rest fit in this, such as 10GB [keep them]
       --prices FILE            newer or private prices, for the estimates
       --open                   open the page in the browser
+      --agent-home DIR         look for the agents' own logs here, in place of the home folder
+      --no-agent-logs          do not read the agents' own logs
   -h, --help
   -V, --version
 
@@ -54,6 +57,7 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
     let mut database = std::env::var_os("ACPSCOPE_DB")
         .filter(|it| !it.is_empty())
         .map_or_else(|| platform::user_folder("XDG_DATA_HOME", ".local/share").join("debugger.db"), PathBuf::from);
+    let mut logs = LogPlaces::default();
     while let Some(argument) = arguments.next()? {
         match argument {
             Arg::Long("listen") => address = Some(options::parsed(&mut arguments, "--listen", &resolve)?),
@@ -68,6 +72,8 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
             Arg::Long("max-size") => retention.max_bytes = Some(quantity(&mut arguments, "--max-size", BYTES)?),
             Arg::Long("prices") => options::use_prices(&mut arguments)?,
             Arg::Long("open") => open = true,
+            Arg::Long("agent-home") => logs = options::agent_home(&mut arguments)?,
+            Arg::Long("no-agent-logs") => logs = LogPlaces::Nowhere,
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
             Arg::Short('V') | Arg::Long("version") => {
                 return Err(Stop::Print(concat!("acpscope-debugger ", env!("CARGO_PKG_VERSION"), "\n")));
@@ -99,7 +105,7 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
         let page = public_url.map_or_else(|| local_url(address), |url| url.origin);
         std::thread::spawn(move || open_page(&page));
     }
-    debugger::serve(listener, store, access, retention, tapes).map_err(trouble)
+    debugger::serve(listener, store, access, retention, tapes, logs).map_err(trouble)
 }
 
 fn local_url(mut address: SocketAddr) -> String {

@@ -3,6 +3,7 @@
 use super::failures;
 use super::folder_watch::FolderWatch;
 use super::tape_import::{TapeImport, is_recent};
+use crate::agent_log::LogPlaces;
 use crate::debugger::problem::{Result, catching_panics, report};
 use crate::debugger::store::{Connection, Store};
 use crate::tape::ListedTape;
@@ -14,8 +15,8 @@ const POLL: Duration = Duration::from_millis(100);
 /// While the disk is full or the database is away, one tape is tried in each such time.
 const PAUSE: Duration = Duration::from_secs(1);
 
-pub fn follow(folder: &Path, store: &Store) {
-    let mut followed = FollowedFolder { store, reading: HashMap::new(), done: HashMap::new() };
+pub fn follow(folder: &Path, logs: &LogPlaces, store: &Store) {
+    let mut followed = FollowedFolder { store, logs, reading: HashMap::new(), done: HashMap::new() };
     let _ = close_vanished(folder, store).inspect_err(|problem| complain(folder, &problem.detail));
     let mut watch = FolderWatch::new(folder);
     loop {
@@ -33,6 +34,7 @@ pub fn follow(folder: &Path, store: &Store) {
 
 struct FollowedFolder<'a> {
     store: &'a Store,
+    logs: &'a LogPlaces,
     reading: HashMap<PathBuf, TapeImport>,
     /// The size and time at which each was left.
     done: HashMap<PathBuf, (u64, SystemTime)>,
@@ -82,7 +84,7 @@ impl FollowedFolder<'_> {
         let mut reading = match self.reading.remove(&tape.path) {
             Some(reading) => reading,
             None => {
-                let Some(reading) = TapeImport::open(tape, self.store)? else {
+                let Some(reading) = TapeImport::open(tape, self.logs, self.store)? else {
                     self.done.insert(tape.path.clone(), (tape.bytes, tape.modified));
                     return Ok(false);
                 };
@@ -91,9 +93,9 @@ impl FollowedFolder<'_> {
                 reading
             }
         };
-        let more = reading.advance(&tape.path, self.store)?;
+        let more = reading.advance(&tape.path, self.logs, self.store)?;
         // One that has closed is opened once more, which finds it read, or replaced by another.
-        if !reading.connection.closed {
+        if !reading.is_finished() {
             self.reading.insert(tape.path.clone(), reading);
         }
         Ok(more)
@@ -132,7 +134,8 @@ mod tests {
             std::fs::copy("fixtures/formats/tape-v1.jsonl", folder.path().join(format!("{name}.jsonl"))).unwrap();
         }
         let tapes = crate::tape::list_tapes(folder.path()).unwrap();
-        let mut followed = FollowedFolder { store: &store, reading: HashMap::new(), done: HashMap::new() };
+        let mut followed =
+            FollowedFolder { store: &store, logs: &LogPlaces::Nowhere, reading: HashMap::new(), done: HashMap::new() };
         followed.visit(&tapes, |followed, tape| match tape.path.file_stem().unwrap().to_str().unwrap() {
             "reading" => panic!("in reading"),
             "writing" => store.write(|tx| {

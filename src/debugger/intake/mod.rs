@@ -7,6 +7,7 @@ mod folder_watch;
 mod follow;
 mod foreign;
 mod identity;
+mod log_import;
 mod otlp;
 mod own_spans;
 mod revivals;

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 pub fn read(span: &ReceivedSpan, arrivals: &mut Arrivals) {
     // A `chat` span only repeats its turn.
-    if span.attributes["acp.aggregate"] == true {
+    if span.attributes["acp.aggregate"] == true || span.text("gen_ai.operation.name") == Some("chat") {
         return;
     }
     let mut step = common_fields(span);

@@ -2,10 +2,12 @@
 
 use super::follow::complain;
 use super::identity::{HeaderlessTape, TapeRecords};
+use super::log_import::{LogImport, store_logged_steps};
 use super::revivals;
 use super::tape::TapeListener;
 use super::tape_file::reader_of;
 use super::writer::{Origin, SessionWriter};
+use crate::agent_log::LogPlaces;
 use crate::conversation::{Conversation, Options};
 use crate::debugger::events::{Source, digest};
 use crate::debugger::problem::{Problem, Result};
@@ -31,6 +33,7 @@ const NEAR_END: u64 = 64 << 10;
 pub struct TapeImport {
     reader: Reader,
     conversation: Conversation<TapeListener>,
+    agent_log: LogImport,
     pub connection: Connection,
     purpose: Purpose,
     /// What was stored for this connection is yet to be replaced: its spans, an end that proved not to be one, or
@@ -52,7 +55,7 @@ enum Purpose {
 
 impl TapeImport {
     /// Nothing for a file that is no tape, or has been read already.
-    pub fn open(tape: &ListedTape, store: &Store) -> Result<Option<TapeImport>> {
+    pub fn open(tape: &ListedTape, logs: &LogPlaces, store: &Store) -> Result<Option<TapeImport>> {
         let mut reader = match reader_of(tape) {
             Ok(reader) => reader,
             Err(TapeError::Empty) => return Ok(None),
@@ -101,15 +104,26 @@ impl TapeImport {
             Options::new(true, reader.header.basis),
             TapeListener::new(reader.header.identity.clone()),
         );
+        let mut agent_log = LogImport::new(logs);
+        if known.is_some() {
+            store.read(|tx| agent_log.recall(tx, &connection.id))?;
+        }
         let replaces = purpose == Purpose::Revival
             || known.is_some_and(|it| it.tape.is_empty() || it.closed || it.reader_version < READER_VERSION);
-        Ok(Some(TapeImport { reader, conversation, connection, purpose, replaces, exited: false }))
+        Ok(Some(TapeImport { reader, conversation, agent_log, connection, purpose, replaces, exited: false }))
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.connection.closed && !self.agent_log.is_waiting()
     }
 
     /// Returns whether there is more to read at once.
-    pub fn advance(&mut self, path: &Path, store: &Store) -> Result<bool> {
+    pub fn advance(&mut self, path: &Path, logs: &LogPlaces, store: &Store) -> Result<bool> {
+        if self.connection.closed {
+            return self.store_late_log_lines(store).map(|()| false);
+        }
         if !self.replaces && revivals::is_requested(&self.connection.id) && tape::is_live(path) {
-            self.start_again(path, store)?;
+            self.start_again(path, logs, store)?;
         }
         // Asked first, so that nothing can be written between the last read and the answer.
         let (recording, recent) = (tape::is_live(path), is_recent(path));
@@ -129,8 +143,12 @@ impl TapeImport {
             self.conversation.close(0);
         }
         let listener = self.conversation.listener();
-        let arrivals = listener.take();
-        if !arrivals.is_empty() {
+        let mut arrivals = listener.take();
+        self.agent_log.hear(&listener.agent, &mut arrivals.steps);
+        if arrivals.is_empty() {
+            self.store_late_log_lines(store)?;
+        } else {
+            let logged = self.agent_log.new_steps(&listener.agent);
             self.connection.agent = listener.agent.clone();
             if !replaced {
                 self.connection.bytes_read = self.reader.position as i64;
@@ -149,6 +167,7 @@ impl TapeImport {
                 }
                 writer.put(arrivals)?;
                 writer.finish()?;
+                store_logged_steps(tx, &origin.id, logged)?;
                 tx.save_connection(&self.connection)
             })?;
             if std::mem::take(&mut self.replaces) && self.purpose == Purpose::Revival {
@@ -158,10 +177,18 @@ impl TapeImport {
         Ok(more)
     }
 
-    fn start_again(&mut self, path: &Path, store: &Store) -> Result<()> {
+    fn store_late_log_lines(&mut self, store: &Store) -> Result<()> {
+        let logged = self.agent_log.new_steps(&self.connection.agent);
+        if logged.is_empty() {
+            return Ok(());
+        }
+        store.write(|tx| store_logged_steps(tx, &self.connection.id, logged))
+    }
+
+    fn start_again(&mut self, path: &Path, logs: &LogPlaces, store: &Store) -> Result<()> {
         let file = path.metadata().map_err(unreadable)?;
         let tape = ListedTape { path: path.into(), modified: file.modified().map_err(unreadable)?, bytes: file.len() };
-        if let Some(again) = TapeImport::open(&tape, store)? {
+        if let Some(again) = TapeImport::open(&tape, logs, store)? {
             *self = again;
         }
         Ok(())

@@ -12,6 +12,7 @@ mod wire;
 use super::tape_turns::TapeTurns;
 use super::tapes::tapes_in;
 use super::terminal::{Screen, print};
+use crate::agent_log::LogPlaces;
 use crate::cli::{Stop, options};
 use crate::session::{Finding, Step, Totals, Turn};
 use crate::tape;
@@ -37,6 +38,8 @@ Options:
       --json                print JSON
       --tape-dir DIR        where the tapes are [$XDG_STATE_HOME/acpscope/tapes]
       --prices FILE         newer or private prices, for the estimates
+      --agent-home DIR      look for the agents' own logs here, in place of the home folder
+      --no-agent-logs       do not read the agents' own logs
   -h, --help
 ";
 
@@ -52,6 +55,7 @@ trait View {
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let (mut path, mut folder, mut form, mut follow) = (None, tape::default_folder(), None, false);
+    let mut logs = LogPlaces::default();
     while let Some(argument) = arguments.next()? {
         match argument {
             Arg::Value(word) if Path::new(&word).is_dir() => folder = word.into(),
@@ -64,6 +68,8 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
             }
             Arg::Long("prices") => options::use_prices(&mut arguments)?,
             Arg::Short('f') | Arg::Long("follow") => follow = true,
+            Arg::Long("agent-home") => logs = options::agent_home(&mut arguments)?,
+            Arg::Long("no-agent-logs") => logs = LogPlaces::Nowhere,
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
             unknown => return Err(unknown.unexpected().into()),
         }
@@ -82,7 +88,7 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let follower = follow.then(|| Follower::new(form.is_none() && !std::io::stdout().is_terminal()));
     match form.as_deref() {
         Some("wire") => wire::print_all(&path, follow),
-        _ => print_tape(TapeTurns::open(&path)?, &mut *view, follower),
+        _ => print_tape(TapeTurns::open(&path)?.with_agent_logs(&logs), &mut *view, follower),
     }
     .map(|()| 0)
 }
