@@ -127,6 +127,7 @@ check("a step copies as Markdown", "claude-tools", ["C y", /Copied 2 steps/, "#n
 check("the manual's walk-through", "wreck",
   ["", /python3 test_calc\.py/],
   ["", /AssertionError: add is wrong/, "#inspected"],
+  ["", /Likely cause: “sed -i/, "#verdict"],
   ["", /likely cause/, "#findings"],
   [type("/", "test_calc"), /^(\$[^$]*test_calc[^$]*){2}$/, '.row:not([data-kind="turn"])'],
   ["Escape", /greet\.py/, "#timeline"],
