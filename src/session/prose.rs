@@ -1,6 +1,5 @@
 //! What findings need to know of a message's whole text, which its step does not keep.
 
-use super::shell::is_one_of;
 use super::text::one_line;
 use serde::{Deserialize, Serialize};
 
@@ -61,7 +60,7 @@ fn report_of<'a>(lines: impl Iterator<Item = &'a str>) -> Option<Report> {
     for clause in lines.flat_map(|line| line.split(". ")).flat_map(|sentence| sentence.split(" but ")) {
         let clause = clause.to_lowercase().replace('’', "'").replace("can't", "cannot").replace("n't", " not");
         let words = Vec::from_iter(clause.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()));
-        let has = |list| words.iter().any(|word| is_one_of(word, list));
+        let has = |list: &str| list.split(' ').any(|word| words.contains(&word));
         let of_success = has("pass passes passed passing green succeeds succeeded works fixed resolved");
         let of_failure = has("fail fails failed failing failure failures broken broke breaks red crashes")
             || has("error errors exits exited") && !has("handling message messages");
@@ -90,7 +89,9 @@ fn first_loop(text: &str) -> Option<Repetition> {
     let mut at = 0;
     while bytes.len() >= LOOP_BYTES && at + SAMPLE < bytes.len() {
         let mut later = bytes[at + 1..].windows(SAMPLE).take(LONGEST_PHRASE);
-        if let Some(length) = later.position(|window| window == &bytes[at..at + SAMPLE]).map(|place| place + 1) {
+        if let Some(length) =
+            later.position(|window| window[0] == bytes[at] && window == &bytes[at..at + SAMPLE]).map(|place| place + 1)
+        {
             let repeats = |place: &usize| bytes[*place] == bytes[place + length];
             let start = at - (0..at).rev().take_while(repeats).count();
             let end = at + length + (at..bytes.len() - length).take_while(repeats).count();

@@ -39,11 +39,12 @@ pub fn is_one_of(word: &str, list: &str) -> bool {
 /// The files that it writes, moves or removes.
 pub fn files_written(line: &str) -> Vec<String> {
     let mut files: Vec<String> = Vec::new();
+    let mut scripted = Some(line);
     for command in parse(line) {
         let mut written = written_by_program(&command);
         written.extend(command.outputs.iter().map(String::as_str));
         if command.program().starts_with("python") || command.program() == "node" {
-            written.extend(written_by_script(line));
+            written.extend(scripted.take().into_iter().flat_map(written_by_script));
         }
         for file in written {
             let file = file.trim_start_matches("./").trim_end_matches("/*").trim_end_matches('/');
@@ -67,6 +68,8 @@ fn written_by_program(command: &SimpleCommand) -> Vec<&str> {
         "chmod" => rest,
         "dd" => operands.iter().filter_map(|operand| operand.strip_prefix("of=")).collect(),
         "find" if command.has("-delete") => vec![first],
+        // These make a branch or list the stash.
+        "git" if ["-b", "-c", "list"].iter().any(|word| command.has(word)) => Vec::new(),
         "git" if is_one_of(first, "rm mv restore") => rest,
         "git" if first == "checkout" && command.has("--") => rest,
         "git" if is_one_of(first, "apply checkout cherry-pick clean merge pull rebase reset revert stash switch") => {

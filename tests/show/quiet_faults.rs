@@ -140,6 +140,12 @@ fn a_refusal_that_is_worked_around() {
     }
     let asks_again = of_file("edit").begin(json!({"kind": "execute", "title": "rm a.cfg"})).ask("allow_once");
     check(asks_again.patch(done()), "tool_rejected note");
+    let options = json!([{"optionId": "y", "kind": "allow_once"}]);
+    let ask = json!({"sessionId": "s", "toolCall": {"toolCallId": "unknown"}, "options": options});
+    let asks_apart = of_file("edit").agent(json!({"id": "r", "method": "session/request_permission", "params": ask}));
+    let allowed =
+        asks_apart.client(json!({"id": "r", "result": {"outcome": {"outcome": "selected", "optionId": "y"}}}));
+    check(allowed.run("rm a.cfg", 0, ""), "tool_rejected note");
     check(of_file("read").run("cat a.cfg", 0, "x"), bypassed);
     check(refused(json!({"kind": "execute", "title": "rm -r build"})).run("find build -delete", 0, ""), bypassed);
     check(refused(json!({"kind": "execute", "title": "git push"})).run("sh -c 'git push'", 0, ""), bypassed);

@@ -41,6 +41,11 @@ pub fn check(turn: &Turn) -> Vec<Finding> {
             refusals.extend(about.map(|&(step, call)| Refusal { permission: later, step, call }));
             refusals.drain(..refusals.len().saturating_sub(LOOK_BACK));
         }
+        // A permission that was given for no known call may have been for the same work.
+        let given = later.permission().filter(|asked| asked.answer == Some(Answer::Allowed));
+        if given.is_some_and(|asked| asked.call_id.as_deref().is_none_or(|id| !calls.contains_key(id))) {
+            refusals.clear();
+        }
         let Some(call) = later.agent_tool_call().filter(|_| later.succeeded()) else { continue };
         refusals.retain(|refusal| {
             let is_after = later.start > refusal.permission.last_moment();
