@@ -43,9 +43,8 @@ pub fn parse(line: &str) -> Vec<SimpleCommand> {
     commands
 }
 
-/// What the next word is.
 #[derive(Default)]
-enum Expected {
+enum NextWord {
     #[default]
     Argument,
     Output,
@@ -58,7 +57,7 @@ struct Splitter {
     commands: Vec<SimpleCommand>,
     command: SimpleCommand,
     word: String,
-    expected: Expected,
+    next_word: NextWord,
     heredoc_mark: Option<String>,
 }
 
@@ -81,10 +80,10 @@ fn split(line: &str) -> Vec<SimpleCommand> {
                     splitter.word.clear();
                 }
                 splitter.end_word();
-                splitter.expected = match (c, chars.next_if(|next| *next == c || *next == '&')) {
-                    ('<', Some('<')) if chars.next_if_eq(&'<').is_none() => Expected::HeredocMark,
-                    ('<', _) | (_, Some('&')) => Expected::Ignored,
-                    _ => Expected::Output,
+                splitter.next_word = match (c, chars.next_if(|next| *next == c || *next == '&')) {
+                    ('<', Some('<')) if chars.next_if_eq(&'<').is_none() => NextWord::HeredocMark,
+                    ('<', _) | (_, Some('&')) => NextWord::Ignored,
+                    _ => NextWord::Output,
                 };
             }
             ';' | '|' | '&' | '(' | ')' => splitter.end_command(),
@@ -111,12 +110,12 @@ impl Splitter {
             return;
         }
         let word = std::mem::take(&mut self.word);
-        match std::mem::take(&mut self.expected) {
-            Expected::Argument if self.command.words.is_empty() && precedes_program(&word) => {}
-            Expected::Argument => self.command.words.push(word),
-            Expected::Output => self.command.outputs.push(word),
-            Expected::HeredocMark => self.heredoc_mark = Some(word.trim_start_matches('-').into()),
-            Expected::Ignored => {}
+        match std::mem::take(&mut self.next_word) {
+            NextWord::Argument if self.command.words.is_empty() && precedes_program(&word) => {}
+            NextWord::Argument => self.command.words.push(word),
+            NextWord::Output => self.command.outputs.push(word),
+            NextWord::HeredocMark => self.heredoc_mark = Some(word.trim_start_matches('-').into()),
+            NextWord::Ignored => {}
         }
     }
 
