@@ -5,17 +5,21 @@ use super::places::entries;
 use super::records::{LogRecords, LoggedCall, call_key, text, timestamp, token_count};
 use super::session_log::LogSearch;
 use crate::acp::Tokens;
-use crate::wire::Object;
+use crate::wire::{Micros, Object};
 
 pub fn find(search: &mut LogSearch) {
     if search.files.is_empty() {
         let name = format!("chats/{}.jsonl", search.session);
         let logs = entries(&search.folder).into_iter().map(|project| project.join(&name)).filter(|path| path.exists());
-        search.files.extend(logs.map(|path| LogFile::new(path, QwenLog)));
+        search.files.extend(logs.map(|path| LogFile::new(path, QwenLog::default())));
     }
 }
 
-struct QwenLog;
+#[derive(Default)]
+struct QwenLog {
+    /// Stands for the start of what states no duration.
+    last_line: Option<Micros>,
+}
 
 impl LogFormat for QwenLog {
     fn marks_of_unused_lines(&self) -> &'static [&'static str] {
@@ -23,9 +27,13 @@ impl LogFormat for QwenLog {
     }
 
     fn read(&mut self, line: &Object, records: &mut LogRecords) {
+        let line_before = self.last_line;
+        self.last_line = timestamp(line.get("timestamp")).or(line_before);
         let event = line.at(&["systemPayload", "uiEvent"]).object();
         let Some(end) = timestamp(event.get("event.timestamp")) else { return };
-        let start = end.saturating_sub((event.get("duration_ms").float().unwrap_or(0.0) * 1000.0) as u64);
+        let stated_start =
+            event.get("duration_ms").float().map(|millis| end.saturating_sub((millis * 1000.0) as Micros));
+        let start = stated_start.or(line_before).unwrap_or(end);
         let subagent = text(event.get("subagent_id"));
         if event.get("event.name").is("qwen-code.tool_call") {
             records.tool_called(event.get("call_id"), start, &subagent);
