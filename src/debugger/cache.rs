@@ -9,13 +9,19 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 const MAX_SESSIONS: usize = 256;
-/// In all but the session that was asked for last.
+/// In all but the session that was watched last and the one that is being read.
 const MAX_EVENTS: i64 = 100_000;
 
 #[derive(Default)]
 pub struct SessionCache {
-    /// The one that was asked for last comes first.
+    /// The one that was watched last comes first.
     entries: Mutex<VecDeque<CacheEntry>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Interest {
+    Watched,
+    Consulted,
 }
 
 struct CacheEntry {
@@ -35,7 +41,12 @@ struct LoadedSession {
 impl SessionCache {
     /// Others wait for this session while `read` runs, so one that takes long keeps a clone of the `Arc` and returns.
     pub fn with<T>(&self, tx: &Tx, record: &SessionRecord, read: impl FnOnce(&Arc<Session>) -> Result<T>) -> Result<T> {
-        self.with_loaded(tx, record, |loaded| read(&loaded.session))
+        self.with_loaded(tx, record, Interest::Watched, |loaded| read(&loaded.session))
+    }
+
+    /// For a session that is only consulted about another, which must not be pushed out by it.
+    pub fn consult<T>(&self, tx: &Tx, record: &SessionRecord, read: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
+        self.with_loaded(tx, record, Interest::Consulted, |loaded| read(&loaded.session))
     }
 
     /// `read` also gets the place of the first turn that may have changed after a revision, which is negative the first
@@ -54,7 +65,7 @@ impl SessionCache {
         // A session of spans ends with each of its traces, and goes on with the next.
         let is_growing = record.ended_at.is_none() || revision >= 0;
         if is_kept || is_growing {
-            self.with_loaded(tx, record, read_changes)
+            self.with_loaded(tx, record, Interest::Consulted, read_changes)
         } else {
             read_changes(&LoadedSession::load(tx, record)?)
         }
@@ -64,9 +75,10 @@ impl SessionCache {
         &self,
         tx: &Tx,
         record: &SessionRecord,
+        interest: Interest,
         read: impl FnOnce(&LoadedSession) -> Result<T>,
     ) -> Result<T> {
-        let entry = self.entry(record);
+        let entry = self.entry(record, interest);
         let mut slot = entry.lock();
         // Taken out, so that an error or a panic leaves nothing half changed.
         let loaded = match slot.take().filter(|loaded| loaded.can_catch_up(record)) {
@@ -84,14 +96,16 @@ impl SessionCache {
         self.entries.lock().retain(|entry| entry.key != key);
     }
 
-    fn entry(&self, record: &SessionRecord) -> Arc<Mutex<Option<LoadedSession>>> {
+    fn entry(&self, record: &SessionRecord, interest: Interest) -> Arc<Mutex<Option<LoadedSession>>> {
         let mut entries = self.entries.lock();
+        let watched = entries.pop_front_if(|first| interest == Interest::Consulted && first.key != record.key);
         let known = entries.iter().position(|entry| entry.key == record.key).and_then(|place| entries.remove(place));
         let loaded = known.map(|entry| entry.loaded).unwrap_or_default();
         while entries.len() >= MAX_SESSIONS || entries.iter().map(|entry| entry.events).sum::<i64>() > MAX_EVENTS {
             entries.pop_back();
         }
         entries.push_front(CacheEntry { key: record.key, events: record.events, loaded: loaded.clone() });
+        watched.into_iter().for_each(|watched| entries.push_front(watched));
         loaded
     }
 }

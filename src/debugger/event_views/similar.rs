@@ -23,7 +23,8 @@ pub fn similar_failures(tx: &Tx, cache: &SessionCache, record: &SessionRecord, e
     let mut matches = Vec::new();
     for (key, failure) in failures.into_iter().take(SESSIONS) {
         let Some(record) = &tx.session_by_key(key)? else { continue };
-        matches.push(cache.with(tx, record, |session| what_followed(OpenSession { tx, record, session }, &failure))?);
+        matches
+            .push(cache.consult(tx, record, |session| what_followed(OpenSession { tx, record, session }, &failure))?);
     }
     Ok(list(matches))
 }
