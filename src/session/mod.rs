@@ -4,6 +4,7 @@
 mod call_sizes;
 mod collector;
 mod compare;
+mod compare_figures;
 mod duplicates;
 mod estimate;
 mod file_change;
@@ -32,7 +33,8 @@ mod whole;
 
 pub use call_sizes::{Growth, SizedCall};
 pub use collector::{MAX_STEPS_IN_A_TURN, TurnCollector};
-pub use compare::{Difference, first_difference};
+pub use compare::{AlignedTurn, Difference, StepPair, TurnPart, difference_outside_turns};
+pub use compare_figures::{Figure, Spread};
 pub use duplicates::mark_duplicates;
 pub use estimate::{Charge, Estimate};
 pub use file_change::{FileChange, is_same_file};
@@ -49,7 +51,7 @@ pub use step::{
 pub use strip::{Strip, StripPoint, StripRun};
 pub use time_split::{Activity, Stretch};
 pub use totals::{Greatest, Totals};
-pub use turn::{Turn, costs_of, usage_of};
+pub use turn::{Turn, costs_of, files_changed_by, usage_of};
 pub use verdict::Verdict;
 pub use waste::Waste;
 pub use whole::{ContextReport, Session};

@@ -119,16 +119,7 @@ impl Turn {
 
     /// The files that calls changed, in the order first changed.
     pub fn files(&self) -> Vec<FileChange> {
-        let mut files: Vec<FileChange> = Vec::new();
-        let mut places = HashMap::new();
-        for change in self.steps.iter().flat_map(Step::changes) {
-            let place = *places.entry(&change.path).or_insert(files.len());
-            match files.get_mut(place) {
-                Some(known) => known.add(change),
-                None => files.push(change.clone()),
-            }
-        }
-        files
+        files_changed_by(&self.steps)
     }
 
     pub fn usage(&self) -> Option<Usage> {
@@ -147,6 +138,20 @@ impl Turn {
     pub fn context(&self) -> Option<Context> {
         self.details()?.context
     }
+}
+
+/// Each file once, in the order first changed.
+pub fn files_changed_by<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<FileChange> {
+    let mut files: Vec<FileChange> = Vec::new();
+    let mut places = HashMap::new();
+    for change in steps.into_iter().flat_map(Step::changes) {
+        let place = *places.entry(&change.path).or_insert(files.len());
+        match files.get_mut(place) {
+            Some(known) => known.add(change),
+            None => files.push(change.clone()),
+        }
+    }
+    files
 }
 
 fn in_tree_order(mut steps: Vec<Step>) -> Vec<Step> {

@@ -155,3 +155,29 @@ fn time_tokens_and_cost_are_set_side_by_side() {
 fn trouble_is_2() {
     assert_eq!(call(&["diff", "fixtures/real/claude-tools.jsonl", "README.md"]).code, Some(2));
 }
+
+/// A tape for each number, with that many calls.
+fn folder_of_runs(calls: &[usize]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (nth, &calls) in calls.iter().enumerate() {
+        let tape = (0..calls).fold(turn(), |script, _| script.run("a", 0, "")).end().save();
+        std::fs::copy(tape.path(), folder.path().join(format!("{nth}.jsonl"))).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn folders_give_medians_and_ranges_and_name_what_they_skip() {
+    let folders = [folder_of_runs(&[1, 9, 2]), folder_of_runs(&[3, 4]), folder_of_runs(&[])];
+    std::fs::write(folders[0].path().join("notes.jsonl"), "no tape\n").unwrap();
+    let [before, after, empty] = folders.each_ref().map(|folder| folder.path().to_str().unwrap());
+    let done = call(&["diff", before, after]);
+    let words = done.text().split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.starts_with("The median of 3 tapes before and 2 tapes after"), "{words}");
+    assert!(words.contains("calls 2 3.5 +75% 1 to 9 3 to 4 time"), "{words}");
+    assert!(words.contains("cost not reported not reported"), "{words}");
+    assert!(done.stderr.contains("notes.jsonl"), "{}", done.stderr);
+    assert_eq!(done.code, Some(0));
+    assert_eq!(call(&["diff", before, empty]).code, Some(2));
+    assert_eq!(call(&["diff", before, "fixtures/real/claude-tools.jsonl"]).code, Some(2));
+}

@@ -1,23 +1,25 @@
 //! `acpscope diff`
 
+use super::diff_folders;
 use super::tape_turns::TapeTurns;
 use super::terminal::{Ink, Screen, print};
 use crate::agent_log::LogPlaces;
 use crate::cli::{Stop, options};
 use crate::log::printable;
-use crate::session::text::{count, duration, money, number};
-use crate::session::{Difference, Totals, Turn, first_difference};
+use crate::session::text::count;
+use crate::session::{AlignedTurn, Difference, Figure, Totals, difference_outside_turns};
 use lexopt::{Arg, Parser};
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 const HELP: &str = "\
 Aligns two tapes by turn and tool, and shows where they first part and how time, tokens and cost changed.
 
 Usage: acpscope diff TAPE TAPE [--ignore-replies]
+       acpscope diff FOLDER FOLDER
 
 It compares prompts, calls with their arguments and outcomes, how each turn ended, and the replies.
 Ids, timing, the working folder, thoughts and the output of calls are ignored.
+Of two folders, it gives the median and the range of each figure over each one's tapes, and exits 0.
 
 Options:
       --ignore-replies      let the agent word its replies differently
@@ -41,7 +43,17 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
             unknown => return Err(unknown.unexpected().into()),
         }
     }
-    let [before, after] = &paths[..] else { return Err(Stop::Usage("give two tapes".into())) };
+    let [before, after] = &paths[..] else { return Err(Stop::Usage("give two tapes, or two folders of tapes".into())) };
+    match (before.is_dir(), after.is_dir()) {
+        (true, true) => return diff_folders::compare([before, after], &logs),
+        (false, false) => {}
+        (true, false) => {
+            return Err(Stop::Usage(format!("{} is a folder, and {} is not", before.display(), after.display())));
+        }
+        (false, true) => {
+            return Err(Stop::Usage(format!("{} is a folder, and {} is not", after.display(), before.display())));
+        }
+    }
     let runs = [TapeTurns::open(before)?, TapeTurns::open(after)?];
     compare(runs.map(|run| run.with_agent_logs(&logs)), None, with_replies)
 }
@@ -52,22 +64,18 @@ pub fn compare(mut runs: [TapeTurns; 2], turns: Option<usize>, with_replies: boo
     while turns.is_none_or(|turns| nth < turns) {
         let pair = [runs[0].next_numbered_turn()?, runs[1].next_numbered_turn()?];
         nth += 1;
-        let difference = match &pair {
-            [None, None] => break,
-            [Some(a), Some(b)] => first_difference([a, b], with_replies),
-            _ => {
-                let prompt = |turn: &Option<Turn>| Some(turn.as_ref()?.root()?.title.clone());
-                Some(Difference {
-                    what: "the prompt".into(),
-                    sides: pair.each_ref().map(|it| prompt(it).unwrap_or("no such turn".into())),
-                })
-            }
-        };
-        first = first.or(difference.map(|it| Difference { what: format!("turn {nth}, {}", it.what), ..it }));
+        if pair.iter().all(Option::is_none) {
+            break;
+        }
+        if first.is_none() {
+            let turn = AlignedTurn::new(pair.each_ref().map(Option::as_ref));
+            first = turn.parting(with_replies).map(|place| turn.difference_at(place, nth as u64));
+        }
         totals.iter_mut().zip(&pair).for_each(|(totals, turn)| turn.iter().for_each(|turn| totals.add(turn)));
     }
-    if turns.is_none() {
-        first = first.or_else(|| outside_turns(&mut runs));
+    if turns.is_none() && first.is_none() {
+        let [before, after] = runs.each_mut().map(|run| run.collector().findings.finish());
+        first = difference_outside_turns([&before, &after]);
     }
     let terminal = Screen::of_stdout();
     let verdict = match &first {
@@ -83,50 +91,15 @@ pub fn compare(mut runs: [TapeTurns; 2], turns: Option<usize>, with_replies: boo
     Ok(i32::from(first.is_some()))
 }
 
-/// A crash or a failed set-up is a difference, though no turn shows it.
-fn outside_turns(runs: &mut [TapeTurns; 2]) -> Option<Difference> {
-    let troubles = runs.each_mut().map(|run| {
-        let mut findings = run.collector().findings.finish().into_iter();
-        findings.find(|it| it.kind == "agent_crashed" || it.kind == "request_failed" && it.turn.is_none())
-    });
-    let [before, after] = troubles.each_ref().map(|trouble| trouble.as_ref().map(|it| it.kind));
-    let sides = troubles.map(|trouble| trouble.map_or("no trouble".into(), |it| it.message));
-    (before != after).then(|| Difference { what: "the connection".into(), sides })
-}
-
-/// Each figure's name, its size and how it reads.
-fn figures(totals: &Totals, currencies: &BTreeSet<Option<String>>) -> Vec<(&'static str, Option<(f64, String)>)> {
-    let shown = |value: u64, show: fn(u64) -> String| (value as f64, show(value));
-    let mut figures = vec![
-        ("calls", Some(shown(totals.calls, number))),
-        ("time", Some(shown(totals.split.whole(), duration))),
-        ("  agent", Some(shown(totals.split.agent, duration))),
-        ("  tools", Some(shown(totals.split.tools, duration))),
-        ("  you", Some(shown(totals.split.user, duration))),
-        ("tokens in", totals.tokens.input.map(|tokens| shown(tokens, number))),
-        ("tokens out", totals.tokens.output.map(|tokens| shown(tokens, number))),
-    ];
-    for currency in currencies {
-        let sum = totals.costs.iter().find(|sum| sum.currency == *currency);
-        figures.push(("cost", sum.map(|cost| (cost.amount, printable(&money(cost))))));
-    }
-    if currencies.is_empty() {
-        figures.push(("cost", None));
-    }
-    figures
-}
-
-fn table([before, after]: &[Totals; 2]) -> String {
+fn table(runs: &[Totals; 2]) -> String {
     let line = |name: &str, cells: [&str; 3]| {
         format!("{name:10} {:>13} {:>13} {:>7}", cells[0], cells[1], cells[2]).trim_end().to_owned() + "\n"
     };
     let mut table = line("", ["before", "after", "change"]);
-    let currencies = before.costs.iter().chain(after.costs.iter()).map(|sum| sum.currency.clone()).collect();
-    for ((name, before), (_, after)) in figures(before, &currencies).into_iter().zip(figures(after, &currencies)) {
-        let both = before.as_ref().zip(after.as_ref()).filter(|(before, after)| before.0 > 0.0 && before.1 != after.1);
-        let change = both.map(|(before, after)| format!("{:+.0}%", 100.0 * (after.0 / before.0 - 1.0)));
-        let [before, after] = [before, after].map(|figure| figure.map_or("not reported".into(), |(_, text)| text));
-        table += &line(name, [&before, &after, &change.unwrap_or_default()]);
+    for figure in Figure::reported(runs) {
+        let amounts = runs.each_ref().map(|run| figure.of(run));
+        let [before, after] = amounts.map(|amount| printable(&figure.text(amount)));
+        table += &line(figure.name(), [&before, &after, &figure.change(amounts)]);
     }
     table
 }

@@ -2,6 +2,7 @@
 
 mod agent_logs;
 mod diff;
+mod diff_folders;
 mod doctor;
 mod export;
 mod live_agent;

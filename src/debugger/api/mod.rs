@@ -4,6 +4,7 @@ mod access;
 mod batch;
 mod call;
 mod checkpoints;
+mod comparison;
 mod events;
 mod health;
 mod otlp;
@@ -66,6 +67,7 @@ const ROUTES: &[Route] = &[
     ("GET", "/api/sessions/*/rows", Full, page_routes::rows),
     ("GET", "/api/sessions/*/step", Full, page_routes::step),
     ("GET", "/api/sessions/*/seek", Full, page_routes::seek),
+    ("GET", "/api/compare", Full, comparison::get),
     ("GET", "/api/sessions/*/stream", Full, stream::open),
     ("POST", "/api/traces", Ingest, batch::post),
     ("GET", "/api/traces/search", Full, events::search),

@@ -8,6 +8,7 @@ import { keepPlaceInUrl, readPlace } from "./app/url.js";
 import { startConversation } from "./conversation/pane.js";
 import { startInspector } from "./inspector/pane.js";
 import { startStateSummary } from "./inspector/state_tab.js";
+import { startReports } from "./reports/pane.js";
 import { startFindings } from "./session/findings.js";
 import { startHeader } from "./session/header.js";
 import { inOrder, loadRows, openSession, startLoading } from "./session/load.js";
@@ -20,7 +21,8 @@ import { startTimeline } from "./steps/timeline.js";
 import { startTree } from "./steps/tree.js";
 
 // What shows and hides panes comes first, so that the others can measure theirs.
-watch(["sessionId", "cursor", "window", "problem"], showBlank);
+watch(["sessionId", "cursor", "window", "problem", "report"], showBlank);
+startReports();
 startSessions();
 startToolbar();
 startHeader();
@@ -51,9 +53,9 @@ function goToPlace(url) {
 }
 
 function showBlank() {
-  const { sessionId, cursor, problem } = state;
-  [byId("blank").hidden, byId("session").hidden] = [!!cursor, !cursor];
-  if (cursor) return;
+  const { sessionId, cursor, problem, report } = state;
+  [byId("blank").hidden, byId("session").hidden] = [!!cursor || !!report, !cursor];
+  if (cursor || report) return;
   if (!sessionId) return fill(byId("blank"), welcome());
   fill(byId("blank"), el("p.quiet", problem ? `Cannot show it: ${problem}.` : state.window ? "This session has no steps yet." : "Loading…"));
 }

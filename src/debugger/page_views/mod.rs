@@ -1,5 +1,6 @@
 //! The model, in the shapes that the page draws. The page has no rules of its own, so all its words and figures are here.
 
+mod comparison;
 mod filter;
 mod findings;
 mod label;
@@ -12,6 +13,7 @@ mod step;
 mod turn_summary;
 mod window;
 
+pub use comparison::{Comparison, ComparisonOptions};
 pub use filter::StepFilter;
 pub use outline::Outline;
 pub use overview::{Overview, successor_of};

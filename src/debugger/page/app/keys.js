@@ -98,7 +98,7 @@ export function startKeys() {
   addEventListener("click", (event) => {
     const name = closest(event, "[data-does]")?.dataset.does;
     ALL.find(([own]) => own === name)?.[3]?.();
-    if (closest(event, "#sessions a")) setDrawer(false);
+    if (closest(event, "#sessions a, #to-overview, [name=compare]")) setDrawer(false);
   });
   // Enter would otherwise press the form's first button.
   field("condition").addEventListener("keydown", (event) => {
@@ -117,6 +117,7 @@ function onKey(event) {
   // These keep the keys that they use themselves. One in a dialog that has just closed has the focus until the next frame.
   const usesKey = closest(event, "input, select, textarea") || (key === " " && closest(event, "button, summary"));
   if (usesKey && !closest(event, "dialog")) return;
+  if ((key.length > 1 || key === " ") && state.report) return;
   if (key.length > 1 && closest(event, "#inspected, #messages, #verdict, #findings, #side")) return;
   const sideways = closest(event, "#strip") && { ArrowLeft: "k", ArrowRight: "j" }[key];
   const action = ALL.find(([, keys]) => keys.includes(sideways || key));

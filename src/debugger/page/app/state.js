@@ -4,6 +4,8 @@
 
 export const state = {
   sessionId: "",
+  /** The URL's parameters, if they name a page that is about more than one session. */
+  report: "",
   /** Why the session cannot be shown. */
   problem: "",
   overview: /** @type {Overview | null} */ (null),

@@ -9,14 +9,17 @@ import { isLive, state, watch } from "./state.js";
 const REST_MS = 350;
 const VIEWS = ["timeline", "tree", "conversation"];
 const TABS = ["detail", "state", "wire"];
+/** Each of these parameters names a page that is about more than one session. */
+const REPORTS = ["before"];
 
 /** @param {string} url */
 export function readPlace(url) {
   const given = new URLSearchParams(new URL(url).hash.slice(1));
   const sessionId = given.get("session") ?? "";
   const [view, tab] = [given.get("view") ?? "", given.get("tab") ?? ""];
+  const isReport = !sessionId && REPORTS.some((name) => given.has(name));
   /** @type {Partial<typeof state>} */
-  const settings = {};
+  const settings = { report: isReport ? `${given}` : "" };
   // Only the page's own URLs name a view. A link within the session leaves alone what it does not name.
   if (view || sessionId !== state.sessionId) {
     settings.filter = "";

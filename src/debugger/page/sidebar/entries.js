@@ -32,7 +32,7 @@ import { sessionTitle, shortAgentName } from "./listed.js";
  * @property {number} total_sessions
  */
 
-/** @param {Destination} destination @param {boolean} isCurrent @param {Child[]} lines */
+/** @param {Record<string, string>} destination @param {boolean} isCurrent @param {Child[]} lines */
 function row(destination, isCurrent, ...lines) {
   return h("a.entry", { href: hashOf(destination), "aria-current": isCurrent ? "page" : null }, lines);
 }
@@ -46,13 +46,13 @@ export function destinationOf(link) {
 /** @param {string[]} tags */
 export const tagChips = (tags) => tags.map((tag) => el("span.user-tag", tag));
 
-/** @param {ListedSession} session @param {boolean} isCurrent */
-export function sessionRow(session, isCurrent) {
-  const { id, status, errors, total_tokens, tags, fix_note } = session;
+/** @param {ListedSession} session @param {boolean} isCurrent @param {Record<string, string>} destination */
+export function sessionRow(session, isCurrent, destination = { session: session.id }) {
+  const { status, errors, total_tokens, tags, fix_note } = session;
   const spend = session.cost_text ?? (total_tokens > 0 && `${compact(total_tokens)} tokens`);
   const endedBadly = status === "error";
   return row(
-    { session: id, step: "" },
+    destination,
     isCurrent,
     el(
       "span.line",
@@ -66,6 +66,7 @@ export function sessionRow(session, isCurrent) {
       el("span.clipped", shortAgentName(session.agent_name)),
       el("span.aside", dotted(spend, when(session.updated_at))),
     ),
+    session.project && el("span.line.quiet", h("span.clipped", { title: session.folder }, `in ${session.project}`)),
     (tags.length > 0 || fix_note) && el("span.line.quiet", tagChips(tags), el("span.clipped", fix_note)),
   );
 }

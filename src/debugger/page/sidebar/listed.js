@@ -5,6 +5,8 @@
  * @property {string} id
  * @property {string} agent_name
  * @property {string | null} title
+ * @property {string} [project]
+ * @property {string} [folder] The project's whole path.
  * @property {string} status
  * @property {string} updated_at
  * @property {number} total_tokens

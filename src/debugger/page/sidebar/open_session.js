@@ -4,6 +4,7 @@ import { ask, sessionPath } from "../app/api.js";
 import { tell } from "../app/dialogs.js";
 import { el, fill, h } from "../app/dom.js";
 import { state } from "../app/state.js";
+import { hashOf } from "../app/url.js";
 import { confirmDeletion, editTagsAndNote } from "./dialogs.js";
 import { tagChips } from "./entries.js";
 import { exportSession } from "./files.js";
@@ -12,6 +13,7 @@ import { exportSession } from "./files.js";
 
 const labels = h("div.labels", { tabindex: 0, role: "group", "aria-label": "Tags and note" });
 const editButton = el("button", "Tag or note…");
+const compareButton = h("button", { name: "compare" }, "Compare…");
 const exportButton = el("button", "Export");
 const deleteButton = el("button", "Delete…");
 
@@ -19,12 +21,13 @@ export const openSessionPanel = h(
   "section",
   { id: "open-session", "aria-label": "The open session", hidden: "" },
   labels,
-  el("div.buttons", editButton, exportButton, deleteButton),
+  el("div.buttons", editButton, compareButton, exportButton, deleteButton),
 );
 
 /** @param {() => unknown} onChange */
 export function startOpenSessionPanel(onChange) {
   editButton.addEventListener("click", () => editLabels().then(onChange));
+  compareButton.addEventListener("click", () => (location.hash = hashOf({ before: state.sessionId })));
   exportButton.addEventListener("click", () => exportSession(state.sessionId));
   deleteButton.addEventListener("click", () => deleteOpenSession().then(onChange));
 }

@@ -3,7 +3,7 @@
 import { oneAtATime } from "../app/api.js";
 import { byId, closest, h } from "../app/dom.js";
 import { state, watch } from "../app/state.js";
-import { hashOf } from "../app/url.js";
+import { hashOf, readPlace } from "../app/url.js";
 import { controls, searchBox } from "./controls.js";
 import { chooseFiles, fileControls, startFiles } from "./files.js";
 import { forgetSearch, list, loadList, noteOpenSession, openFirstRow, openNextRow, startList } from "./list.js";
@@ -37,14 +37,17 @@ export function startSessions() {
 }
 
 export const refreshSessions = oneAtATime(async () => {
-  const wasEmpty = !namesASession();
+  const wasEmpty = !namesAPlace();
   const sessions = await loadList();
   // A list that was asked for while a session was open may still hold it after its deletion.
-  if (wasEmpty && !namesASession() && sessions[0]) location.replace(hashOf({ session: sessions[0].id }));
+  if (wasEmpty && !namesAPlace() && sessions[0]) location.replace(hashOf({ session: sessions[0].id }));
   await showOpenSession(sessions);
 });
 
-const namesASession = () => Boolean(new URLSearchParams(location.hash.slice(1)).get("session"));
+function namesAPlace() {
+  const { sessionId, settings } = readPlace(location.href);
+  return Boolean(sessionId || settings.report);
+}
 
 function refreshAfterChange() {
   forgetSearch();

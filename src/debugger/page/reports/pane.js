@@ -1,0 +1,29 @@
+// The pages that are about more than one session: the overview, the sessions behind a bar, and a comparison.
+
+import { byId, el, fill } from "../app/dom.js";
+import { state, watch } from "../app/state.js";
+import { comparison, sessionsToCompareWith } from "./comparison.js";
+
+export function startReports() {
+  watch(["report"], showReport);
+}
+
+async function showReport() {
+  const { report } = state;
+  const pane = byId("report");
+  pane.hidden = !report;
+  if (!report) return fill(pane);
+  pane.setAttribute("aria-busy", "true");
+  if (!pane.hasChildNodes()) fill(pane, el("p.quiet", "Loading…"));
+  const content = await build(new URLSearchParams(report)).catch((error) => el("p.quiet", `Cannot show it: ${error.message}.`));
+  if (report !== state.report) return;
+  fill(pane, content);
+  pane.removeAttribute("aria-busy");
+  pane.scrollTop = 0;
+  if (!pane.contains(document.activeElement)) pane.focus();
+}
+
+/** @param {URLSearchParams} place */
+function build(place) {
+  return place.has("after") ? comparison(place) : sessionsToCompareWith(place.get("before") ?? "");
+}
