@@ -7,6 +7,7 @@ use super::session_log::LogSearch;
 use crate::acp::Tokens;
 use crate::wire::{Json, Micros, Object};
 use std::collections::{HashMap, VecDeque};
+use std::path::Path;
 
 /// An answer is to one of the last few requests.
 const REQUESTS_KEPT: usize = 16;
@@ -19,20 +20,31 @@ pub fn find(search: &mut LogSearch, records: &mut LogRecords) {
     }
     let Some(own) = search.files.first() else { return };
     for path in logs_in(&own.path.with_extension("").join("subagents")) {
-        let subagent = file_name(&path).to_owned();
-        if !records.launchers.contains_key(&subagent) {
-            let about = first_line(&path.with_extension("meta.json")).unwrap_or_default();
-            let launcher = text(Json::parse(&about).unwrap_or_default().get("toolUseId"));
-            records.launchers.extend(launcher.map(|launcher| (subagent.clone(), launcher)));
-        }
+        let subagent = note_launcher(&path, records);
         if search.seen.insert(path.clone()) {
-            search.files.push(LogFile::new(path, ClaudeLog { subagent: Some(subagent), ..ClaudeLog::default() }));
+            search.files.push(LogFile::new(path, ClaudeLog::of(Some(subagent))));
         }
     }
 }
 
+/// Looks up the call that started the subagent whose log this is. Returns the subagent's name.
+pub fn note_launcher(log: &Path, records: &mut LogRecords) -> String {
+    let subagent = file_name(log).to_owned();
+    if !records.launchers.contains_key(&subagent) {
+        let about = first_line(&log.with_extension("meta.json")).unwrap_or_default();
+        let launcher = text(Json::parse(&about).unwrap_or_default().get("toolUseId"));
+        records.launchers.extend(launcher.map(|launcher| (subagent.clone(), launcher)));
+    }
+    subagent
+}
+
+/// A fork begins with a copy of its original's lines, which are not its own.
+pub fn time_of_own_line(line: &Object) -> Option<Micros> {
+    timestamp(line.get("timestamp")).filter(|_| !line.get("forkedFrom").is_object())
+}
+
 #[derive(Default)]
-struct ClaudeLog {
+pub struct ClaudeLog {
     subagent: Option<String>,
     requests: VecDeque<LoggedRequest>,
     /// Stands for a call's start in the logs of versions that record no requests.
@@ -54,8 +66,7 @@ impl LogFormat for ClaudeLog {
     }
 
     fn read(&mut self, line: &Object, records: &mut LogRecords) {
-        // A fork begins with a copy of its original's lines.
-        let Some(at) = timestamp(line.get("timestamp")).filter(|_| !line.get("forkedFrom").is_object()) else { return };
+        let Some(at) = time_of_own_line(line) else { return };
         match line.get("type").str().as_deref() {
             Some("api-request") => {
                 self.requests.truncate(REQUESTS_KEPT);
@@ -75,6 +86,10 @@ impl LogFormat for ClaudeLog {
 }
 
 impl ClaudeLog {
+    pub fn of(subagent: Option<String>) -> ClaudeLog {
+        ClaudeLog { subagent, ..ClaudeLog::default() }
+    }
+
     fn read_failed_attempt(&mut self, line: &Object, at: Micros, records: &mut LogRecords) {
         let began = self.requests.front().map(|request| request.at).max(self.last_activity).unwrap_or(at);
         let call = self.failing.get_or_insert_with(|| LoggedCall {

@@ -1,7 +1,7 @@
 //! Codex's log: `YEAR/MONTH/DAY/rollout-TIME-ID.jsonl`. A subagent has a file of its own, which names its parent.
 
-use super::log_file::{LogFile, LogFormat, first_line};
-use super::places::{entries, file_name, logs_in};
+use super::log_file::{COMPRESSED, LogFile, LogFormat, first_line};
+use super::places::{entries, file_name};
 use super::records::{LogRecords, LoggedCall, call_key, text, timestamp, token_count};
 use super::session_log::LogSearch;
 use crate::acp::Tokens;
@@ -9,9 +9,8 @@ use crate::wire::{Json, Micros, Object};
 use std::path::{Path, PathBuf};
 
 pub fn find(search: &mut LogSearch) {
-    let is_of = |path: &Path, thread: &str| file_name(path).ends_with(&format!("-{thread}.jsonl"));
     let logs = all_logs(&search.folder);
-    let Some(own) = logs.iter().position(|path| is_of(path, &search.session)) else { return };
+    let Some(own) = logs.iter().position(|path| is_log_of(path, &search.session)) else { return };
     if search.files.is_empty() {
         search.files.push(LogFile::new(logs[own].clone(), CodexLog::default()));
     }
@@ -26,10 +25,8 @@ pub fn find(search: &mut LogSearch) {
         let Some(line) = Object::parse(&line) else { continue };
         let about = line.get("payload").object();
         let parent = text(about.get("parent_thread_id"));
-        if parent.is_some_and(|parent| search.files.iter().any(|file| is_of(&file.path, &parent))) {
-            let first_own_line = about.get("subagent_history_start_ordinal").count().unwrap_or(0);
-            let format = CodexLog { subagent: text(about.get("id")), first_own_line, ..CodexLog::default() };
-            search.files.push(LogFile::new(path.clone(), format));
+        if parent.is_some_and(|parent| search.files.iter().any(|file| is_log_of(&file.path, &parent))) {
+            search.files.push(LogFile::new(path.clone(), CodexLog::of_subagent(&about)));
         } else if timestamp(line.get("timestamp")).is_some_and(|began| began > last_written) {
             return;
         }
@@ -37,15 +34,25 @@ pub fn find(search: &mut LogSearch) {
     }
 }
 
+pub fn is_log_of(path: &Path, thread: &str) -> bool {
+    let stem = file_name(path).trim_end_matches(COMPRESSED).strip_suffix(".jsonl");
+    stem.and_then(|stem| stem.strip_suffix(thread)).is_some_and(|start| start.ends_with('-'))
+}
+
 /// The oldest first.
-fn all_logs(folder: &Path) -> Vec<PathBuf> {
+pub fn all_logs(folder: &Path) -> Vec<PathBuf> {
     let months = entries(folder).into_iter().flat_map(|year| entries(&year));
-    months.flat_map(|month| entries(&month)).flat_map(|day| logs_in(&day)).collect()
+    let files = months.flat_map(|month| entries(&month)).flat_map(|day| entries(&day));
+    let mut logs =
+        Vec::from_iter(files.filter(|path| file_name(path).trim_end_matches(COMPRESSED).ends_with(".jsonl")));
+    // A log is there twice while it is being compressed.
+    logs.dedup_by(|compressed, plain| compressed.with_extension("") == *plain);
+    logs
 }
 
 #[derive(Default)]
-struct CodexLog {
-    subagent: Option<String>,
+pub struct CodexLog {
+    pub subagent: Option<String>,
     /// The lines before this ordinal are a copy of the parent's.
     first_own_line: u64,
     model: Option<String>,
@@ -62,10 +69,9 @@ impl LogFormat for CodexLog {
     fn read(&mut self, line: &Object, records: &mut LogRecords) {
         let Some(at) = timestamp(line.get("timestamp")) else { return };
         let payload = line.get("payload").object();
-        let is_own = line.get("ordinal").count().is_none_or(|ordinal| ordinal >= self.first_own_line);
         match line.get("type").str().as_deref() {
             Some("turn_context") => self.model = text(payload.get("model")).or(self.model.take()),
-            _ if !is_own => {}
+            _ if !self.is_own(line) => {}
             Some("response_item") => self.read_item(&payload, at, records),
             Some("token_usage_record") => self.read_usage(&payload, at, records),
             Some("event_msg") if payload.get("type").is("task_started") => {
@@ -78,6 +84,16 @@ impl LogFormat for CodexLog {
 }
 
 impl CodexLog {
+    /// `about` is the payload of its first line.
+    pub fn of_subagent(about: &Object) -> CodexLog {
+        let first_own_line = about.get("subagent_history_start_ordinal").count().unwrap_or(0);
+        CodexLog { subagent: text(about.get("id")), first_own_line, ..CodexLog::default() }
+    }
+
+    pub fn is_own(&self, line: &Object) -> bool {
+        line.get("ordinal").count().is_none_or(|ordinal| ordinal >= self.first_own_line)
+    }
+
     fn read_item(&mut self, item: &Object, at: Micros, records: &mut LogRecords) {
         let is_tool_output = item.get("type").str().is_some_and(|kind| kind.ends_with("_output"));
         if is_tool_output || item.get("role").str().is_some_and(|role| role != "assistant") {

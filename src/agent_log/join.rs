@@ -109,13 +109,7 @@ impl JoinedLog {
         for &place in self.log.calls_during(by_log(turn.start.t)..=by_log(wire.end)) {
             let call = &records.calls[place];
             if *self.owners.entry(call.key).or_insert_with(|| turn.id.clone()) == turn.id {
-                let mut step = wire.step_of(call, self.drift);
-                step.id = format!("{}.log{:x}", turn.id, call.key);
-                if let Some(subagent) = &call.subagent {
-                    let launcher = launchers.get(subagent.as_str()).copied().or_else(|| wire.work_around(&step));
-                    step.parent = launcher.map(String::from).or(step.parent);
-                }
-                joined.calls.push(step);
+                joined.calls.push(wire.placed_step_of(call, self.drift, &launchers));
             }
         }
         for (id, &step) in &wire.tools {
@@ -128,6 +122,17 @@ impl JoinedLog {
         }
         joined
     }
+}
+
+/// For a turn whose `steps` came from the log too, and so have its clock.
+#[cfg(feature = "debugger")]
+pub fn steps_of_calls(steps: &[Step], calls: &[LoggedCall], records: &LogRecords) -> Vec<Step> {
+    let mut turn = WireTurn::new(steps);
+    if steps[0].end.is_none() {
+        turn.end = calls.iter().map(|call| call.end).fold(turn.end, Micros::max);
+    }
+    let launchers = turn.launchers(records);
+    calls.iter().map(|call| turn.placed_step_of(call, 0, &launchers)).collect()
 }
 
 /// Makes a failure of a command that the wire showed as a success.
@@ -199,6 +204,17 @@ impl<'a> WireTurn<'a> {
         let t = logged.saturating_add_signed(drift).clamp(self.steps[0].start.t, self.end);
         let before = self.moments.partition_point(|moment| moment.t <= t).saturating_sub(1);
         Moment { t, record: self.moments[before].record }
+    }
+
+    /// Under the step that ran its subagent, if it is a subagent's.
+    fn placed_step_of(&self, call: &LoggedCall, drift: i64, launchers: &HashMap<&str, &'a str>) -> Step {
+        let mut step = self.step_of(call, drift);
+        step.id = format!("{}.log{:x}", self.steps[0].id, call.key);
+        if let Some(subagent) = &call.subagent {
+            let launcher = launchers.get(subagent.as_str()).copied().or_else(|| self.work_around(&step));
+            step.parent = launcher.map(String::from).or(step.parent);
+        }
+        step
     }
 
     fn step_of(&self, call: &LoggedCall, drift: i64) -> Step {

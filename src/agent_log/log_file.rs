@@ -1,5 +1,6 @@
 //! Walks the lines of a log, and goes on from there when it has grown.
 
+use super::places::file_name;
 use super::records::LogRecords;
 use crate::wire::Object;
 use std::fs::File;
@@ -10,6 +11,9 @@ use std::path::{Path, PathBuf};
 const LONGEST_LINE: u64 = 16 << 20;
 /// A line's kind is looked for in this much of its start.
 const HEAD: usize = 256;
+
+/// Ends the name of a log that Zstandard has compressed.
+pub const COMPRESSED: &str = ".zst";
 
 /// One agent's way of writing its log.
 pub trait LogFormat {
@@ -32,13 +36,17 @@ impl LogFile {
         LogFile { path, format: Box::new(format), position: 0, has_damaged_line: false, ends_in_mid_line: false }
     }
 
+    #[cfg(feature = "debugger")]
+    pub fn has_damaged_line(&self) -> bool {
+        self.has_damaged_line
+    }
+
     pub fn is_torn(&self) -> bool {
         self.has_damaged_line || self.ends_in_mid_line
     }
 
     pub fn read_on(&mut self, records: &mut LogRecords) -> io::Result<()> {
-        let mut file = open(&self.path)?;
-        file.seek(SeekFrom::Start(self.position))?;
+        let mut file = open(&self.path, self.position)?;
         let mut line = Vec::new();
         loop {
             line.clear();
@@ -74,7 +82,7 @@ impl LogFile {
 
 /// The first line that is not blank, which in some logs says whose they are.
 pub fn first_line(path: &Path) -> Option<String> {
-    let mut lines = open(path).ok()?.take(LONGEST_LINE).lines().map_while(Result::ok);
+    let mut lines = open(path, 0).ok()?.take(LONGEST_LINE).lines().map_while(Result::ok);
     lines.find_map(|line| Some(trimmed(&line).to_owned()).filter(|line| !line.is_empty()))
 }
 
@@ -82,10 +90,29 @@ fn trimmed(line: &str) -> &str {
     line.trim_start_matches('\u{feff}').trim()
 }
 
-fn open(path: &Path) -> io::Result<BufReader<File>> {
+fn open(path: &Path, position: u64) -> io::Result<BufReader<Box<dyn Read>>> {
     // Opening a pipe would wait for its writer.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a file"));
     }
-    Ok(BufReader::with_capacity(64 << 10, File::open(path)?))
+    let mut file = File::open(path)?;
+    let text: Box<dyn Read> = if file_name(path).ends_with(COMPRESSED) {
+        let mut text = decompress(file)?;
+        io::copy(&mut text.by_ref().take(position), &mut io::sink())?;
+        text
+    } else {
+        file.seek(SeekFrom::Start(position))?;
+        Box::new(file)
+    };
+    Ok(BufReader::with_capacity(64 << 10, text))
+}
+
+#[cfg(feature = "debugger")]
+fn decompress(file: File) -> io::Result<Box<dyn Read>> {
+    Ok(Box::new(ruzstd::decoding::StreamingDecoder::new(BufReader::new(file)).map_err(io::Error::other)?))
+}
+
+#[cfg(not(feature = "debugger"))]
+fn decompress(_: File) -> io::Result<Box<dyn Read>> {
+    Err(io::Error::other("it is compressed, which only a build with the debugger reads"))
 }

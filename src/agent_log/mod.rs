@@ -4,6 +4,8 @@
 mod claude;
 mod codex;
 mod gemini;
+#[cfg(feature = "debugger")]
+pub mod history;
 mod join;
 mod log_file;
 #[cfg(feature = "debugger")]

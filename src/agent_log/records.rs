@@ -15,6 +15,9 @@ pub struct LogRecords {
     pub tools: HashMap<String, LoggedTool>,
     /// By subagent, the id of the tool call that started it.
     pub launchers: HashMap<String, String>,
+    /// Empty unless the session is read whole.
+    #[cfg(feature = "debugger")]
+    pub transcript: super::history::Transcript,
 }
 
 #[derive(Clone, Debug, Default)]

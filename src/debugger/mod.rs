@@ -15,6 +15,7 @@ mod store;
 mod upkeep;
 
 pub use api::Access;
+pub use intake::read_agent_history;
 pub use problem::Problem;
 pub use retention::Retention;
 #[cfg(feature = "postgres")]
@@ -33,8 +34,15 @@ pub fn serve(
     retention: Retention,
     tape_folder: PathBuf,
     agent_logs: crate::agent_log::LogPlaces,
+    reads_history: bool,
 ) -> std::io::Result<()> {
     let store = Arc::new(store);
+    if reads_history {
+        let (places, store) = (agent_logs.clone(), store.clone());
+        std::thread::Builder::new()
+            .name("history".into())
+            .spawn(move || intake::follow_agent_history(&places, &store))?;
+    }
     let (folder, for_tapes) = (tape_folder.clone(), store.clone());
     std::thread::Builder::new().name("tapes".into()).spawn(move || intake::follow(&folder, &agent_logs, &for_tapes))?;
     if retention != Retention::default() {

@@ -104,3 +104,15 @@ fn exported_model_calls_do_not_count_their_turn_twice() {
     assert_eq!(totals[0][0], 15265);
     assert_eq!(totals[0], totals[1]);
 }
+
+#[test]
+fn the_messages_that_an_opencode_fork_copies_count_once() {
+    let (home, database) = (tempfile::tempdir().unwrap(), ".local/share/opencode/opencode.db");
+    let path = home.path().join(database);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, std::fs::read(Path::new(AGENT_HOME).join(database)).unwrap()).unwrap();
+    let fork = "PRAGMA foreign_keys = OFF; CREATE TEMP TABLE copy AS SELECT * FROM message;
+        UPDATE copy SET id = id || 'f', session_id = 'fork'; INSERT INTO message SELECT * FROM copy";
+    rusqlite::Connection::open(path).unwrap().execute_batch(fork).unwrap();
+    assert_eq!(logged_inputs(&start(&home, &tape("opencode-tools"))), [2000, 3000, 4000, 5000]);
+}

@@ -6,6 +6,7 @@ mod debugger;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agent_history;
 mod agent_logs;
 mod disk;
 mod manual;

@@ -33,6 +33,7 @@ Options:
       --max-size SIZE          delete the quietest sessions until the rest fit in this, such as 10GB [keep them]
       --prices FILE            newer or private prices, for the estimates
       --open                   open the page in the browser
+      --agent-history          also read the sessions in Claude's and Codex's own logs that have no tape
       --agent-home DIR         look for the agents' own logs here, in place of the home folder
       --no-agent-logs          do not read the agents' own logs
   -h, --help
@@ -57,7 +58,7 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
     let mut database = std::env::var_os("ACPSCOPE_DB")
         .filter(|it| !it.is_empty())
         .map_or_else(|| platform::user_folder("XDG_DATA_HOME", ".local/share").join("debugger.db"), PathBuf::from);
-    let mut logs = LogPlaces::default();
+    let (mut logs, mut reads_history) = (LogPlaces::default(), false);
     while let Some(argument) = arguments.next()? {
         match argument {
             Arg::Long("listen") => address = Some(options::parsed(&mut arguments, "--listen", &resolve)?),
@@ -72,6 +73,7 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
             Arg::Long("max-size") => retention.max_bytes = Some(quantity(&mut arguments, "--max-size", BYTES)?),
             Arg::Long("prices") => options::use_prices(&mut arguments)?,
             Arg::Long("open") => open = true,
+            Arg::Long("agent-history") => reads_history = true,
             Arg::Long("agent-home") => logs = options::agent_home(&mut arguments)?,
             Arg::Long("no-agent-logs") => logs = LogPlaces::Nowhere,
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
@@ -81,6 +83,7 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
             unknown => return Err(unknown.unexpected().into()),
         }
     }
+    check_history(reads_history, &logs)?;
     let loopback = address.is_none_or(|address| address.ip().is_loopback());
     let access = keys::access(full_keys, ingest_keys, loopback, public_url.as_ref())?;
     let listener = listen(address)?;
@@ -105,7 +108,14 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
         let page = public_url.map_or_else(|| local_url(address), |url| url.origin);
         std::thread::spawn(move || open_page(&page));
     }
-    debugger::serve(listener, store, access, retention, tapes, logs).map_err(trouble)
+    debugger::serve(listener, store, access, retention, tapes, logs, reads_history).map_err(trouble)
+}
+
+fn check_history(reads_history: bool, logs: &LogPlaces) -> Result<(), Stop> {
+    if reads_history && *logs == LogPlaces::Nowhere {
+        return Err(Stop::Usage("--agent-history reads the agents' own logs, which --no-agent-logs forbids".into()));
+    }
+    Ok(())
 }
 
 fn local_url(mut address: SocketAddr) -> String {

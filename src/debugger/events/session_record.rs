@@ -53,6 +53,8 @@ pub struct SessionRecord {
     pub last_removal: i64,
     /// None of its events has to be read into a step.
     pub all_events_have_steps: bool,
+    /// Some of its turns are known only from the agent's own log.
+    pub has_history: bool,
     /// When the last turn ended, and whether it failed.
     last_turn: (Time, bool),
     /// When its last connection began, and whether that ended badly.
@@ -80,6 +82,8 @@ pub enum Source {
     Api,
     Spans,
     Tape,
+    /// The agent's own log, and nothing else.
+    Log,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, Serialize)]

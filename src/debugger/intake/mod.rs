@@ -6,6 +6,8 @@ mod failures;
 mod folder_watch;
 mod follow;
 mod foreign;
+mod history;
+mod history_session;
 mod identity;
 mod log_import;
 mod otlp;
@@ -20,5 +22,6 @@ mod writer;
 
 pub use failures::tapes_wait_for_room;
 pub use follow::follow;
+pub use history::{follow_agent_history, read_agent_history};
 pub use otlp::{Encoding, receive_spans};
 pub use upload::{Existing, store_upload};

@@ -13,6 +13,8 @@ pub struct TapeListener {
     pub agent: String,
     /// Whether to store a message at each chunk, which only the end of a live tape is worth.
     pub near_end: bool,
+    /// Whether to make events too, or only steps.
+    pub makes_events: bool,
     reader: AcpReader,
     arrivals: Arrivals,
     has_session: bool,
@@ -29,6 +31,7 @@ impl TapeListener {
         TapeListener {
             agent: String::new(),
             near_end: false,
+            makes_events: true,
             reader: AcpReader::new(identity),
             arrivals: Arrivals::default(),
             has_session: false,
@@ -92,6 +95,9 @@ impl Listener for TapeListener {
         }
         if let StepKind::ConnectionEnd(_) = step.kind {
             return self.arrivals.add(step, StepBody::default());
+        }
+        if !self.makes_events {
+            return self.arrivals.add_step(step);
         }
         let mut events = events_of(&step, body(event.detail, step.end.is_some()));
         self.complete_events(&step, &mut events);

@@ -2,6 +2,7 @@
 
 use super::arrivals::{EventRun, PreparedArrivals, read_event};
 use super::duplicates::StoredDuplicates;
+use super::history_session::{is_same_agent, yield_to_wire};
 use crate::conversation::{Moment, Outcome};
 use crate::debugger::events::{ACP, Event, SessionRecord, Source, StepBody, Time, events_of, format_time};
 use crate::debugger::problem::Result;
@@ -14,7 +15,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 /// The events of a step that can have more than one have its id and one of these.
-const EVENT_SUFFIXES: [&str; 4] = ["", ".result", ".end", ".edit"];
+pub const EVENT_SUFFIXES: [&str; 4] = ["", ".result", ".end", ".edit"];
 /// A request of no session is looked for in this many of its connection's latest sessions.
 const SESSIONS_SEARCHED: usize = 8;
 /// No session has this key, so what is sent to it is dropped.
@@ -159,6 +160,7 @@ impl<'a> SessionWriter<'a> {
     pub fn finish(mut self) -> Result<()> {
         for mut session in self.sessions.into_values().flatten() {
             let steps = self.steps.remove(&session.key).unwrap_or_default();
+            yield_to_wire(self.tx, &mut session, &steps)?;
             self.tx.add_steps(&mut session, &self.origin.id, &steps)?;
             self.tx.save_session(&mut session)?;
         }
@@ -285,7 +287,7 @@ impl<'a> SessionWriter<'a> {
         if *framework != ACP && !session.is_only_traced() {
             return Ok(());
         }
-        let only_adds = *source == Source::Spans && session.framework == ACP;
+        let only_adds = *source == Source::Spans && session.framework == ACP && session.source != Source::Log;
         if !agent.is_empty() && (!only_adds || session.agent_name.is_empty()) {
             session.agent_name = agent.clone();
         }
@@ -370,7 +372,9 @@ impl<'a> SessionWriter<'a> {
         let differ = |ours: &str, theirs: &str| !ours.is_empty() && !theirs.is_empty() && ours != theirs;
         let is_anothers = |session: &SessionRecord| {
             let their_host = session.config.get("host").and_then(Value::as_str).unwrap_or_default();
+            let is_own_log = session.source == Source::Log && is_same_agent(agent, &session.agent_name);
             *framework == ACP
+                && !is_own_log
                 && (session.source == Source::Api
                     || session.framework == ACP && (differ(agent, &session.agent_name) || differ(host, their_host)))
         };

@@ -1,5 +1,6 @@
 //! Where everything is kept. All SQL is in this module, and all that is particular to an engine is behind `Engine`.
 
+mod agent_logs;
 mod checkpoints;
 mod compression;
 mod connections;
@@ -17,6 +18,7 @@ mod steps;
 mod terms;
 mod turns;
 
+pub use agent_logs::ReadLog;
 pub use connections::Connection;
 pub use deletion::Deletion;
 pub use events::{EventOrigin, EventQuery, ListedEvent, PreparedEvent, Repeat};

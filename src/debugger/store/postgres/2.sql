@@ -52,3 +52,11 @@ ALTER TABLE sessions ADD COLUMN turns_revision bigint NOT NULL DEFAULT -1;
 CREATE INDEX sessions_with_outdated_turns ON sessions (key) WHERE turns_revision < revision;
 
 CREATE INDEX running_sessions ON sessions (updated_at) WHERE status = 'running';
+
+CREATE TABLE agent_logs (
+    path text COLLATE "C" PRIMARY KEY,
+    session text COLLATE "C" NOT NULL,
+    stamp text COLLATE "C" NOT NULL,
+    has_events bigint NOT NULL
+);
+CREATE INDEX links_by_name ON links (name);

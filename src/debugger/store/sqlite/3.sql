@@ -62,3 +62,7 @@ ALTER TABLE sessions ADD COLUMN turns_revision INTEGER NOT NULL DEFAULT -1;
 CREATE INDEX sessions_with_outdated_turns ON sessions (key) WHERE turns_revision < revision;
 
 CREATE INDEX running_sessions ON sessions (updated_at) WHERE status = 'running';
+
+-- The agents' own logs that were read as whole sessions. agent_logs.rs says what the columns hold.
+CREATE TABLE agent_logs (path TEXT PRIMARY KEY, session TEXT NOT NULL, stamp TEXT NOT NULL, has_events INTEGER NOT NULL);
+CREATE INDEX links_by_name ON links (name);
