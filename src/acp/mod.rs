@@ -52,3 +52,8 @@ pub fn first_chars(text: &str, count: usize) -> &str {
 pub fn is_client_tool(method: &str) -> bool {
     method.starts_with("fs/") || method.starts_with("terminal/") && method != "terminal/cancel"
 }
+
+/// A project is named after the folder that its sessions work in, which may be another platform's.
+pub fn project_name(folder: &str) -> Option<&str> {
+    folder.rsplit(['/', '\\']).find(|part| !part.is_empty())
+}

@@ -4,15 +4,15 @@
 mod commands;
 #[cfg(feature = "debugger")]
 pub mod debugger;
+mod dispatch;
 mod options;
 mod quantity;
 mod wrap;
 
 use crate::log;
+use dispatch::{Binary, Subcommand};
 use lexopt::Parser;
 use std::io::Write;
-
-const COMMANDS: [&str; 7] = ["show", "export", "replay", "rerun", "diff", "prune", "doctor"];
 
 /// Why a command stops early.
 pub enum Stop {
@@ -45,15 +45,25 @@ impl Stop {
 /// Returns the exit status.
 pub fn main() -> i32 {
     let mut arguments = Parser::from_env();
-    let first =
-        arguments.try_raw_args().and_then(|mut raw| raw.next_if(|word| COMMANDS.iter().any(|name| word == *name)));
-    let status = match first.as_ref().and_then(|name| name.to_str()) {
+    let subcommand = arguments.try_raw_args().and_then(|mut raw| {
+        let subcommand = dispatch::subcommand(raw.peek()?)?;
+        raw.next();
+        Some(subcommand)
+    });
+    let status = match subcommand {
         None => wrap::run(arguments).unwrap_or_else(|stop| stop.report("acpscope")),
-        #[cfg(feature = "commands")]
-        Some(name) => commands::run(name, arguments).unwrap_or_else(|stop| stop.report(&format!("acpscope {name}"))),
-        #[cfg(not(feature = "commands"))]
-        Some(name) => Stop::Trouble(format!("this build has no `{name}` (the `commands` feature)")).report("acpscope"),
+        Some(it) => run(it, arguments).unwrap_or_else(|stop| stop.report(&format!("acpscope {}", it.name))),
     };
     log::flush();
     status
+}
+
+fn run(Subcommand { name, binary }: Subcommand, arguments: Parser) -> Result<i32, Stop> {
+    match binary {
+        Binary::Debugger => dispatch::run_in_debugger(name, arguments),
+        #[cfg(feature = "commands")]
+        Binary::Proxy => commands::run(name, arguments),
+        #[cfg(not(feature = "commands"))]
+        Binary::Proxy => Err(Stop::Trouble(format!("this build has no `{name}` (the `commands` feature)"))),
+    }
 }

@@ -19,6 +19,7 @@ Wraps an ACP agent, forwards every byte unchanged, and tells why a turn was slow
 
 Usage: acpscope [OPTIONS] [--] COMMAND [ARGS...]
        acpscope show [TAPE]                turns, tools, time, tokens and findings
+       acpscope stats                      money, time and waste across sessions
        acpscope export TAPE...             send tapes, or folders of them, as OTLP
        acpscope replay TAPE                stand in for the agent
        acpscope rerun TAPE -- COMMAND...   stand in for the client

@@ -11,16 +11,19 @@ mod page_views;
 mod problem;
 mod render;
 mod retention;
+pub mod stats;
 mod store;
 mod upkeep;
 
 pub use api::Access;
 pub use intake::read_agent_history;
+pub use intake::read_tapes_once;
 pub use problem::Problem;
 pub use retention::Retention;
 #[cfg(feature = "postgres")]
 pub use store::Address;
 pub use store::Store;
+pub use upkeep::total_turns_once;
 
 use std::net::TcpListener;
 use std::path::PathBuf;

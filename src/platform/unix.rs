@@ -225,3 +225,20 @@ pub fn terminal_width() -> Option<usize> {
         (size.ws_col > 0).then_some(size.ws_col.into())
     }
 }
+
+/// The file in `folder` that running `name` would start.
+pub fn program_in(folder: &Path, name: &str) -> Option<std::path::PathBuf> {
+    let path = folder.join(name);
+    let metadata = path.metadata().ok()?;
+    (metadata.is_file() && std::os::unix::fs::MetadataExt::mode(&metadata) & 0o111 != 0).then_some(path)
+}
+
+/// How many seconds the local clock was ahead of UTC, so many seconds after the Unix epoch.
+pub fn utc_offset(seconds: i64) -> i64 {
+    // SAFETY: all zeros are a valid `tm`, and both pointers are to locals that outlive the call.
+    unsafe {
+        let mut local: libc::tm = std::mem::zeroed();
+        libc::localtime_r(&(seconds as _), &mut local);
+        local.tm_gmtoff as _
+    }
+}

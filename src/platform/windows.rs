@@ -158,3 +158,14 @@ pub fn host_name() -> Option<String> {
 pub fn terminal_width() -> Option<usize> {
     None
 }
+
+/// The file in `folder` that running `name` would start.
+pub fn program_in(folder: &Path, name: &str) -> Option<std::path::PathBuf> {
+    let mut paths = ["exe", "com", "cmd", "bat"].into_iter().map(|ending| folder.join(name).with_extension(ending));
+    paths.find(|path| path.is_file())
+}
+
+/// The local zone is not read here, so days are those of UTC.
+pub fn utc_offset(_seconds: i64) -> i64 {
+    0
+}

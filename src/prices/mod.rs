@@ -4,7 +4,7 @@
 mod table;
 
 #[cfg(feature = "prices")]
-pub use table::{rates, use_table};
+pub use table::{rates, table_fingerprint, use_table};
 
 use crate::acp::Tokens;
 
@@ -64,4 +64,9 @@ pub fn rates(_model: &str, _at: crate::wire::Micros, _request_size: u64) -> Opti
 #[cfg(not(feature = "prices"))]
 pub fn use_table(_json: &str) -> Result<(), String> {
     Err("this build has no prices (the `prices` feature)".into())
+}
+
+#[cfg(not(feature = "prices"))]
+pub fn table_fingerprint() -> u64 {
+    1
 }

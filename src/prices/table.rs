@@ -13,6 +13,7 @@ const TIER_STEP: u64 = 4000;
 const MAX_REMEMBERED: usize = 10_000;
 
 static USERS_TABLE: OnceLock<Calculator> = OnceLock::new();
+static USERS_FINGERPRINT: OnceLock<u64> = OnceLock::new();
 /// A look-up tries many patterns, and a session asks the same thing for call after call.
 static REMEMBERED: Mutex<BTreeMap<RatesQuery, Option<Rates>>> = Mutex::new(BTreeMap::new());
 
@@ -26,7 +27,13 @@ struct RatesQuery {
 /// Takes the text of a prices file, before anything is priced.
 pub fn use_table(json: &str) -> Result<(), String> {
     let table = Calculator::from_json(json.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())?;
+    USERS_FINGERPRINT.get_or_init(|| siphasher::sip::SipHasher13::new().hash(json.as_bytes()));
     USERS_TABLE.set(table).map_err(|_| "only one prices file can be given".into())
+}
+
+/// Differs between two runs that were given different prices. It loads none.
+pub fn table_fingerprint() -> u64 {
+    USERS_FINGERPRINT.get().copied().unwrap_or(0)
 }
 
 /// The rates on that day, for a request with so many tokens of input. Nothing if the model is unknown.

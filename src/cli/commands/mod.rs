@@ -14,7 +14,7 @@ mod rerun;
 mod show;
 mod tape_turns;
 mod tapes;
-mod terminal;
+pub(super) mod terminal;
 
 use super::Stop;
 use lexopt::Parser;
@@ -28,6 +28,6 @@ pub fn run(name: &str, arguments: Parser) -> Result<i32, Stop> {
         "replay" => replay::run(arguments),
         "rerun" => rerun::run(arguments),
         "show" => show::run(arguments),
-        _ => unreachable!("`{name}` is not in `COMMANDS`"),
+        _ => unreachable!("`{name}` is not one of this binary's commands"),
     }
 }

@@ -2,10 +2,17 @@
 
 use crate::cli::Stop;
 use crate::debugger::{Problem, Store};
-use std::path::Path;
+use crate::platform;
+use std::path::{Path, PathBuf};
 
 /// Signs of libpq's other notation, or of a mistyped URL.
 const NOT_A_PATH: [&str; 5] = ["host=", "dbname=", "password=", "postgres:", "postgresql:"];
+
+pub fn default_location() -> PathBuf {
+    std::env::var_os("ACPSCOPE_DB")
+        .filter(|it| !it.is_empty())
+        .map_or_else(|| platform::user_folder("XDG_DATA_HOME", ".local/share").join("debugger.db"), PathBuf::from)
+}
 
 /// Returns the store, and what to call it. That is never the URL, which may hold a password.
 pub fn open(database: &Path) -> Result<(Store, String), Stop> {

@@ -3,6 +3,7 @@
 mod database;
 mod keys;
 mod public_url;
+mod stats;
 
 use super::quantity::{BYTES, SECONDS, quantity};
 use super::{Stop, options};
@@ -13,13 +14,13 @@ use lexopt::{Arg, Parser};
 use public_url::PublicUrl;
 use std::io::{ErrorKind, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 const HELP: &str = "\
 Collects agents' sessions from tapes, OTLP and its own API, and shows them on a page, step by step.
 
 Usage: acpscope-debugger [OPTIONS]
+       acpscope-debugger stats [OPTIONS]   what `acpscope stats` runs
 
 Options:
       --listen ADDR            HOST:PORT, or a port on loopback [127.0.0.1:4318, or a free port if that is taken]
@@ -46,7 +47,12 @@ const DEFAULT_PORT: u16 = 4318;
 
 /// Returns the exit status.
 pub fn main() -> i32 {
-    let status = run(Parser::from_env()).map_or_else(|stop| stop.report("acpscope-debugger"), |()| 0);
+    let mut arguments = Parser::from_env();
+    let status = if arguments.try_raw_args().and_then(|mut raw| raw.next_if(|word| word == "stats")).is_some() {
+        stats::run(arguments).map_or_else(|stop| stop.report("acpscope stats"), |()| 0)
+    } else {
+        run(arguments).map_or_else(|stop| stop.report("acpscope-debugger"), |()| 0)
+    };
     log::flush();
     status
 }
@@ -55,10 +61,8 @@ fn run(mut arguments: Parser) -> Result<(), Stop> {
     let (mut address, mut tapes, mut open) = (None, tape::default_folder(), false);
     let (mut full_keys, mut ingest_keys, mut retention) = (None, None, Retention::default());
     let mut public_url = None;
-    let mut database = std::env::var_os("ACPSCOPE_DB")
-        .filter(|it| !it.is_empty())
-        .map_or_else(|| platform::user_folder("XDG_DATA_HOME", ".local/share").join("debugger.db"), PathBuf::from);
     let (mut logs, mut reads_history) = (LogPlaces::default(), false);
+    let mut database = database::default_location();
     while let Some(argument) = arguments.next()? {
         match argument {
             Arg::Long("listen") => address = Some(options::parsed(&mut arguments, "--listen", &resolve)?),

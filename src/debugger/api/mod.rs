@@ -12,6 +12,7 @@ mod page;
 mod page_routes;
 mod session_list;
 mod sessions;
+mod stats;
 mod step_search;
 mod stream;
 mod tapes;
@@ -54,6 +55,8 @@ const ROUTES: &[Route] = &[
     ("POST", "/v1/logs", Ingest, otlp::logs),
     ("GET", "/api/sessions", Full, session_list::list),
     ("POST", "/api/sessions", Ingest, sessions::create),
+    ("GET", "/api/stats", Full, stats::table),
+    ("GET", "/api/stats/overview", Full, stats::overview),
     ("POST", "/api/import", Full, transfer::import),
     ("POST", "/api/tapes", Ingest, tapes::upload),
     ("GET", "/api/sessions/*", Full, sessions::get),

@@ -5,8 +5,9 @@ use crate::acp::Cost;
 use crate::debugger::events::{STATUSES, SessionRecord, Time, parse_time};
 use crate::debugger::http::Response;
 use crate::debugger::problem::Result;
-use crate::debugger::store::{ORDERS, SessionFilter, SessionPage, Tx};
+use crate::debugger::store::{Facet, ORDERS, SessionFilter, SessionPage, TurnFilter, Tx};
 use crate::session::summary;
+use crate::session::text::estimated_money;
 use serde_json::{Value, json};
 
 pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
@@ -23,7 +24,13 @@ pub fn list<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
             reply["unreadable"] = json!(unreadable);
         }
         if wants_facets {
-            reply["facets"] = json!({"agent_names": tx.agent_names()?, "tags": tx.tags()?});
+            reply["facets"] = json!({
+                "agent_names": tx.agent_names()?,
+                "tags": tx.tags()?,
+                "projects": tx.facet(Facet::Project)?,
+                "users": tx.facet(Facet::User)?,
+                "hosts": tx.facet(Facet::Host)?,
+            });
         }
         Ok(Response::json(200, reply))
     })
@@ -36,6 +43,19 @@ pub fn read_filter(call: &Call) -> Result<SessionFilter> {
         agent_name: call.text("agent_name"),
         framework: call.text("framework"),
         tag: call.text("tag"),
+        project: call.text("project"),
+        user: call.text("user"),
+        host: call.text("host"),
+        with_turn: TurnFilter {
+            since: time("turns_since")?,
+            until: time("turns_until")?,
+            model: call.text("model"),
+            tool: call.text("tool"),
+            finding: call.text("finding"),
+            subject: call.text("subject"),
+            failure: call.text("failure"),
+            permission: call.text("permission"),
+        },
         has_errors: call.flag("has_errors")?,
         started: (time("since")?.unwrap_or(Time::MIN), time("until")?.unwrap_or(Time::MAX)),
         order: call.one_of("sort_by", &ORDERS)?.unwrap_or(ORDERS[0]),
@@ -54,6 +74,21 @@ pub fn listed(tx: &Tx, session: &SessionRecord) -> Result<Value> {
     if let Some(text) = summary::costs(&costs) {
         json["costs"] = json!(costs);
         json["cost_text"] = json!(text);
+    }
+    let extras = tx.session_extras(session.key)?;
+    for (name, label) in [
+        ("project", extras.project.as_deref()),
+        ("folder", extras.folder.as_deref()),
+        ("user", session.label("user")),
+        ("host", session.label("host")),
+    ] {
+        if let Some(label) = label {
+            json[name] = json!(label);
+        }
+    }
+    if let Some(dollars) = extras.estimated_cost_usd {
+        json["estimated_cost_usd"] = json!(Cost::dollars(dollars).amount);
+        json["estimated_cost_text"] = json!(estimated_money(dollars));
     }
     Ok(json)
 }

@@ -128,6 +128,11 @@ impl Counters {
 }
 
 impl SessionRecord {
+    /// Its `project`, `user` or `host`, which a source or a sender put in its config.
+    pub fn label(&self, name: &str) -> Option<&str> {
+        self.config.get(name)?.as_str().filter(|label| !label.is_empty())
+    }
+
     pub fn new(id: String, source: Source, started_at: Time) -> SessionRecord {
         SessionRecord {
             id,

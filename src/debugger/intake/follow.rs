@@ -32,6 +32,31 @@ pub fn follow(folder: &Path, logs: &LogPlaces, store: &Store) {
     }
 }
 
+/// Reads each tape as far as it goes now. One that cannot be read is named and skipped. `progress` is told how many of
+/// how many are done.
+pub fn read_tapes_once(
+    folder: &Path,
+    logs: &LogPlaces,
+    store: &Store,
+    progress: &mut dyn FnMut(usize, usize),
+) -> Result<()> {
+    let tapes = FolderWatch::new(folder).list().inspect_err(|error| complain(folder, error)).unwrap_or_default();
+    // The oldest first, so that a loaded session's events are numbered in order.
+    for (done, tape) in tapes.iter().rev().enumerate() {
+        let read = catching_panics(|| {
+            let Some(mut reading) = TapeImport::open(tape, logs, store)? else { return Ok(()) };
+            while reading.advance(&tape.path, logs, store)? && !reading.is_finished() {}
+            Ok(())
+        });
+        match read {
+            Ok(()) => progress(done + 1, tapes.len()),
+            Err(problem) if problem.is_disk_full() || store.check().is_err() => return Err(problem),
+            Err(problem) => complain(&tape.path, problem),
+        }
+    }
+    Ok(())
+}
+
 struct FollowedFolder<'a> {
     store: &'a Store,
     logs: &'a LogPlaces,

@@ -114,6 +114,7 @@ impl Tx<'_> {
         let delete = "DELETE FROM turns WHERE session = ?1 \
                       AND place IN (SELECT place FROM turns WHERE session = ?1 LIMIT ?2) RETURNING session";
         let turns = self.0.all(delete, &cells, |_| Ok(()))?;
+        self.delete_tallies(session, 0)?;
         Ok(events.len() + checkpoints.len() + steps.len() + turns.len())
     }
 }

@@ -15,7 +15,10 @@ mod sessions;
 mod sql;
 mod sqlite;
 mod steps;
+mod tallies;
 mod terms;
+mod turn_figures;
+mod turn_filter;
 mod turns;
 
 pub use agent_logs::ReadLog;
@@ -26,8 +29,11 @@ pub use events::{EventOrigin, EventQuery, ListedEvent, PreparedEvent, Repeat};
 pub use postgres::Address;
 pub use search::Search;
 pub use sessions::{ORDERS, SessionFilter, SessionPage};
+pub use tallies::{StoredTally, Tally, TallyKey, TallyKind};
 pub use terms::SearchTerms;
-pub use turns::{TurnRow, TurnsUpdate};
+pub use turn_figures::{Facet, SessionLabels, TurnFigures};
+pub use turn_filter::TurnFilter;
+pub use turns::{ModelShare, TurnRow, TurnsUpdate};
 
 use super::problem::{Problem, Result, catching_panics};
 use crate::monitor::Monitor;
@@ -38,6 +44,9 @@ use std::fmt::Display;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+
+/// What a project, agent, model or user that no source named is grouped under, and asked for by.
+pub const UNKNOWN: &str = "(unknown)";
 
 /// Another server's writes wake nobody here, so a waiter looks this often.
 const POLL: Duration = Duration::from_millis(200);

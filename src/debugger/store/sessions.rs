@@ -1,7 +1,7 @@
 //! Sessions.
 
 use super::sql::Cell::{self, Int, Real, Text};
-use super::{SearchTerms, Tx, damaged};
+use super::{SearchTerms, TurnFilter, Tx, UNKNOWN, damaged};
 use crate::acp::{Costs, USD};
 use crate::debugger::events::{EventMembers, SessionRecord, Source, Time};
 use crate::debugger::problem::{Problem, Result, report};
@@ -19,6 +19,10 @@ pub struct SessionFilter {
     pub agent_name: Option<String>,
     pub framework: Option<String>,
     pub tag: Option<String>,
+    pub project: Option<String>,
+    pub user: Option<String>,
+    pub host: Option<String>,
+    pub with_turn: TurnFilter,
     pub has_errors: Option<bool>,
     pub started: (Time, Time),
     /// One of `ORDERS`.
@@ -40,7 +44,10 @@ impl SessionFilter {
             ("started_at >= ?", Some(since).filter(|since| *since > Time::MIN).map(Int)),
             ("started_at <= ?", Some(until).filter(|until| *until < Time::MAX).map(Int)),
             ("status = ?", self.status.map(Text)),
-            ("agent_name = ?", self.agent_name.as_deref().map(Text)),
+            ("agent_name = ?", label(&self.agent_name)),
+            ("coalesce(project, '') = ?", label(&self.project)),
+            ("coalesce(user_name, '') = ?", label(&self.user)),
+            ("coalesce(host, '') = ?", label(&self.host)),
             ("framework = ?", self.framework.as_deref().map(Text)),
             ("replace(tags, ?, '') <> tags", tag.as_deref().map(Text)),
             (if self.has_errors == Some(true) { "errors > ?" } else { "errors = ?" }, self.has_errors.map(|_| Int(0))),
@@ -49,6 +56,9 @@ impl SessionFilter {
         for (test, cell) in tests.into_iter().filter_map(|(test, cell)| Some((test, cell?))) {
             cells.push(cell);
             from += &format!(" AND {}", test.replace('?', &format!("?{}", cells.len())));
+        }
+        if let Some(condition) = self.with_turn.condition(&mut cells) {
+            from += &format!(" AND {condition}");
         }
         let way = if self.ascending { "ASC" } else { "DESC" };
         job(SessionSelection { from, cells, order_by: format!("ORDER BY {} {way}, key {way}", self.order) })
@@ -193,6 +203,10 @@ impl Tx<'_> {
         })?;
         Ok(costs)
     }
+}
+
+fn label(wanted: &Option<String>) -> Option<Cell<'_>> {
+    wanted.as_deref().map(|wanted| Text(if wanted == UNKNOWN { "" } else { wanted }))
 }
 
 /// No quoted string has a line break in it, so one tag's mark is never part of another's.

@@ -123,6 +123,22 @@ impl<'a> Cell<'a> {
         if let Cell::Text(text) = self { text } else { "" }
     }
 
+    pub fn text_if_any(self) -> Option<&'a str> {
+        if let Cell::Text(text) = self { Some(text) } else { None }
+    }
+
+    pub fn count(self) -> Option<u64> {
+        if let Cell::Int(number) = self { number.try_into().ok() } else { None }
+    }
+
+    pub fn real(self) -> Option<f64> {
+        if let Cell::Real(number) = self { Some(number) } else { None }
+    }
+
+    pub fn of_count(count: u64) -> Cell<'a> {
+        Cell::Int(count.min(i64::MAX as u64) as i64)
+    }
+
     pub fn or_null(cell: Option<Cell<'a>>) -> Cell<'a> {
         cell.unwrap_or(Cell::Null)
     }

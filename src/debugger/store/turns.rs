@@ -1,11 +1,14 @@
 //! The totals of each turn, which questions about many sessions are answered from. They can always be made again.
 
-use super::Tx;
 use super::sql::Cell::{self, Int, Real, Text};
+use super::{Tally, TallyKey, Tx};
 use crate::acp::Tokens;
 use crate::conversation::TimeSplit;
 use crate::debugger::events::Time;
 use crate::debugger::problem::Result;
+use crate::session::Waste;
+use crate::wire::Micros;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// A turn, or the steps between two turns. A new column goes here, in `columns` and in both engines' schemas.
@@ -28,11 +31,29 @@ pub struct TurnRow {
     pub failures: u64,
     /// The kind of each finding, with spaces between.
     pub findings: String,
+    pub title: String,
+    pub model_time: Option<Micros>,
+    /// Only if it reported no cost.
+    pub estimated_cost_usd: Option<f64>,
+    pub unpriced_tokens: u64,
+    pub waste: Waste,
+    /// A JSON list of `ModelShare`.
+    pub other_models: Option<String>,
+    pub tallies: BTreeMap<TallyKey, Tally>,
+}
+
+/// The part of a turn's figures that is due to a model other than its own.
+#[derive(Default, Deserialize, Serialize)]
+pub struct ModelShare {
+    pub model: String,
+    pub tokens: Tokens,
+    pub estimated_cost_usd: Option<f64>,
+    pub unpriced_tokens: u64,
 }
 
 impl TurnRow {
     fn columns(&self) -> Vec<(&'static str, Cell<'_>)> {
-        let count = |count: u64| Int(count.min(i64::MAX as u64) as i64);
+        let count = Cell::of_count;
         let if_reported = |reported: Option<u64>| Cell::or_null(reported.map(count));
         let share = |share: u64| if_reported(Some(share).filter(|share| *share > 0));
         vec![
@@ -56,6 +77,14 @@ impl TurnRow {
             ("tool_calls", count(self.tool_calls)),
             ("failures", count(self.failures)),
             ("findings", Text(&self.findings)),
+            ("title", Text(&self.title)),
+            ("model_time", if_reported(self.model_time)),
+            ("estimated_cost_usd", Cell::or_null(self.estimated_cost_usd.map(Real))),
+            ("unpriced_tokens", share(self.unpriced_tokens)),
+            ("waste_time", if_reported(self.waste.time)),
+            ("waste_tokens", if_reported(self.waste.tokens)),
+            ("waste_usd", Cell::or_null(self.waste.dollars.map(Real))),
+            ("other_models", Cell::or_null(self.other_models.as_deref().map(Text))),
         ]
     }
 }
@@ -68,6 +97,12 @@ pub struct TurnsUpdate {
     /// The rows from this place on are replaced.
     pub first_place: usize,
     pub rows: Vec<TurnRow>,
+    /// The fingerprint of the prices that the rows' estimates are at.
+    pub prices: i64,
+    pub project: Option<String>,
+    pub folder: Option<String>,
+    pub user: Option<String>,
+    pub host: Option<String>,
 }
 
 impl Tx<'_> {
@@ -96,12 +131,28 @@ impl Tx<'_> {
         let session = Int(update.session);
         self.0
             .run("DELETE FROM turns WHERE session = ?1 AND place >= ?2", &[session, Int(update.first_place as i64)])?;
+        self.delete_tallies(update.session, update.first_place)?;
         let mut statement = None;
         for row in &update.rows {
             let (names, cells): (Vec<_>, Vec<_>) = [("session", session)].into_iter().chain(row.columns()).unzip();
             self.0.run(statement.get_or_insert_with(|| insert_statement(&names)), &cells)?;
+            self.insert_tallies(update.session, row)?;
         }
-        self.0.run("UPDATE sessions SET turns_revision = ?2 WHERE key = ?1", &[session, Int(update.to_revision)])
+        let labels = [&update.project, &update.folder, &update.user, &update.host];
+        let [project, folder, user, host] = labels.map(|label| Cell::or_null(label.as_deref().map(Text)));
+        let set = "UPDATE sessions SET turns_revision = ?2, turns_prices = ?3, project = ?4, folder = ?5, \
+                   user_name = ?6, host = ?7 WHERE key = ?1";
+        self.0.run(set, &[session, Int(update.to_revision), Int(update.prices), project, folder, user, host])
+    }
+
+    pub fn turns_prices(&self, session: i64) -> Result<Option<i64>> {
+        self.0.int("SELECT turns_prices FROM sessions WHERE key = ?1", &[Int(session)])
+    }
+
+    /// The keys of the sessions whose rows were made at other prices.
+    pub fn sessions_priced_otherwise(&self, prices: i64) -> Result<Vec<i64>> {
+        let select = "SELECT key FROM sessions WHERE turns_prices < ?1 OR turns_prices > ?1";
+        self.0.all(select, &[Int(prices)], |row| Ok(row[0].int()))
     }
 
     /// The version of the rules that made the rows.

@@ -1,6 +1,7 @@
 //! Work that follows from what was stored, and that no sender should wait for.
 
 mod quiet_sessions;
+mod turn_tallies;
 mod turn_totals;
 
 use super::cache::SessionCache;
@@ -21,8 +22,9 @@ pub fn run(store: &Store, cache: &SessionCache) {
             if began >= next_full_round {
                 log_failure(quiet_sessions::end(store));
                 log_failure(turn_totals::outdate_those_of_older_rules(store));
+                log_failure(turn_totals::price_again(store, cache, &mut |_, _| {}));
             }
-            log_failure(turn_totals::bring_up_to_date(store, cache));
+            log_failure(turn_totals::bring_up_to_date(store, cache, &mut |_, _| {}));
         }
         if began >= next_full_round {
             next_full_round = began + LONGEST_PAUSE;
@@ -34,6 +36,14 @@ pub fn run(store: &Store, cache: &SessionCache) {
             writes = store.wait_for_write(seen);
         }
     }
+}
+
+/// For a command that has no server. `progress` is told how many of how many sessions are done.
+pub fn total_turns_once(store: &Store, progress: &mut dyn FnMut(usize, usize)) -> Result<()> {
+    let cache = SessionCache::default();
+    turn_totals::outdate_those_of_older_rules(store)?;
+    turn_totals::bring_up_to_date(store, &cache, progress)?;
+    turn_totals::price_again(store, &cache, progress)
 }
 
 fn log_failure(result: Result<()>) {

@@ -38,7 +38,7 @@ impl Step {
         call.exit_code == Some(1) && is_question && !speaks_of_error(&self.error)
     }
 
-    pub(super) fn is_failed_call(&self) -> bool {
+    pub fn is_failed_call(&self) -> bool {
         self.tool_call().is_some() && self.is_failure() && !self.answered_no()
     }
 

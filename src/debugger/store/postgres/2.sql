@@ -40,6 +40,14 @@ CREATE TABLE turns (
     tool_calls bigint NOT NULL,
     failures bigint NOT NULL,
     findings text COLLATE "C" NOT NULL,
+    title text COLLATE "C" NOT NULL,
+    model_time bigint,
+    estimated_cost_usd double precision,
+    unpriced_tokens bigint,
+    waste_time bigint,
+    waste_tokens bigint,
+    waste_usd double precision,
+    other_models text COLLATE "C",
     PRIMARY KEY (session, place)
 );
 CREATE INDEX turns_with_findings ON turns (session, place, findings) WHERE findings <> '';
@@ -60,3 +68,27 @@ CREATE TABLE agent_logs (
     has_events bigint NOT NULL
 );
 CREATE INDEX links_by_name ON links (name);
+CREATE TABLE tallies (
+    kind bigint NOT NULL,
+    session bigint NOT NULL,
+    place bigint NOT NULL,
+    name text COLLATE "C" NOT NULL,
+    subject text COLLATE "C" NOT NULL,
+    started_at bigint NOT NULL,
+    model text COLLATE "C",
+    count bigint NOT NULL,
+    failures bigint NOT NULL,
+    durations bytea NOT NULL,
+    waste_time bigint,
+    waste_tokens bigint,
+    waste_usd double precision,
+    advice text COLLATE "C" NOT NULL,
+    PRIMARY KEY (kind, session, place, name, subject)
+);
+
+ALTER TABLE sessions ADD COLUMN project text COLLATE "C";
+ALTER TABLE sessions ADD COLUMN folder text COLLATE "C";
+ALTER TABLE sessions ADD COLUMN user_name text COLLATE "C";
+ALTER TABLE sessions ADD COLUMN host text COLLATE "C";
+ALTER TABLE sessions ADD COLUMN turns_prices bigint NOT NULL DEFAULT 0;
+CREATE INDEX sessions_by_prices ON sessions (turns_prices);

@@ -48,6 +48,14 @@ CREATE TABLE turns (
     tool_calls INTEGER NOT NULL,
     failures INTEGER NOT NULL,
     findings TEXT NOT NULL,
+    title TEXT NOT NULL,
+    model_time INTEGER,
+    estimated_cost_usd REAL,
+    unpriced_tokens INTEGER,
+    waste_time INTEGER,
+    waste_tokens INTEGER,
+    waste_usd REAL,
+    other_models TEXT,
     PRIMARY KEY (session, place)
 ) WITHOUT ROWID;
 CREATE INDEX turns_with_findings ON turns (session, place, findings) WHERE findings <> '';
@@ -66,3 +74,29 @@ CREATE INDEX running_sessions ON sessions (updated_at) WHERE status = 'running';
 -- The agents' own logs that were read as whole sessions. agent_logs.rs says what the columns hold.
 CREATE TABLE agent_logs (path TEXT PRIMARY KEY, session TEXT NOT NULL, stamp TEXT NOT NULL, has_events INTEGER NOT NULL);
 CREATE INDEX links_by_name ON links (name);
+-- What each turn had of each tool, finding, failure and permission. tallies.rs says what the columns hold.
+CREATE TABLE tallies (
+    kind INTEGER NOT NULL,
+    session INTEGER NOT NULL,
+    place INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    started_at INTEGER NOT NULL,
+    model TEXT,
+    count INTEGER NOT NULL,
+    failures INTEGER NOT NULL,
+    durations BLOB NOT NULL,
+    waste_time INTEGER,
+    waste_tokens INTEGER,
+    waste_usd REAL,
+    advice TEXT NOT NULL,
+    PRIMARY KEY (kind, session, place, name, subject)
+) WITHOUT ROWID;
+
+-- These are set with a session's turns. `turns_prices` is the fingerprint of the prices that its estimates are at.
+ALTER TABLE sessions ADD COLUMN project TEXT;
+ALTER TABLE sessions ADD COLUMN folder TEXT;
+ALTER TABLE sessions ADD COLUMN user_name TEXT;
+ALTER TABLE sessions ADD COLUMN host TEXT;
+ALTER TABLE sessions ADD COLUMN turns_prices INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX sessions_by_prices ON sessions (turns_prices);
