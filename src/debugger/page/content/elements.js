@@ -19,6 +19,9 @@ export const part = (title, body) => !!body && el("section.part", el("h3", title
 /** Says that content is missing, and how to get it. @param {Origin} origin @param {string} what */
 export function notRecorded({ source, framework }, what) {
   if (source === "tape") return el("p.missing", `The agent sent no ${what}.`);
+  if (source === "log") {
+    return el("p.missing", `No ${what} has been read from the agent's log. `, el("code", "--agent-history"), " reads what it has.");
+  }
   const remedy =
     framework === "acp"
       ? ["Wrap the agent with ", el("code", "--tape"), " or ", el("code", "--record-content"), " to keep it."]
