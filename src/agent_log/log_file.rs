@@ -1,7 +1,7 @@
 //! Walks the lines of a log, and goes on from there when it has grown.
 
 use super::places::file_name;
-use super::records::LogRecords;
+use super::records::{LogRecords, timestamp};
 use crate::wire::Object;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -76,7 +76,10 @@ impl LogFile {
     fn parse(&mut self, line: &[u8], records: &mut LogRecords) -> bool {
         let line = crate::wire::decode(line);
         let line = trimmed(&line);
-        line.is_empty() || Object::parse(line).map(|line| self.format.read(&line, records)).is_some()
+        let Some(fields) = Object::parse(line) else { return line.is_empty() };
+        self.format.read(&fields, records);
+        let time = fields.get("timestamp");
+        time.str().is_none() || timestamp(time).is_some()
     }
 }
 

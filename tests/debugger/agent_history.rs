@@ -273,6 +273,20 @@ fn a_bad_file_does_not_keep_the_others_out() {
     assert_eq!((figures(&it, CODEX), it.sessions().len()), (CODEX_FIGURES, 1));
 }
 
+#[test]
+fn stats_counts_a_log_once_and_names_a_file_that_it_skips() {
+    let home = home_with(CODEX_LOG, |log| log);
+    fs::write(home.path().join(CODEX_LOG).with_file_name("rollout-0-a.jsonl.zst"), "not compressed").unwrap();
+    for _ in 0..2 {
+        let mut stats = bare(DEBUGGER);
+        stats.args(["stats", "--json", "--by", "project", "--since", "all", "--db", "db", "--tape-dir", "."]);
+        let done = run(stats.args(["--agent-history", "--agent-home", "."]).current_dir(&home), b"");
+        let row = serde_json::from_slice::<Value>(&done.stdout).unwrap()["rows"][0].take();
+        assert_eq!(json!([row["key"], row["turns"], row["input_tokens"]]), json!(["project", 1, CODEX_FIGURES.input]));
+        assert!(done.stderr.contains("rollout-0-a.jsonl.zst: skipped"), "{}", done.stderr);
+    }
+}
+
 fn shown_turn(tape: &str, home: impl AsRef<Path>) -> Value {
     let shown = run(acpscope().args(["show", "--json", "--agent-home"]).arg(home.as_ref()).arg(logged_tape(tape)), b"");
     serde_json::from_slice::<Value>(&shown.stdout).unwrap()["turns"][0].take()

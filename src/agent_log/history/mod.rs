@@ -67,6 +67,12 @@ impl LoggedSession {
         Ok(LoggedSession { keeper, id: id.into(), turns, damaged_files, records })
     }
 
+    /// The agent answered, in a format whose token counts we do not know.
+    pub fn lacks_tokens(&self) -> bool {
+        self.turns.iter().all(|turn| turn.calls.is_empty())
+            && self.turns.iter().any(|turn| turn.end.is_some() && !turn.entries.is_empty())
+    }
+
     /// A log does not say which client or adapter ran the agent.
     pub fn agent_name(&self) -> &'static str {
         if self.keeper == LogKeeper::Claude { "claude-code" } else { "codex" }

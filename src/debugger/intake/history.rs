@@ -121,6 +121,9 @@ impl HistoryImport<'_> {
                 for path in &session.damaged_files {
                     complain(path, "a damaged line was skipped");
                 }
+                if found.has_changed && session.lacks_tokens() {
+                    complain(&found.logs[0].path, "it has no token counts that can be read, so totals lack them");
+                }
                 let may_be_running = found.logs.iter().any(|log| log.is_recent);
                 PreparedSession::new(&session, may_be_running, depth).map(Some)
             }

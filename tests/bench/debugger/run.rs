@@ -11,7 +11,7 @@ use tempfile::TempDir;
 pub struct Run<'a> {
     pub options: &'a Options,
     pub figures: Vec<Figure>,
-    debugger: &'a str,
+    pub debugger: &'a str,
     /// Nothing for SQLite.
     cluster: Option<&'a Cluster>,
 }

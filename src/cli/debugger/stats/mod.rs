@@ -32,6 +32,7 @@ Options:
       --db PATH|URL      the debugger's database [$ACPSCOPE_DB, or $XDG_DATA_HOME/acpscope/debugger.db]
       --tape-dir DIR     the tapes to read [$XDG_STATE_HOME/acpscope/tapes]
       --prices FILE      newer or private prices, for the estimates
+      --agent-history    also read the sessions in Claude's and Codex's own logs that have no tape
       --agent-home DIR   look for the agents' own logs here, in place of the home folder
       --no-agent-logs    do not read the agents' own logs
   -h, --help
@@ -41,6 +42,7 @@ pub fn run(mut arguments: Parser) -> Result<(), Stop> {
     let (mut by, mut filter) = (Grouping::default(), StatsFilter::default());
     let (mut since, mut until, mut as_json, mut as_csv) = (None, None, false, false);
     let (mut database, mut tapes, mut logs) = (database::default_location(), None, LogPlaces::default());
+    let mut reads_history = false;
     let grouping = |text: &str| Grouping::named(text).ok_or_else(|| Grouping::CHOICES.to_owned());
     let extent = |text: &str| Calendar::Local.parse(text).ok_or_else(|| TIME_FORMS.to_owned());
     while let Some(argument) = arguments.next()? {
@@ -57,12 +59,14 @@ pub fn run(mut arguments: Parser) -> Result<(), Stop> {
             Arg::Long("db") => database = options::path(&mut arguments, "--db")?,
             Arg::Long("tape-dir") => tapes = Some(options::path(&mut arguments, "--tape-dir")?),
             Arg::Long("prices") => options::use_prices(&mut arguments)?,
+            Arg::Long("agent-history") => reads_history = true,
             Arg::Long("agent-home") => logs = options::agent_home(&mut arguments)?,
             Arg::Long("no-agent-logs") => logs = LogPlaces::Nowhere,
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
             unknown => return Err(unknown.unexpected().into()),
         }
     }
+    super::check_history(reads_history, &logs)?;
     if as_json && as_csv {
         return Err(Stop::Usage("choose one of --json and --csv".into()));
     }
@@ -83,6 +87,10 @@ pub fn run(mut arguments: Parser) -> Result<(), Stop> {
     let mut bar = ProgressBar::new();
     debugger::read_tapes_once(&tapes, &logs, &store, &mut |done, all| bar.show("Reading tapes", done, all))
         .map_err(trouble)?;
+    if reads_history {
+        debugger::read_agent_history(&logs, &store, &mut |done, all| bar.show("Reading the agents' logs", done, all))
+            .map_err(trouble)?;
+    }
     debugger::total_turns_once(&store, &mut |done, all| bar.show("Totalling sessions", done, all)).map_err(trouble)?;
     drop(bar);
 
