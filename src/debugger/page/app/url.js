@@ -10,7 +10,7 @@ const REST_MS = 350;
 const VIEWS = ["timeline", "tree", "conversation"];
 const TABS = ["detail", "state", "wire"];
 /** Each of these parameters names a page that is about more than one session. */
-const REPORTS = ["before"];
+const REPORTS = ["overview", "sessions", "before"];
 
 /** @param {string} url */
 export function readPlace(url) {

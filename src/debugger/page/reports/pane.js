@@ -3,6 +3,7 @@
 import { byId, el, fill } from "../app/dom.js";
 import { state, watch } from "../app/state.js";
 import { comparison, sessionsToCompareWith } from "./comparison.js";
+import { overview, sessionsBehind } from "./overview.js";
 
 export function startReports() {
   watch(["report"], showReport);
@@ -25,5 +26,6 @@ async function showReport() {
 
 /** @param {URLSearchParams} place */
 function build(place) {
-  return place.has("after") ? comparison(place) : sessionsToCompareWith(place.get("before") ?? "");
+  if (place.has("before")) return place.has("after") ? comparison(place) : sessionsToCompareWith(place.get("before") ?? "");
+  return place.has("sessions") ? sessionsBehind(place) : overview(place);
 }

@@ -3,7 +3,7 @@
 import { el, h } from "../app/dom.js";
 import { shortAgentName } from "./listed.js";
 
-/** @typedef {{agent_names: string[], tags: string[]}} Facets */
+/** @typedef {{agent_names: string[], tags: string[], projects?: string[]}} Facets */
 /** @typedef {{value: string, words: string}} Choice */
 
 const ONLY_FAILED = "is:failed";
@@ -23,6 +23,7 @@ const ORDERS = [
   { value: "errors", words: "Most failures" },
 ];
 const ANY_AGENT = { value: "", words: "Any agent" };
+const ANY_PROJECT = { value: "", words: "Any project" };
 const ANY_TAG = { value: "", words: "Any tag" };
 
 export const searchBox = /** @type {HTMLInputElement} */ (
@@ -31,9 +32,10 @@ export const searchBox = /** @type {HTMLInputElement} */ (
 const status = select("status", "Which sessions", STATUSES);
 const order = select("order", "Order", ORDERS);
 const agent = select("agent", "Which agent", [ANY_AGENT]);
+const project = select("project", "Which project", [ANY_PROJECT]);
 const tag = select("tag", "Which tag", [ANY_TAG]);
 
-export const controls = el("div.controls", searchBox, status, order, agent, tag);
+export const controls = el("div.controls", searchBox, status, order, agent, tag, project);
 
 /** @param {string} id @param {string} label @param {Choice[]} choices */
 function select(id, label, choices) {
@@ -57,17 +59,19 @@ function offer(menu, choices) {
 }
 
 /** @param {Facets} facets */
-export function offerFacets({ agent_names, tags }) {
+export function offerFacets({ agent_names, tags, projects = [] }) {
+  offer(project, [ANY_PROJECT, ...projects.map((value) => ({ value, words: value }))]);
   offer(agent, [ANY_AGENT, ...agent_names.map((value) => ({ value, words: shortAgentName(value) }))]);
   offer(tag, [ANY_TAG, ...tags.filter(Boolean).map((value) => ({ value, words: value }))]);
 }
 
-export const isFiltered = () => [status, agent, tag].some((menu) => menu.value);
+export const isFiltered = () => [status, agent, tag, project].some((menu) => menu.value);
 
 /** @param {number} limit */
 function filters(limit) {
   const query = new URLSearchParams(status.value);
   query.set("agent_name", agent.value);
+  query.set("project", project.value);
   query.set("tag", tag.value);
   query.set("sort_by", order.value);
   query.set("limit", `${limit}`);

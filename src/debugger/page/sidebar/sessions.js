@@ -20,8 +20,10 @@ const KEYS = {
   x: () => deleteOpenSession().then(refreshAfterChange),
 };
 
+const overviewLink = h("a.entry", { id: "to-overview", href: hashOf({ overview: "30d" }) }, "Overview of all sessions");
+
 export function startSessions() {
-  byId("side").replaceChildren(controls, list, h("div", { id: "state-summary" }), openSessionPanel, fileControls);
+  byId("side").replaceChildren(overviewLink, controls, list, h("div", { id: "state-summary" }), openSessionPanel, fileControls);
   startList(refreshSessions);
   startFiles(refreshAfterChange);
   startOpenSessionPanel(refreshAfterChange);
