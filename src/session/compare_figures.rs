@@ -101,6 +101,14 @@ impl Figure {
         }
     }
 
+    /// Nothing if the least and the most read the same.
+    pub fn range(&self, Spread { least, most, .. }: Spread) -> Option<String> {
+        let [from, to] = [least, most].map(|amount| self.text(Some(amount)));
+        // One mark, at the end, says that both are estimates.
+        let unmarked = if *self == Figure::Estimate { money(&Cost::dollars(least)) } else { from.clone() };
+        (from != to).then(|| format!("{unmarked} to {to}"))
+    }
+
     /// Over the runs that have the figure.
     pub fn spread(&self, runs: &[Totals]) -> Option<Spread> {
         let mut amounts = Vec::from_iter(runs.iter().filter_map(|run| self.of(run)));

@@ -19,9 +19,13 @@ pub fn compare(folders: [&Path; 2], logs: &LogPlaces) -> Result<i32, Stop> {
         let medians = spreads.map(|spread| spread.map(|it| it.median));
         let [before, after] = medians.map(|median| printable(&figure.text(median)));
         rows.push([figure.name().into(), before, after, figure.change(medians)]);
-        let [before, after] = [0, 1].map(|side| describe_range(&figure, spreads[side], sides[side].len()));
-        if !before.is_empty() || !after.is_empty() {
-            rows.push([String::new(), before, after, String::new()]);
+        let ranges = spreads.map(|spread| spread.and_then(|it| figure.range(it)).map(|range| printable(&range)));
+        let coverage = [0, 1].map(|side| describe_coverage(spreads[side], sides[side].len()));
+        for notes in [ranges, coverage] {
+            if notes.iter().any(Option::is_some) {
+                let [before, after] = notes.map(Option::unwrap_or_default);
+                rows.push([String::new(), before, after, String::new()]);
+            }
         }
     }
     let heading = format!("The median of {before} before and {after} after, with the range below it if they vary.");
@@ -51,14 +55,9 @@ fn read_tape(path: &Path, logs: &LogPlaces) -> Result<Totals, Stop> {
     if totals.turns == 0 { Err(trouble(path, "it has no turn")) } else { Ok(totals) }
 }
 
-/// Says too if only some of the tapes have the figure.
-fn describe_range(figure: &Figure, spread: Option<Spread>, tapes: usize) -> String {
-    let Some(Spread { least, most, runs, .. }) = spread else { return String::new() };
-    let [least, most] = [least, most].map(|amount| printable(&figure.text(Some(amount))));
-    let mut parts = Vec::new();
-    parts.extend((least != most).then(|| format!("{least} to {most}")));
-    parts.extend((runs < tapes).then(|| format!("in {runs} of {tapes}")));
-    parts.join(", ")
+/// Nothing if all the tapes have the figure, or none has.
+fn describe_coverage(spread: Option<Spread>, tapes: usize) -> Option<String> {
+    spread.filter(|it| it.runs < tapes).map(|it| format!("in {} of {tapes}", it.runs))
 }
 
 fn table(rows: &[[String; 4]]) -> String {
