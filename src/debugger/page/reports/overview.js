@@ -25,7 +25,7 @@ import { section, switcher } from "./parts.js";
  * @property {string | null} spend_text
  * @property {string | null} time_text
  */
-/** @typedef {{name: string, calls: number, ms: number | null, time_text: string | null, failure_text: string | null, filter: Filter}} Tool */
+/** @typedef {{name: string, ms: number | null, time_text: string | null, failure_text: string | null, filter: Filter}} Tool */
 /** @typedef {{evidence: string, advice: string, saving_text: string | null, sessions: number, filter: Filter}} Advice */
 /**
  * @typedef {object} Totals
@@ -104,8 +104,8 @@ function turnRow(turn, amount) {
 const failureRow = ({ title, text, filter }) => row(sessionsHash(filter, title), title, "", text);
 
 /** @param {Tool} tool @param {number} longest */
-function toolRow({ name, calls, ms, time_text, failure_text, filter }, longest) {
-  return row(sessionsHash(filter, name), name, time_text, dotted(count(calls, "call"), failure_text), h("i.meter", { "--share": (ms ?? 0) / longest }));
+function toolRow({ name, ms, time_text, failure_text, filter }, longest) {
+  return row(sessionsHash(filter, name), name, time_text, failure_text, h("i.meter", { "--share": (ms ?? 0) / longest }));
 }
 
 /** @param {Advice} item */
