@@ -9,7 +9,7 @@ import { Debugger, binary, fixture, launch, sees, visit } from "./support.js";
 
 const [server, browser] = await Promise.all([new Debugger().start(), launch()]);
 after(() => Promise.all([browser.close(), server.remove()]));
-const ALL_TIME = "3650d";
+const ALL_TIME = "all";
 const page = await visit(browser, server, { overview: ALL_TIME });
 
 function stats(by) {

@@ -40,7 +40,7 @@ import { section, switcher } from "./parts.js";
  * @property {Advice[]} advice
  */
 
-const PERIODS = { "7d": "7 days", "30d": "30 days", "90d": "90 days", "3650d": "All" };
+const PERIODS = { "7d": "7 days", "30d": "30 days", "90d": "90 days", all: "All" };
 const STACKS = { model: "By model", project: "By project" };
 const SESSIONS_LISTED = 1000;
 
