@@ -24,7 +24,6 @@ test("the totals and the tools are those of stats", async () => {
     const tape = fs.readFileSync(fixture(`real/${name}`), "utf8");
     await server.call("/api/tapes", Buffer.from(name === "claude-tools" ? tape.replaceAll("/home/user/project", "/home/user/shop") : tape));
   }
-  await page.reload();
   const { total, rows } = stats("tool");
   await sees(page, "#overall", new RegExp(`^Sessions ${total.sessions} Turns ${total.turns} `));
   const spend = await page.innerText("#overall div:nth-child(3) dd");
