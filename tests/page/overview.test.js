@@ -41,8 +41,9 @@ test("a bar, a tool and a turn lead to their sessions", async () => {
   await page.click("#tools a");
   await sees(page, "#report h2", new RegExp(`^${stats("tool").rows.find((row) => row.key === tool).sessions} session`));
   await page.goBack();
+  await sees(page, "#costliest a:first-of-type", /\(estimated\).*codex/);
   await page.click("#costliest a");
-  await sees(page, "#headline", /claude/);
+  await sees(page, "#headline", /codex/);
 });
 
 test("the list shows and filters by project", async () => {

@@ -109,7 +109,7 @@ function toolRow({ name, ms, time_text, failure_text, filter }, longest) {
 }
 
 /** @param {Advice} item */
-const adviceRow = ({ evidence, advice, saving_text, filter }) => row(sessionsHash(filter, evidence), advice, saving_text, evidence);
+const adviceRow = ({ evidence, advice, saving_text, filter }) => row(sessionsHash(filter, evidence), evidence, saving_text, advice);
 
 /** @param {URLSearchParams} place @returns {Promise<Child>} */
 export async function sessionsBehind(place) {
