@@ -21,6 +21,16 @@ pub struct Header {
     pub basis: Option<Basis>,
     /// The resource attributes that the user gave the live run.
     pub resource: Vec<(String, String)>,
+    /// Where this run branched off, if `rerun --from-turn` made it.
+    pub parent: Option<ParentTape>,
+}
+
+/// The first turn of a branch stands in for this turn of that tape.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ParentTape {
+    /// The `id` in its header.
+    pub tape: String,
+    pub turn: u64,
 }
 
 impl Header {
@@ -75,6 +85,9 @@ impl Header {
             let members = self.resource.iter().map(|(key, value)| format!("{}:{}", quote(key), quote(value)));
             line += &format!(r#","resource":{{{}}}"#, members.collect::<Vec<_>>().join(","));
         }
+        if let Some(ParentTape { tape, turn }) = &self.parent {
+            line += &format!(r#","parent":{{"tape":{},"turn":{turn}}}"#, quote(tape));
+        }
         line + "}\n"
     }
 
@@ -95,6 +108,7 @@ impl Header {
         self.host = acp::label(fields.get("host"));
         self.basis = text("usage").and_then(|name| Basis::named(&name));
         self.resource = read_resource(fields.get("resource"));
+        self.parent = read_parent(fields.get("parent"));
         let given = |key| fields.get(key).given().is_some();
         if id.is_none() && given("id") {
             return Some(("id", "32 hex digits"));
@@ -110,6 +124,11 @@ fn read_time(text: &str) -> Option<u64> {
     const YEAR_10000: u64 = 253_402_300_800_000_000;
     let time: chrono::DateTime<chrono::FixedOffset> = text.parse().ok()?;
     u64::try_from(time.timestamp_micros()).ok().filter(|&micros| micros < YEAR_10000)
+}
+
+#[cfg(feature = "commands")]
+fn read_parent(object: Json) -> Option<ParentTape> {
+    Some(ParentTape { tape: acp::label(object.get("tape"))?, turn: object.get("turn").count()? })
 }
 
 #[cfg(feature = "commands")]
