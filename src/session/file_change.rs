@@ -58,3 +58,8 @@ pub fn is_same_file(a: &str, b: &str) -> bool {
     };
     !a.is_empty() && !b.is_empty() && (ends_with(a, b) || ends_with(b, a))
 }
+
+/// Paths within the session's folder are relative to it, so two that are both relative must be equal.
+pub fn is_same_path(a: &str, b: &str) -> bool {
+    a == b || a.starts_with('/') != b.starts_with('/') && is_same_file(a, b)
+}

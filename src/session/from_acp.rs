@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 /// So many lines are kept in case the agent crashes.
 const STDERR_LINES: usize = 50;
-const MAX_PATHS: usize = 16;
+pub(super) const MAX_PATHS: usize = 16;
 /// What tools call the argument that names a file.
 pub const PATH_KEYS: [&str; 4] = ["path", "file_path", "filePath", "filename"];
 

@@ -1,6 +1,7 @@
 //! The one model of a session: `Session`, `Turn` and `Step`. Every source is read into it, and every output is a view
 //! of it. Findings, totals and the state at a moment are worked out here and nowhere else.
 
+mod blame;
 mod call_sizes;
 mod collector;
 mod compare;
@@ -31,6 +32,7 @@ mod verdict;
 mod waste;
 mod whole;
 
+pub use blame::{Blame, BlamedCall};
 pub use call_sizes::{Growth, SizedCall};
 pub use collector::{MAX_STEPS_IN_A_TURN, TurnCollector};
 pub use compare::{AlignedTurn, Difference, StepPair, TurnPart, difference_outside_turns};

@@ -3,7 +3,7 @@
 use crate::conversation::Outcome;
 use crate::session::shell::{self, Check, CheckKind};
 use crate::session::text::speaks_of_error;
-use crate::session::{Step, Turn, is_same_file};
+use crate::session::{Step, Turn};
 use std::collections::{HashMap, HashSet};
 
 /// So many of the checks that passed later are held against a failure.
@@ -51,11 +51,6 @@ impl Step {
         let kind = CheckKind::named_by(&self.name).filter(|kind| matches!(kind, CheckKind::Test | CheckKind::Lint))?;
         self.name.starts_with("run").then(|| Check { kind, targets: Vec::new() })
     }
-}
-
-/// Paths within the session's folder are relative to it, so two that are both relative must be equal.
-pub fn is_same_path(a: &str, b: &str) -> bool {
-    a == b || a.starts_with('/') != b.starts_with('/') && is_same_file(a, b)
 }
 
 /// The ids of the failed calls that the agent put right: the same call, a check that covers it, or an edit of the same

@@ -1,9 +1,9 @@
 //! `rejection_bypassed`: the agent did by another route, and without asking, what the user had refused.
 
-use super::calls::is_same_path;
 use super::causes::names;
 use super::{Concern, Finding, FindingKind, Severity};
 use crate::acp::Answer;
+use crate::session::file_change::is_same_path;
 use crate::session::shell::{ANY_FILE, is_one_of};
 use crate::session::{Step, ToolCall, Turn, shell_words};
 use std::collections::{HashMap, HashSet};
