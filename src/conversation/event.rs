@@ -57,6 +57,8 @@ pub struct StepHeader {
     pub root_session: Option<Rc<str>>,
     /// The folder of the user's session; only when content is kept.
     pub folder: Option<Rc<str>>,
+    /// The name of that folder, which is known without content.
+    pub project: Option<Rc<str>>,
     pub start: Moment,
     pub end: Option<Moment>,
     /// Means nothing until the step has an end.

@@ -238,6 +238,7 @@ impl<L: Listener> Conversation<L> {
         step.session = known.map(|session| session.id.clone());
         let root = known.map(|own| self.sessions.get(own.root).unwrap_or(own));
         step.root_session = root.map(|root| root.id.clone());
+        step.project = root.and_then(|root| root.project.clone());
         step.folder = root.and_then(|root| root.folder.clone());
         let subagent = self.subagents.find(key).and_then(|id| self.subagents.get(id));
         let turn = || self.turns.get(self.turns.first_in(known?.root)?);

@@ -182,7 +182,7 @@ impl<L: Listener> Conversation<L> {
 
     /// Does what a request does at once, and notes what it will do if it succeeds.
     fn effect(&mut self, method: &str, session: Option<u64>, params: &Object) -> RequestEffect {
-        let folder = self.keeps_content().then(|| acp::label(params.get("cwd"))).flatten();
+        let folder = acp::label(params.get("cwd"));
         match (method, session) {
             ("initialize", _) => {
                 self.out.peers.client = Peer::read(params);
@@ -315,9 +315,13 @@ impl<L: Listener> Conversation<L> {
 
     fn attached(&mut self, session: Option<u64>, folder: Option<String>, result: Json) {
         if let Some(key) = session {
+            let keeps_content = self.keeps_content();
             if let (Some(folder), Some(session)) = (folder, self.sessions.get_mut(key)) {
-                session.folder = Some(folder.as_str().into());
-                self.note(key, Note::Folder(folder));
+                session.project = acp::project_name(&folder).map(Into::into);
+                if keeps_content {
+                    session.folder = Some(folder.as_str().into());
+                    self.note(key, Note::Folder(folder));
+                }
             }
             self.select(key, Selection::read(&result.object(), self.quirks));
         }

@@ -39,6 +39,7 @@ pub struct SessionTracker {
     /// This and the folder are known only when content is kept.
     pub title: Option<String>,
     pub folder: Option<Rc<str>>,
+    pub project: Option<Rc<str>>,
     pub plans: Plans,
     pub speech: Option<Box<Speech>>,
 }

@@ -149,6 +149,7 @@ impl AcpReader {
             context: turn.context,
             session_title: turn.session_title.clone(),
             folder: folder.map(String::from),
+            project: None,
         };
         step.set(StepKind::Turn(Box::new(details)), "turn", turn.prompt.as_ref().map(opening).unwrap_or_default());
         step.spend = Spend { model: turn.model.clone(), usage: turn.usage.clone(), cost: turn.cost.clone() }.if_any();

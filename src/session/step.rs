@@ -202,6 +202,9 @@ pub struct TurnDetails {
     pub session_title: Option<String>,
     /// That of its session. Only a tape has it.
     pub folder: Option<String>,
+    /// The folder's name, from a source that does not have its path.
+    #[serde(skip_serializing_if = "is_default")]
+    pub project: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

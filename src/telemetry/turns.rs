@@ -29,6 +29,7 @@ impl<S: SpanSink> Telemetry<S> {
             .maybe("gen_ai.agent.version", event.peers.agent.version.as_deref())
             .maybe("gen_ai.request.model", turn.model.as_deref())
             .maybe("gen_ai.response.finish_reasons", turn.stop_reason.as_deref().map(Value::List))
+            .maybe("acp.project", step.project.as_deref().filter(|_| self.level.titles))
             .maybe("acp.mode", turn.mode.as_deref())
             .maybe("acp.session.title", turn.session_title.as_deref().filter(|_| self.level.content))
             .maybe("acp.time_to_first_token_ms", turn.first_token.map(|micros| micros / 1000))

@@ -121,7 +121,7 @@ fn each_level_exports_only_its_part() {
     let exported = |level| {
         let mut tape = Tape::inline(
             r#"
-            0 client {"id":0,"method":"session/new","params":{"cwd":"/FOLDER"}}
+            0 client {"id":0,"method":"session/new","params":{"cwd":"/FOLDER/PROJECT"}}
             0 agent {"id":0,"result":{"sessionId":"s"}}
             1 client {"id":1,"method":"session/prompt","params":{"sessionId":"s","prompt":[{"type":"text","text":"PROMPT"}],"_meta":{"a":"META"}}}
             2 agent {"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"THOUGHT"}}}}
@@ -142,13 +142,13 @@ fn each_level_exports_only_its_part() {
         );
         tape.level = level;
         let all = format!("{:?}", tape.run());
-        let words = "TITLE DELEGATE PROMPT THOUGHT PLAN NOTICE INPUT PATH FILE OUTPUT REPLY COMPLAINT FOLDER META OPTION NOISE STDERR";
+        let words = "PROJECT TITLE DELEGATE PROMPT THOUGHT PLAN NOTICE INPUT PATH FILE OUTPUT REPLY COMPLAINT FOLDER META OPTION NOISE STDERR";
         assert!(all.contains("-32603"));
         Vec::from_iter(words.split(' ').filter(|word| all.contains(word))).join(" ")
     };
     assert_eq!(exported(PrivacyLevel { titles: false, content: false }), "");
-    assert_eq!(exported(PrivacyLevel::default()), "TITLE DELEGATE");
+    assert_eq!(exported(PrivacyLevel::default()), "PROJECT TITLE DELEGATE");
     let content = "PROMPT THOUGHT PLAN NOTICE INPUT PATH FILE OUTPUT REPLY COMPLAINT";
-    assert_eq!(exported(PrivacyLevel { titles: true, content: true }), format!("TITLE DELEGATE {content}"));
+    assert_eq!(exported(PrivacyLevel { titles: true, content: true }), format!("PROJECT TITLE DELEGATE {content}"));
     assert_eq!(exported(PrivacyLevel { titles: false, content: true }), content);
 }

@@ -107,7 +107,8 @@ fn file_own(
         connection.agent = crate::acp::clip(named.unwrap_or_default()).into();
     }
     tx.save_connection(&connection)?;
-    let origin = Origin::of(&connection, Source::Spans, batch.label("host.name"));
+    let origin =
+        Origin::of(&connection, Source::Spans, batch.label("host.name"), batch.label(super::writer::USER_ATTRIBUTE));
     let has_steps = !arrivals.is_empty();
     let mut writer = SessionWriter::new(tx, &origin)?;
     writer.put(arrivals)?;

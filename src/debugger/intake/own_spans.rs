@@ -89,6 +89,7 @@ fn turn(span: &ReceivedSpan, step: &mut Step) -> StepBody {
             tools: micros("acp.time.tools_ms").unwrap_or(0),
             agent: micros("acp.time.agent_ms").unwrap_or(0),
         },
+        project: span.text("acp.project").map(one_line),
         mode: span.text("acp.mode").map(String::from),
         context: count(span, "acp.context.used").map(|used| Context { used, size: count(span, "acp.context.size") }),
         ..TurnDetails::default()

@@ -6,7 +6,7 @@ use super::log_import::{LogImport, store_logged_steps};
 use super::revivals;
 use super::tape::TapeListener;
 use super::tape_file::reader_of;
-use super::writer::{Origin, SessionWriter};
+use super::writer::{Origin, SessionWriter, USER_ATTRIBUTE};
 use crate::agent_log::LogPlaces;
 use crate::conversation::{Conversation, Options};
 use crate::debugger::events::{Source, digest};
@@ -154,7 +154,9 @@ impl TapeImport {
                 self.connection.bytes_read = self.reader.position as i64;
                 self.connection.last_bytes = last_bytes(path, self.connection.bytes_read);
             }
-            let origin = Origin::of(&self.connection, Source::Tape, self.reader.header.host.clone());
+            let user = self.reader.header.resource.iter().find(|(key, _)| key == USER_ATTRIBUTE);
+            let user = user.map(|(_, name)| crate::acp::clip(name).into());
+            let origin = Origin::of(&self.connection, Source::Tape, self.reader.header.host.clone(), user);
             let arrivals = arrivals.prepare(None)?;
             store.write(|tx| {
                 if self.replaces && self.purpose == Purpose::Revival {

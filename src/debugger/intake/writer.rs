@@ -31,12 +31,24 @@ pub struct Origin {
     /// Names a session until its agent is known.
     pub service: String,
     pub host: String,
+    pub user: String,
 }
 
+/// The resource attribute that names a session's user.
+pub const USER_ATTRIBUTE: &str = "user.name";
+
 impl Origin {
-    pub fn of(connection: &Connection, source: Source, host: Option<String>) -> Origin {
+    pub fn of(connection: &Connection, source: Source, host: Option<String>, user: Option<String>) -> Origin {
         let (id, agent) = (connection.id.clone(), connection.agent.clone());
-        Origin { id, source, framework: ACP, agent, service: String::new(), host: host.unwrap_or_default() }
+        Origin {
+            id,
+            source,
+            framework: ACP,
+            agent,
+            service: String::new(),
+            host: host.unwrap_or_default(),
+            user: user.unwrap_or_default(),
+        }
     }
 }
 
@@ -283,7 +295,7 @@ impl<'a> SessionWriter<'a> {
 
     /// Tells a session who its agent is, and gives it the start of an ACP connection if it lacks that.
     fn introduce(&mut self, session: &mut SessionRecord, time: Time) -> Result<()> {
-        let Origin { id, source, framework, agent, host, .. } = self.origin;
+        let Origin { id, source, framework, agent, host, user, .. } = self.origin;
         if *framework != ACP && !session.is_only_traced() {
             return Ok(());
         }
@@ -291,8 +303,10 @@ impl<'a> SessionWriter<'a> {
         if !agent.is_empty() && (!only_adds || session.agent_name.is_empty()) {
             session.agent_name = agent.clone();
         }
-        if !host.is_empty() && (!only_adds || !session.config.contains_key("host")) {
-            session.config.insert("host".into(), json!(host));
+        for (name, label) in [("host", host), ("user", user)] {
+            if !label.is_empty() && (!only_adds || !session.config.contains_key(name)) {
+                session.config.insert(name.into(), json!(label));
+            }
         }
         if *framework != ACP {
             return Ok(());

@@ -29,7 +29,7 @@ pub use events::{EventOrigin, EventQuery, ListedEvent, PreparedEvent, Repeat};
 pub use postgres::Address;
 pub use search::Search;
 pub use sessions::{ORDERS, SessionFilter, SessionPage};
-pub use tallies::{StoredTally, Tally, TallyKey, TallyKind};
+pub use tallies::{StoredTally, TallyKey, TallyKind, TurnTally};
 pub use terms::SearchTerms;
 pub use turn_figures::{Facet, SessionLabels, TurnFigures};
 pub use turn_filter::TurnFilter;

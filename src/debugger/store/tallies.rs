@@ -28,7 +28,7 @@ pub struct TallyKey {
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct TurnTally {
     pub count: u64,
     /// Calls that failed, or permissions that were not given.
     pub failures: u64,

@@ -1,7 +1,7 @@
 //! The totals of each turn, which questions about many sessions are answered from. They can always be made again.
 
 use super::sql::Cell::{self, Int, Real, Text};
-use super::{Tally, TallyKey, Tx};
+use super::{TallyKey, TurnTally, Tx};
 use crate::acp::Tokens;
 use crate::conversation::TimeSplit;
 use crate::debugger::events::Time;
@@ -39,7 +39,7 @@ pub struct TurnRow {
     pub waste: Waste,
     /// A JSON list of `ModelShare`.
     pub other_models: Option<String>,
-    pub tallies: BTreeMap<TallyKey, Tally>,
+    pub tallies: BTreeMap<TallyKey, TurnTally>,
 }
 
 /// The part of a turn's figures that is due to a model other than its own.

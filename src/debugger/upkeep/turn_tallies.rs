@@ -1,7 +1,7 @@
 //! Counts a turn's tools, findings, failures and permissions by name, and shares its tokens out among its models.
 
 use crate::acp::Answer;
-use crate::debugger::store::{ModelShare, Tally, TallyKey, TallyKind};
+use crate::debugger::store::{ModelShare, TallyKey, TallyKind, TurnTally};
 use crate::session::text::one_line;
 use crate::session::{Finding, Session, Step, Turn};
 use crate::wire::Micros;
@@ -11,10 +11,10 @@ use std::collections::{BTreeMap, HashMap};
 const FINDINGS_WITH_A_SUBJECT: [&str; 3] = ["context_bloat", "repeated_call", "slow_tool"];
 
 #[derive(Default)]
-struct TurnTallies(BTreeMap<TallyKey, Tally>);
+struct TurnTallies(BTreeMap<TallyKey, TurnTally>);
 
 impl TurnTallies {
-    fn count(&mut self, kind: TallyKind, name: &str, subject: &str) -> &mut Tally {
+    fn count(&mut self, kind: TallyKind, name: &str, subject: &str) -> &mut TurnTally {
         let tally = self.0.entry(TallyKey { kind, name: one_line(name), subject: one_line(subject) }).or_default();
         tally.count += 1;
         tally
@@ -26,7 +26,7 @@ pub fn tallies(
     turn: &Turn,
     findings: &[&Finding],
     others: &[ModelShare],
-) -> BTreeMap<TallyKey, Tally> {
+) -> BTreeMap<TallyKey, TurnTally> {
     let mut tallies = TurnTallies::default();
     let calls: HashMap<&str, &Step> = turn.tool_calls().map(|(step, call)| (call.id.as_str(), step)).collect();
     let mut waits: HashMap<&str, Micros> = HashMap::new();

@@ -84,7 +84,11 @@ fn update_of(tx: &Tx, cache: &SessionCache, key: i64) -> Result<Option<TurnsUpda
             first_place,
             rows,
             prices,
-            project: record.label("project").map(one_line).or(of_folder),
+            project: record
+                .label("project")
+                .map(one_line)
+                .or(of_folder)
+                .or_else(|| details().find_map(|it| it.project.clone())),
             folder,
             user: record.label("user").map(String::from),
             host: record.label("host").map(String::from),

@@ -15,6 +15,7 @@ mod long_session;
 mod queries;
 mod run;
 mod server;
+mod stats;
 mod workload;
 
 use cluster::Cluster;
@@ -24,7 +25,7 @@ use run::{Figure, Run};
 const HELP: &str = "\
 Usage: make bench-debugger [DEBUGGER_BENCH='OPTIONS'] [EVENTS=N] [ENGINES=sqlite] [BASELINE=PATH]
 
-  --only NAMES     of start, idle, intake, history, steps, memory, queries and fleet, with commas between [all]
+  --only NAMES     of start, idle, intake, history, steps, memory, queries, stats and fleet, with commas between [all]
   --engines NAMES  of sqlite and postgres, with commas or spaces between [both]
   --events N       how many events `queries` stores first [1000000]
   --paces NUMBERS  how many turns a second each proxy of `fleet` makes, with commas between [0.2,1,2,5]
@@ -36,7 +37,7 @@ struct Scenario {
     measure: fn(&mut Run),
 }
 
-const SCENARIOS: [Scenario; 8] = [
+const SCENARIOS: [Scenario; 9] = [
     Scenario { name: "start", measure: at_rest::start },
     Scenario { name: "idle", measure: at_rest::idle },
     Scenario { name: "intake", measure: intake::measure },
@@ -44,6 +45,7 @@ const SCENARIOS: [Scenario; 8] = [
     Scenario { name: "steps", measure: long_session::steps },
     Scenario { name: "memory", measure: long_session::memory },
     Scenario { name: "queries", measure: queries::measure },
+    Scenario { name: "stats", measure: stats::measure },
     Scenario { name: "fleet", measure: fleet::measure },
 ];
 const ENGINES: [&str; 2] = ["sqlite", "postgres"];

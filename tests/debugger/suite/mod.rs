@@ -18,5 +18,6 @@ mod retention;
 mod round_trip;
 mod search;
 mod sources;
+mod stats;
 mod stream;
 mod turns;

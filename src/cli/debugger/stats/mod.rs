@@ -12,7 +12,7 @@ use crate::debugger::stats::{Calendar, Grouping, StatsFilter, TIME_FORMS, stats_
 use crate::debugger::{self, Problem};
 use crate::{platform, tape};
 use lexopt::{Arg, Parser, ValueExt};
-use progress::ProgressBar;
+use progress::StatsProgress;
 
 const HELP: &str = "\
 Totals the money, tokens, time and waste of many sessions. It reads new tapes first, and needs no running server.
@@ -84,7 +84,7 @@ pub fn run(mut arguments: Parser) -> Result<(), Stop> {
     platform::survive_file_size_limit();
     let (store, name) = database::open(&database)?;
     let trouble = |problem: Problem| Stop::Trouble(format!("{name}: {problem}"));
-    let mut bar = ProgressBar::new();
+    let mut bar = StatsProgress::new();
     debugger::read_tapes_once(&tapes, &logs, &store, &mut |done, all| bar.show("Reading tapes", done, all))
         .map_err(trouble)?;
     if reads_history {

@@ -7,15 +7,15 @@ const WIDTH: usize = 24;
 const REDRAW_AFTER: Duration = Duration::from_millis(100);
 const CLEAR_LINE: &str = "\r\x1b[K";
 
-pub struct ProgressBar {
+pub struct StatsProgress {
     is_terminal: bool,
     last_drawn: Instant,
     is_shown: bool,
 }
 
-impl ProgressBar {
-    pub fn new() -> ProgressBar {
-        ProgressBar { is_terminal: std::io::stderr().is_terminal(), last_drawn: Instant::now(), is_shown: false }
+impl StatsProgress {
+    pub fn new() -> StatsProgress {
+        StatsProgress { is_terminal: std::io::stderr().is_terminal(), last_drawn: Instant::now(), is_shown: false }
     }
 
     pub fn show(&mut self, what: &str, done: usize, all: usize) {
@@ -28,7 +28,7 @@ impl ProgressBar {
     }
 }
 
-impl Drop for ProgressBar {
+impl Drop for StatsProgress {
     fn drop(&mut self) {
         if self.is_shown {
             let _ = write!(std::io::stderr(), "{CLEAR_LINE}");

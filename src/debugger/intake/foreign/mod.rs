@@ -62,6 +62,7 @@ fn file_trace(
         agent: clip(&agent.unwrap_or_default()).into(),
         service: batch.label("service.name").unwrap_or_default(),
         host: batch.label("host.name").unwrap_or_default(),
+        user: batch.label(super::writer::USER_ATTRIBUTE).unwrap_or_default(),
     };
     let during = spans[0].start..=spans.iter().map(|span| span.end).max().unwrap_or_default();
     let mut writer = SessionWriter::new(tx, &origin)?;

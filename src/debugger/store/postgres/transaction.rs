@@ -161,6 +161,7 @@ impl<'a> FromSql<'a> for Cell<'a> {
     fn from_sql(found: &Type, raw: &'a [u8]) -> Conversion<Cell<'a>> {
         match *found {
             Type::INT8 => i64::from_sql(found, raw).map(Cell::Int),
+            Type::FLOAT8 => f64::from_sql(found, raw).map(Cell::Real),
             Type::BYTEA => Ok(Cell::Blob(raw)),
             _ => <&str>::from_sql(found, raw).map(Cell::Text),
         }
@@ -171,6 +172,6 @@ impl<'a> FromSql<'a> for Cell<'a> {
     }
 
     fn accepts(found: &Type) -> bool {
-        [Type::INT8, Type::BYTEA, Type::TEXT].contains(found)
+        [Type::INT8, Type::FLOAT8, Type::BYTEA, Type::TEXT].contains(found)
     }
 }
