@@ -19,6 +19,8 @@ pub mod privacy;
 pub mod proxy;
 #[cfg(feature = "commands")]
 pub mod session;
+#[cfg(feature = "snapshots")]
+pub mod snapshot;
 pub mod spool;
 pub mod tape;
 pub mod telemetry;

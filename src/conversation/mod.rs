@@ -125,7 +125,9 @@ impl<L: Listener> Conversation<L> {
     pub fn feed(&mut self, record: Record, text: &str) {
         self.now =
             Moment { t: record.t.max(self.now.t), record: self.now.record.saturating_add(record.entry.weight()) };
-        self.steps_in_record = 0;
+        if record.entry.weight() > 0 {
+            self.steps_in_record = 0;
+        }
         match record.entry {
             Entry::Line { .. } if wire::too_deep(text) => self.instant(None, Detail::Lost(Loss::LineTooDeep, 1)),
             Entry::Line { from: Side::Agent, .. } if self.next_chunk(text) => {}
@@ -135,7 +137,7 @@ impl<L: Listener> Conversation<L> {
                 Reading::Noise => self.fault(from, if eol { Fault::Noise } else { Fault::TornLine }, text),
             },
             Entry::Stderr { .. } if self.keeps_content() => self.instant(None, Detail::Stderr(text)),
-            Entry::Stderr { .. } | Entry::Eof(Side::Agent) => {}
+            Entry::Stderr { .. } | Entry::Eof(Side::Agent) | Entry::Snapshot(_) => {}
             Entry::Eof(Side::Client) => self.ending.input_ended = true,
             Entry::Signal(number) => self.ending.signal = Some(number),
             Entry::Exit(code) => self.ending.exit_code = Some(code),

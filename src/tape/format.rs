@@ -3,7 +3,7 @@
 use crate::acp::{Basis, TraceParent};
 use crate::privacy::{PLACEHOLDER, Scrubber};
 use crate::telemetry::{Identity, TracePer};
-use crate::wire::{Entry, Record, quote, to_hex};
+use crate::wire::{Entry, Record, Snapshot, quote, to_hex};
 #[cfg(feature = "commands")]
 use crate::wire::{Json, Loss, Object, Side, from_hex};
 #[cfg(feature = "commands")]
@@ -153,8 +153,14 @@ pub fn write_record(out: &mut Vec<u8>, Record { t, entry }: Record) {
         Entry::Signal(number) => write!(out, r#""signal":{number}"#),
         Entry::Exit(status) => write!(out, r#""exit":{status}"#),
         Entry::Lost { why, count } => write!(out, r#""lost":"{}","count":{count}"#, why.name()),
+        Entry::Snapshot(snapshot) => write_snapshot(out, snapshot),
     };
     out.extend_from_slice(b"}\n");
+}
+
+fn write_snapshot(out: &mut Vec<u8>, snapshot: &Snapshot) -> std::io::Result<()> {
+    out.extend_from_slice(br#""snapshot":"#);
+    Ok(serde_json::to_writer(out, snapshot)?)
 }
 
 fn write_line(out: &mut Vec<u8>, from: &str, bytes: &[u8], eol: bool) -> std::io::Result<()> {
@@ -177,9 +183,16 @@ pub enum Parsed<'a> {
     Damaged,
 }
 
-/// A wire line's bytes are left in `buffer`.
+/// Holds what a record borrows.
 #[cfg(feature = "commands")]
-pub fn read_record<'a>(fields: &Object, buffer: &'a mut Vec<u8>) -> Parsed<'a> {
+#[derive(Default)]
+pub struct RecordBuffer {
+    bytes: Vec<u8>,
+    snapshot: Option<Snapshot>,
+}
+
+#[cfg(feature = "commands")]
+pub fn read_record<'a>(fields: &Object, buffer: &'a mut RecordBuffer) -> Parsed<'a> {
     let Some(seconds) = fields.get("t").float().filter(|seconds| (0.0..1e10).contains(seconds)) else {
         return Parsed::Damaged;
     };
@@ -191,12 +204,16 @@ pub fn read_record<'a>(fields: &Object, buffer: &'a mut Vec<u8>) -> Parsed<'a> {
         let Some(bytes) = fields.get("line").str().map(|line| line.into_owned().into_bytes()).or_else(encoded) else {
             return Parsed::Damaged;
         };
-        *buffer = bytes;
-        let (bytes, eol) = (&buffer[..], fields.get("eol").raw() != "false");
+        buffer.bytes = bytes;
+        let (bytes, eol) = (&buffer.bytes[..], fields.get("eol").raw() != "false");
         Some(side(from).map_or(Entry::Stderr { bytes, eol }, |from| Entry::Line { from, bytes, eol }))
     } else if let Some(reason) = fields.get("lost").str() {
         let why = Loss::ALL.into_iter().find(|why| why.name() == reason).unwrap_or(Loss::TapeUnwritable);
         Some(Entry::Lost { why, count: fields.get("count").count().unwrap_or(1).min(u32::MAX.into()) })
+    } else if let Some(snapshot) = fields.get("snapshot").given() {
+        // One that cannot be read is skipped: as damage it would take a record number.
+        buffer.snapshot = serde_json::from_str(snapshot.raw()).ok();
+        buffer.snapshot.as_ref().map(Entry::Snapshot)
     } else if !fields.get("line").is_absent() || !fields.get("base64").is_absent() {
         return Parsed::Damaged;
     } else {

@@ -1,6 +1,6 @@
 //! Reads a tape one record at a time, with its secrets replaced. It can go on when the file has grown.
 
-use super::format::{Header, Parsed, read_record};
+use super::format::{Header, Parsed, RecordBuffer, read_record};
 use crate::platform;
 use crate::privacy::Scrubber;
 use crate::telemetry::ConnectionId;
@@ -124,7 +124,7 @@ impl Reader {
                     self.damaged.extend(self.ahead.drain(..=nth).take(nth).map(|(number, _)| number));
                     return Ok(());
                 }
-                None if matches!(parse(line, &mut Vec::new()), Parsed::Record(_)) => return Ok(()),
+                None if matches!(parse(line, &mut RecordBuffer::default()), Parsed::Record(_)) => return Ok(()),
                 None => {}
             }
         }
@@ -133,7 +133,7 @@ impl Reader {
 
     /// Gives `then` the next record, and its line as text. `None` is the end of what has been written so far.
     pub fn next<R>(&mut self, then: impl FnOnce(Record, &str) -> R) -> io::Result<Option<R>> {
-        let mut buffer = Vec::new();
+        let mut buffer = RecordBuffer::default();
         loop {
             let Some((number, line)) =
                 self.ahead.pop_front().map_or_else(|| self.read_line(), |line| Ok(Some(line)))?
@@ -186,6 +186,6 @@ fn clean(line: &str) -> &str {
     line.trim_start_matches('\u{feff}')
 }
 
-fn parse<'a>(line: &[u8], buffer: &'a mut Vec<u8>) -> Parsed<'a> {
+fn parse<'a>(line: &[u8], buffer: &'a mut RecordBuffer) -> Parsed<'a> {
     Object::parse(&wire::decode(line)).map_or(Parsed::Damaged, |fields| read_record(&fields, buffer))
 }

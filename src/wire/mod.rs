@@ -8,6 +8,7 @@ mod members;
 mod message;
 mod record;
 mod shorten;
+mod snapshot;
 mod strings;
 mod text;
 
@@ -19,5 +20,6 @@ pub use members::{Members, list, object};
 pub use message::{Message, Reading, embedded_values, read_line};
 pub use record::{Entry, Loss, Micros, Record, Side};
 pub use shorten::KEPT_OF_A_STRING;
+pub use snapshot::{ChangeStatus, Snapshot, SnapshotChange, SnapshotReason};
 pub use strings::{Literal, literals};
 pub use text::{MAX_DEPTH, decode, too_deep};

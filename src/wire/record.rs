@@ -1,5 +1,6 @@
 //! What can happen on a connection: the one input of the core, live or from a tape.
 
+use super::Snapshot;
 use serde::{Deserialize, Serialize};
 
 /// Microseconds since the connection began.
@@ -57,6 +58,8 @@ pub enum Entry<'a> {
         why: Loss,
         count: u64,
     },
+    /// It takes no record number, so a reader that skips it numbers the rest as we do.
+    Snapshot(&'a Snapshot),
 }
 
 impl Entry<'_> {
@@ -69,6 +72,7 @@ impl Entry<'_> {
             Entry::Signal(signal) => ("signal", signal.to_string()),
             Entry::Exit(status) => ("exit", status.to_string()),
             Entry::Lost { why, count } => ("lost", format!("{count} {}", why.explain())),
+            Entry::Snapshot(snapshot) => ("snapshot", format!("of the files after #{}", snapshot.record)),
         }
     }
 
@@ -76,6 +80,7 @@ impl Entry<'_> {
     pub fn weight(&self) -> u64 {
         match self {
             Entry::Lost { count, .. } => *count,
+            Entry::Snapshot(_) => 0,
             _ => 1,
         }
     }

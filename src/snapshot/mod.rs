@@ -1,0 +1,9 @@
+//! Snapshots of a session's folder, kept with `git` in repositories of our own. `docs/snapshots.md` is the manual.
+
+mod repository;
+mod repository_take;
+mod repository_trees;
+
+pub use repository::{BlobId, SnapshotError, SnapshotRepository, TreeId, native_path};
+pub use repository_take::{LeftOut, MAX_FILE_SIZE, MAX_FILES, TakenSnapshot};
+pub use repository_trees::{FileMode, StoredFile, TreeChange, TreeEntry};
