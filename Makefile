@@ -73,8 +73,11 @@ $(FUZZ)/lines: $(wildcard fixtures/*/*.jsonl)
 	sed -n 's/.*"line": *"\(.*\)"}$$/\1/p' fixtures/*/*.jsonl | sed 's/\\\(.\)/\1/g' | split -a 4 -l 1 - $@/
 
 # docs/performance.md has the options.
-.PHONY: bench bench-agent-log bench-proxy bench-small bench-debugger bench-page bench-python
-bench: bench-proxy bench-small bench-debugger bench-page bench-python bench-agent-log
+.PHONY: bench bench-agent-log bench-proxy bench-small bench-debugger bench-page bench-python bench-snapshots
+bench: bench-proxy bench-small bench-debugger bench-page bench-python bench-agent-log bench-snapshots
+
+bench-snapshots:
+	cargo run --release --example bench-snapshots
 
 bench-agent-log:
 	cargo build --release --bin acpscope --example bench-agent-log

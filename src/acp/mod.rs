@@ -22,7 +22,7 @@ pub use mcp::{McpRequest, McpResponse};
 pub use permission::{Answer, Choice, choices, subject};
 pub use plan::{PlanEntry, Plans};
 pub use session::{Peer, Selection};
-pub use tool_call::{Exit, Status, ToolContent, parent_call_id, stated_name, terminal_data};
+pub use tool_call::{Exit, Status, ToolContent, only_looks, parent_call_id, stated_name, terminal_data};
 pub use trace_parent::TraceParent;
 pub use usage::{Basis, Cost, Costs, ModelTokens, Tokens, USD, Usage};
 

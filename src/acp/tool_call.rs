@@ -30,6 +30,11 @@ impl Status {
     }
 }
 
+/// Whether a call of this kind leaves files as they are.
+pub fn only_looks(kind: &str) -> bool {
+    matches!(kind, "read" | "search" | "think" | "fetch" | "switch_mode")
+}
+
 pub fn stated_name(call: &Object, meta: &Object) -> Option<String> {
     let in_meta = || {
         [&["claudeCode", "toolName"][..], &["toolName"], &["tool_name"]].iter().find_map(|path| label(meta.at(path)))

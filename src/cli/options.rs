@@ -18,6 +18,7 @@ pub struct SharedFlags {
     pub basis: Option<Basis>,
     pub propagate: bool,
     pub tape: bool,
+    pub snapshots: bool,
     pub tape_dir: Option<PathBuf>,
     pub max_tape_size: Option<u64>,
 }
@@ -58,6 +59,10 @@ impl SharedFlags {
                 Arg::Long("usage") => self.basis = Some(basis(arguments)?),
                 Arg::Long("propagate") => self.propagate = true,
                 Arg::Long("tape") => self.tape = true,
+                Arg::Long("snapshots") if cfg!(feature = "snapshots") => (self.snapshots, self.tape) = (true, true),
+                Arg::Long("snapshots") => {
+                    return Err(Stop::Usage("--snapshots: this build lacks the `snapshots` feature".into()));
+                }
                 Arg::Long("tape-dir") => self.tape_dir = Some(path(arguments, "--tape-dir")?),
                 Arg::Long("max-tape-size") => self.max_tape_size = Some(quantity(arguments, "--max-tape-size", BYTES)?),
                 Arg::Short('v') | Arg::Long("verbose") => {

@@ -40,6 +40,7 @@ Options:
       --usage SCOPE           whether the agent's token figures cover a turn or the session [per agent]
       --tape                  record a tape, with content, in $XDG_STATE_HOME/acpscope/tapes
       --tape-dir DIR          record a tape in DIR
+      --snapshots             record a tape, and with it the project's files as the agent changes them; needs git
       --max-tape-size SIZE    stop recording lines at this size, and stderr at a tenth of it [1GiB]
   -v, --verbose               log more to stderr; repeatable
   -h, --help
@@ -71,7 +72,14 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     }
     let tape_folder = options.tape_dir.or_else(|| options.tape.then(tape::default_folder));
     let max_tape_size = options.max_tape_size.unwrap_or(tape::DEFAULT_MAX_SIZE);
-    let tracing = Tracing { header, level: options.level, export: options.export, tape_folder, max_tape_size };
+    let tracing = Tracing {
+        header,
+        level: options.level,
+        export: options.export,
+        tape_folder,
+        max_tape_size,
+        snapshots: options.snapshots,
+    };
     Ok(proxy::run(command, tracing.needs(), Box::new(|| Box::new(Tracer::new(tracing)))))
 }
 

@@ -16,6 +16,12 @@ pub trait Observer {
 
     fn cue(&mut self, cue: Cue, t: Micros);
 
+    /// Called once, first. With `mark`, another thread finds out how far the traffic has got: each call leads to one
+    /// of `reach_mark`, after all the records that had crossed the wire by then.
+    fn start(&mut self, _mark: Box<dyn Fn() + Send>) {}
+
+    fn reach_mark(&mut self) {}
+
     /// Called after each batch of records. Returns when to call it again if nothing happens.
     fn rest(&mut self) -> Option<Instant>;
 }
@@ -49,11 +55,13 @@ pub(super) fn start(queue: Arc<Queue>, needs: Needs, make_observer: MakeObserver
     }
 }
 
-fn observe(queue: &Queue, needs: Needs, make_observer: MakeObserver) {
+fn observe(queue: &Arc<Queue>, needs: Needs, make_observer: MakeObserver) {
     let mut batch = QueuedBatch::default();
     // Set-up waits out the first gathering, so that it takes no CPU from the agent's start.
     queue.take(&mut batch, Some(Instant::now()));
     let mut observer = make_observer();
+    let marked = queue.clone();
+    observer.start(Box::new(move || marked.mark()));
     let mut lines = Stream::ALL.map(|stream| Lines::new(!needs.whole_strings && stream != Stream::Stderr));
     loop {
         let mut bytes = &batch.bytes[..];
@@ -80,6 +88,7 @@ fn observe(queue: &Queue, needs: Needs, make_observer: MakeObserver) {
                         record(Entry::Eof(side));
                     }
                 }
+                QueuedItem::Mark => observer.reach_mark(),
                 QueuedItem::Entry(entry) => record(entry),
                 QueuedItem::Cue(cue @ Cue::Finish(_)) => {
                     for (stream, lines) in Stream::ALL.into_iter().zip(&mut lines) {

@@ -33,6 +33,7 @@ pub enum QueuedItem {
     End(Stream),
     Entry(Entry<'static>),
     Cue(Cue),
+    Mark,
 }
 
 /// Bytes that were forwarded without a copy.
@@ -104,6 +105,10 @@ impl Queue {
 
     pub fn cue(&self, cue: Cue) {
         self.push(self.state.lock(), QueuedItem::Cue(cue), true);
+    }
+
+    pub fn mark(&self) {
+        self.push(self.state.lock(), QueuedItem::Mark, true);
     }
 
     fn wait_for_room(&self) -> MutexGuard<'_, QueueState> {

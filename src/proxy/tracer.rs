@@ -5,6 +5,8 @@ use crate::conversation::{self, Conversation};
 use crate::log;
 use crate::otlp::{self, Exporter, Patience, Settings};
 use crate::privacy::{PrivacyLevel, Scrubber};
+#[cfg(feature = "snapshots")]
+use crate::snapshot::SnapshotRecorder;
 use crate::tape::{Header, Recorder};
 use crate::telemetry::Telemetry;
 use crate::wire::{Entry, Loss, Micros, Record, Side};
@@ -18,6 +20,8 @@ pub struct Tracing {
     pub export: otlp::Flags,
     pub tape_folder: Option<PathBuf>,
     pub max_tape_size: u64,
+    /// Needs a tape.
+    pub snapshots: bool,
 }
 
 impl Tracing {
@@ -30,10 +34,13 @@ pub struct Tracer {
     scrubber: Scrubber,
     tape: Option<Recorder>,
     conversation: Conversation<Telemetry<Exporter>>,
+    #[cfg(feature = "snapshots")]
+    snapshots: Option<SnapshotRecorder>,
 }
 
 impl Tracer {
-    pub fn new(Tracing { mut header, level, export, tape_folder, max_tape_size }: Tracing) -> Tracer {
+    #[cfg_attr(not(feature = "snapshots"), expect(unused_variables))]
+    pub fn new(Tracing { mut header, level, export, tape_folder, max_tape_size, snapshots }: Tracing) -> Tracer {
         let settings = Settings::from_environment(&export);
         header.resource = settings.resource.clone();
         let scrubber = header.prepare_to_record();
@@ -42,6 +49,9 @@ impl Tracer {
         let options = conversation::Options::new(level.content, header.basis);
         Tracer {
             scrubber,
+            #[cfg(feature = "snapshots")]
+            snapshots: (tape_folder.clone().filter(|_| snapshots))
+                .map(|folder| SnapshotRecorder::new(folder, crate::wire::to_hex(&header.identity.id.0))),
             tape: tape_folder.map(|folder| Recorder::start(&folder, &header, max_tape_size)),
             conversation: Conversation::new(options, Telemetry::new(header.identity, level, exporter)),
         }
@@ -55,7 +65,47 @@ impl Tracer {
     }
 }
 
+#[cfg(feature = "snapshots")]
+impl Tracer {
+    fn tape_snapshots(&mut self, snapshots: Vec<crate::wire::Snapshot>) {
+        let Some(tape) = &mut self.tape else { return };
+        for mut snapshot in snapshots {
+            for change in snapshot.changes.iter_mut().flatten() {
+                change.path = self.scrubber.text(&change.path).into_owned();
+            }
+            // With the last record's time, it moves the end of nothing.
+            tape.write(Record { t: self.conversation.now().t, entry: Entry::Snapshot(&snapshot) });
+        }
+    }
+
+    fn cue_snapshots(&mut self, cue: Cue) {
+        let Some(snapshots) = &mut self.snapshots else { return };
+        if !matches!(cue, Cue::InputLongEnded) {
+            snapshots.close();
+        }
+        if let Cue::Finish(deadline) = cue {
+            // We may be killed while we wait. A quarter of the time is left for the tape and the export.
+            self.tape.iter_mut().for_each(Recorder::flush);
+            let last = snapshots.finish(deadline - deadline.saturating_duration_since(Instant::now()) / 4);
+            self.tape_snapshots(last);
+        }
+    }
+}
+
 impl Observer for Tracer {
+    #[cfg(feature = "snapshots")]
+    fn start(&mut self, mark: Box<dyn Fn() + Send>) {
+        if let Some(snapshots) = &mut self.snapshots {
+            snapshots.start(mark);
+        }
+    }
+
+    #[cfg(feature = "snapshots")]
+    fn reach_mark(&mut self) {
+        let ready = self.snapshots.as_mut().map(SnapshotRecorder::reach_mark);
+        self.tape_snapshots(ready.unwrap_or_default());
+    }
+
     fn record(&mut self, record: Record) {
         // The core must not count these lines either: span ids come from record numbers, and the tape's must match.
         if self.tape.as_ref().is_some_and(|tape| tape.is_stderr_flood(&record.entry)) {
@@ -66,6 +116,10 @@ impl Observer for Tracer {
                 tape.write(record);
             }
             self.conversation.feed(record, text);
+            #[cfg(feature = "snapshots")]
+            if let Some(snapshots) = &mut self.snapshots {
+                snapshots.feed(record, text);
+            }
         });
         if matches!(record.entry, Entry::Eof(Side::Client) | Entry::Signal(_)) {
             self.conversation.listener().sink.hurry();
@@ -80,6 +134,8 @@ impl Observer for Tracer {
             Cue::Finish(_) => self.conversation.close(0),
         }
         self.conversation.listener().sink.hurry();
+        #[cfg(feature = "snapshots")]
+        self.cue_snapshots(cue);
         if let (Cue::Finish(deadline), Some(tape)) = (cue, &mut self.tape) {
             // Half the time, so that what a stalled disk lost can still be exported.
             tape.finish(deadline - deadline.saturating_duration_since(Instant::now()) / 2);

@@ -96,7 +96,7 @@ impl Step {
     /// A call that failed or was cancelled may have got part of the way. One that was rejected never ran.
     pub fn may_change_files(&self) -> bool {
         let Some(call) = self.tool_call().filter(|_| !self.duplicate.call) else { return false };
-        let only_looks = matches!(&*call.kind, "read" | "search" | "think" | "fetch" | "switch_mode");
+        let only_looks = crate::acp::only_looks(&call.kind);
         (!only_looks || !call.writes.is_empty()) && self.outcome() != Some(Outcome::Rejected)
     }
 }

@@ -14,6 +14,8 @@ mod follow;
 mod format;
 mod newest;
 mod prune;
+#[cfg(feature = "snapshots")]
+mod snapshots;
 
 use std::path::{Path, PathBuf};
 use support::{Finished, Sink, acpscope, run};

@@ -87,7 +87,7 @@ fn check(options: &SharedFlags, paths: &[PathBuf]) -> Result<(), Stop> {
     let problem = if paths.is_empty() {
         "no tape was given"
     } else if options.tape || options.tape_dir.is_some() || options.propagate || options.export.no_export {
-        "--tape, --tape-dir, --propagate and --no-export are only for wrapping an agent"
+        "--tape, --tape-dir, --snapshots, --propagate and --no-export are only for wrapping an agent"
     } else if output.is_some() && paths.iter().any(|path| path.canonicalize().ok() == output) {
         "--otlp-file names one of the tapes"
     } else {

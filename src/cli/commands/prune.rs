@@ -10,6 +10,7 @@ use std::io::Write;
 
 const HELP: &str = "\
 Deletes tapes, the oldest first, and prints their paths. Other files and tapes still being recorded stay.
+Snapshots are deleted once their tape is no longer in the folder.
 
 Usage: acpscope prune [--older-than DURATION] [--max-size SIZE] [--dry-run] [--tape-dir DIR]
 
@@ -55,6 +56,16 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     }
     let verb = if dry_run { "would delete" } else { "deleted" };
     log::say(&format!("{verb} {deleted} of {} tape(s) in {}, {freed} of {total} bytes", tapes.len(), folder.display()));
+    #[cfg(feature = "snapshots")]
+    if !dry_run {
+        match crate::snapshot::free_snapshots_without_tape(&folder) {
+            Ok(0) => {}
+            Ok(count) => log::say(&format!("deleted the snapshots of {count} tape(s)")),
+            Err(error) => {
+                return Err(Stop::Trouble(format!("cannot delete snapshots in {}: {error}", folder.display())));
+            }
+        }
+    }
     Ok(status)
 }
 

@@ -19,6 +19,7 @@ pub struct Client {
     output: BufReader<ChildStdout>,
     next_id: usize,
     sink: Sink,
+    project: TempDir,
     _tapes: TempDir,
 }
 
@@ -26,6 +27,7 @@ impl Client {
     /// Returns once a session is open.
     pub fn start(run: &Run, sink: Sink) -> Client {
         let tapes = TempDir::new().unwrap();
+        let project = TempDir::new().unwrap();
         let fill = |word: &String| word.replace("{url}", &sink.url).replace("{folder}", tapes.path().to_str().unwrap());
         let mut command = Command::new(&run.wrapper.words[0]);
         command.args(run.wrapper.words[1..].iter().map(fill)).args([&process::own_path(), "agent"]);
@@ -36,7 +38,8 @@ impl Client {
         let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot run {}: {error}", run.wrapper.name));
         let (input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
         let (wrapper, output) = (Process(child), BufReader::with_capacity(64 << 10, output));
-        let mut client = Client { wrapper, first_byte: Duration::ZERO, input, output, next_id: 0, sink, _tapes: tapes };
+        let mut client =
+            Client { wrapper, first_byte: Duration::ZERO, input, output, next_id: 0, sink, project, _tapes: tapes };
         client.call("initialize", r#""protocolVersion":1,"clientInfo":{"name":"bench","version":"1"}"#);
         client.first_byte = began.elapsed();
         if run.capped {
@@ -47,7 +50,7 @@ impl Client {
     }
 
     pub fn new_session(&mut self) {
-        self.call("session/new", r#""cwd":"/project","mcpServers":[]"#);
+        self.call("session/new", &format!(r#""cwd":"{}","mcpServers":[]"#, self.project.path().display()));
     }
 
     pub fn prompt(&mut self, task: &str, count: usize) -> Duration {

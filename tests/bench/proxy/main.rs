@@ -88,7 +88,7 @@ fn read_options() -> Result<Options, lexopt::Error> {
     Ok(options)
 }
 
-fn standard_wrappers(proxy: &str) -> [Wrapper; 4] {
+fn standard_wrappers(proxy: &str) -> [Wrapper; 5] {
     let acpscope = |name: &str, flags: &[&str]| {
         let words = [&[proxy, "--otlp-endpoint", "{url}"], flags, &["--"]].concat();
         Wrapper { name: name.into(), words: words.into_iter().map(String::from).collect() }
@@ -98,5 +98,6 @@ fn standard_wrappers(proxy: &str) -> [Wrapper; 4] {
         acpscope("acpscope", &[]),
         acpscope("`--record-content`", &["--record-content"]),
         acpscope("`--tape`", &["--tape-dir", "{folder}"]),
+        acpscope("`--snapshots`", &["--snapshots", "--tape-dir", "{folder}"]),
     ]
 }
