@@ -52,6 +52,13 @@ type Edits = Vec<(Range<usize>, String)>;
 impl Scrubber {
     /// Hands on the record with its secrets replaced, and its line as text. Untouched lines keep their exact bytes.
     pub fn record<R>(&mut self, record: Record, then: impl FnOnce(Record, &str) -> R) -> R {
+        if let Entry::Snapshot(snapshot) = record.entry {
+            let mut snapshot = snapshot.clone();
+            for change in snapshot.changes.iter_mut().flatten() {
+                change.path = self.text(&change.path).into_owned();
+            }
+            return then(Record { t: record.t, entry: Entry::Snapshot(&snapshot) }, "");
+        }
         let (Entry::Line { bytes, .. } | Entry::Stderr { bytes, .. }) = record.entry else {
             return then(record, "");
         };

@@ -69,12 +69,10 @@ impl Tracer {
 impl Tracer {
     fn tape_snapshots(&mut self, snapshots: Vec<crate::wire::Snapshot>) {
         let Some(tape) = &mut self.tape else { return };
-        for mut snapshot in snapshots {
-            for change in snapshot.changes.iter_mut().flatten() {
-                change.path = self.scrubber.text(&change.path).into_owned();
-            }
+        for snapshot in snapshots {
             // With the last record's time, it moves the end of nothing.
-            tape.write(Record { t: self.conversation.now().t, entry: Entry::Snapshot(&snapshot) });
+            let record = Record { t: self.conversation.now().t, entry: Entry::Snapshot(&snapshot) };
+            self.scrubber.record(record, |record, _| tape.write(record));
         }
     }
 

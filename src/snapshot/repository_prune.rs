@@ -35,6 +35,8 @@ impl SnapshotRepository {
     /// Returns the ids of the tapes whose snapshots it freed.
     fn free_all_but(&self, tape_ids: &HashSet<String>) -> Result<HashSet<String>, SnapshotError> {
         let _lock = self.lock()?;
+        // Its maker may have been killed halfway.
+        self.create()?;
         // A tape that has only just begun, or that cannot be read, is known by its name.
         let named = ids_in_tape_names(&self.tape_folder)?;
         let refs = self.git(&["for-each-ref", "--format=%(objectname) %(refname)", TAPE_REFS], &[])?;

@@ -58,7 +58,14 @@ impl SnapshotRepository {
         self.create()?;
         // Under our own lock, this one can only be from a git that was killed.
         let _ = fs::remove_file(self.git_dir.join("index.lock"));
-        let update = self.survey(&project)?;
+        let update = match self.survey(&project) {
+            // A power cut can damage the index, which is only a cache.
+            Err(SnapshotError::Git(message)) if message.contains("index file") => {
+                fs::remove_file(self.git_dir.join("index"))?;
+                self.survey(&project)?
+            }
+            update => update?,
+        };
         self.update_index(&["update-index", "--force-remove"], &update.remove)?;
         let threshold = if update.add.len() < PACK_AT { MAX_FILE_SIZE } else { 1 };
         let packing = format!("core.bigFileThreshold={threshold}");

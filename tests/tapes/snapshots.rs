@@ -2,7 +2,7 @@
 
 use crate::support::{Finished, Running, acpscope, bare, run, wait_for};
 use acpscope::snapshot::{MAX_FILE_SIZE, MAX_FILES, SnapshotRepository, TreeId};
-use acpscope::tape::list_tapes;
+use acpscope::tape::{Reader, list_tapes};
 use acpscope::wire::{Snapshot, SnapshotReason};
 use serde_json::{Value, json};
 use std::fs;
@@ -295,6 +295,24 @@ fn a_folder_of_too_many_files_is_refused() {
 }
 
 #[test]
+fn a_secret_in_a_files_name_does_not_reach_the_tape() {
+    let project = Project::made_by("");
+    project.record("s", "touch DB_PASS=hunter2-9f3k");
+    assert_eq!(changes(&project.snapshots("s")[1])[0]["path"], "DB_PASS=[redacted]");
+}
+
+#[test]
+fn a_snapshot_takes_no_record_number_even_if_it_cannot_be_read() {
+    let tape = r#"{"t":0,"from":"stderr","line":"a"}
+        {"t":0,"snapshot":{"session":"s","folder":"/a","tree":"0","reason":"turn_end","record":1,"until":1,"new":1}}
+        {"t":0,"snapshot":{"reason":"of a later release"}}
+        {"t":1,"exit":0}"#;
+    let mut reader = Reader::new(Box::new(tape.as_bytes()), 0).unwrap();
+    let weights = std::iter::from_fn(|| reader.next(|record, _| record.entry.weight()).unwrap());
+    assert_eq!(Vec::from_iter(weights), [1, 0, 1]);
+}
+
+#[test]
 fn tapes_inside_the_project_are_not_in_its_snapshots() {
     let mut project = Project::made_by("touch a");
     project.tapes = project.folder.join("tapes");
@@ -307,6 +325,7 @@ fn several_proxies_share_a_project_even_after_one_was_killed() {
     let project = Project::made_by("touch a");
     project.repository().take().unwrap();
     fs::write(project.repository().git_dir().join("index.lock"), "").unwrap();
+    fs::write(project.repository().git_dir().join("index"), "").unwrap();
     let mut editors = ["one", "two", "three"].map(|session| project.open(session, |_| {}));
     editors.iter_mut().for_each(Editor::prompt);
     editors.iter().for_each(|editor| editor.wait_for_snapshots(1));

@@ -38,7 +38,7 @@ pub fn wire<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     while number < last && lines.len() as i64 <= limit {
         let read = reader.next(|Record { t, entry }, line| {
             number += entry.weight() as i64;
-            if number >= first {
+            if number >= first && !matches!(entry, crate::wire::Entry::Snapshot(_)) {
                 let (from, text) = entry.describe(first_chars(line, MAX_LINE_CHARS));
                 let is_cut = text.len() < line.len();
                 lines
