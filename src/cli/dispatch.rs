@@ -25,7 +25,11 @@ pub struct Subcommand {
 const RESERVED: [&str; 7] = ["show", "export", "replay", "rerun", "diff", "prune", "doctor"];
 
 /// The first release wrapped a program with one of these names, and an editor may still be set up to have it do so.
-const ADDED: &[Subcommand] = &[Subcommand { name: "stats", binary: Binary::Debugger }];
+const ADDED: &[Subcommand] = &[
+    Subcommand { name: "bisect", binary: Binary::Proxy },
+    Subcommand { name: "rewind", binary: Binary::Proxy },
+    Subcommand { name: "stats", binary: Binary::Debugger },
+];
 
 /// Nothing if the word is an option, or an agent to wrap.
 pub fn subcommand(word: &OsStr) -> Option<Subcommand> {

@@ -115,7 +115,14 @@ pub fn path(arguments: &mut Parser, flag: &str) -> Result<PathBuf, Stop> {
     value(arguments, flag).map(PathBuf::from)
 }
 
-fn text(arguments: &mut Parser, flag: &str) -> Result<String, Stop> {
+/// The number of a turn or a record.
+#[cfg(feature = "commands")]
+pub fn ordinal(arguments: &mut Parser, flag: &str) -> Result<u64, Stop> {
+    let read = |text: &str| text.trim_start_matches('#').parse().ok().filter(|&number| number > 0);
+    parsed(arguments, flag, &|text| read(text).ok_or_else(|| format!("'{text}' is not a number from 1 up")))
+}
+
+pub fn text(arguments: &mut Parser, flag: &str) -> Result<String, Stop> {
     Ok(value(arguments, flag)?.string()?)
 }
 

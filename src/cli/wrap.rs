@@ -24,6 +24,8 @@ Usage: acpscope [OPTIONS] [--] COMMAND [ARGS...]
        acpscope replay TAPE                stand in for the agent
        acpscope rerun TAPE -- COMMAND...   stand in for the client
        acpscope diff TAPE TAPE             where two runs part
+       acpscope rewind TAPE                the files as they were before a step or turn
+       acpscope bisect TAPE -- COMMAND...  the step after which a command fails
        acpscope prune                      delete old tapes
        acpscope doctor [OPTIONS]           print the settings in force and try the endpoint
 

@@ -1,5 +1,9 @@
 //! All that differs between operating systems.
 
+#[cfg(feature = "snapshots")]
+#[cfg_attr(unix, path = "unix_files.rs")]
+#[cfg_attr(windows, path = "windows_files.rs")]
+pub mod files;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;

@@ -28,7 +28,7 @@ pub(super) const TAPE_REFS: &str = "refs/tapes/";
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TreeId(String);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct BlobId(pub(super) String);
 
 impl TreeId {

@@ -3,7 +3,7 @@
 use super::repository::{BlobId, SnapshotError, SnapshotRepository, TreeId, fields};
 use crate::wire::ChangeStatus;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum FileMode {
     Plain,
     Executable,
@@ -11,7 +11,7 @@ pub enum FileMode {
     Link,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct StoredFile {
     pub mode: FileMode,
     pub blob: BlobId,

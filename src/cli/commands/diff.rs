@@ -1,13 +1,14 @@
 //! `acpscope diff`
 
 use super::diff_folders;
+use super::rerun::BranchPoint;
 use super::tape_turns::TapeTurns;
 use super::terminal::{Ink, Screen, print};
 use crate::agent_log::LogPlaces;
 use crate::cli::{Stop, options};
 use crate::log::printable;
 use crate::session::text::count;
-use crate::session::{AlignedTurn, Difference, Figure, Totals, difference_outside_turns};
+use crate::session::{AlignedTurn, Difference, Figure, Totals, Turn, difference_outside_turns};
 use lexopt::{Arg, Parser};
 use std::path::PathBuf;
 
@@ -55,25 +56,36 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
         }
     }
     let runs = [TapeTurns::open(before)?, TapeTurns::open(after)?];
-    compare(runs.map(|run| run.with_agent_logs(&logs)), None, with_replies)
+    compare(runs.map(|run| run.with_agent_logs(&logs)), None, with_replies, None)
 }
 
 /// Prints the comparison of all turns, or of the first few, and returns the exit status.
-pub fn compare(mut runs: [TapeTurns; 2], turns: Option<usize>, with_replies: bool) -> Result<i32, Stop> {
+pub fn compare(
+    mut runs: [TapeTurns; 2],
+    turns: Option<usize>,
+    with_replies: bool,
+    branch: Option<&BranchPoint>,
+) -> Result<i32, Stop> {
     let (mut totals, mut first, mut nth) = ([Totals::default(), Totals::default()], None, 0);
     while turns.is_none_or(|turns| nth < turns) {
-        let pair = [runs[0].next_numbered_turn()?, runs[1].next_numbered_turn()?];
+        let mut pair = [next_turn_from(&mut runs[0], branch)?, runs[1].next_numbered_turn()?];
         nth += 1;
+        if let (Some(_), 1, [Some(recorded), Some(branched)]) = (branch, nth, &mut pair) {
+            // A branch's first prompt differs on purpose, if only by its context.
+            branched.steps[0].fingerprint = recorded.steps[0].fingerprint;
+        }
         if pair.iter().all(Option::is_none) {
             break;
         }
         if first.is_none() {
             let turn = AlignedTurn::new(pair.each_ref().map(Option::as_ref));
-            first = turn.parting(with_replies).map(|place| turn.difference_at(place, nth as u64));
+            first = turn
+                .parting(with_replies)
+                .map(|place| turn.difference_at(place, nth as u64 + branch.map_or(0, |branch| branch.parent.turn - 1)));
         }
         totals.iter_mut().zip(&pair).for_each(|(totals, turn)| turn.iter().for_each(|turn| totals.add(turn)));
     }
-    if turns.is_none() && first.is_none() {
+    if turns.is_none() && branch.is_none() && first.is_none() {
         let [before, after] = runs.each_mut().map(|run| run.collector().findings.finish());
         first = difference_outside_turns([&before, &after]);
     }
@@ -89,6 +101,19 @@ pub fn compare(mut runs: [TapeTurns; 2], turns: Option<usize>, with_replies: boo
     // The status stands, whether or not anyone reads this.
     let _ = print(&format!("{verdict}\n{}", table(&totals)));
     Ok(i32::from(first.is_some()))
+}
+
+/// Passes over the turns that a branch did not play.
+fn next_turn_from(run: &mut TapeTurns, branch: Option<&BranchPoint>) -> Result<Option<Turn>, Stop> {
+    while let Some(turn) = run.next_numbered_turn()? {
+        let is_played = |branch: &BranchPoint| {
+            turn.number >= Some(branch.parent.turn) && turn.steps[0].session.as_ref() == Some(&branch.session)
+        };
+        if branch.is_none_or(is_played) {
+            return Ok(Some(turn));
+        }
+    }
+    Ok(None)
 }
 
 fn table(runs: &[Totals; 2]) -> String {

@@ -1,6 +1,10 @@
 //! The subcommands.
 
 mod agent_logs;
+#[cfg(feature = "snapshots")]
+mod bisect;
+#[cfg(feature = "snapshots")]
+mod branch;
 mod diff;
 mod diff_folders;
 mod doctor;
@@ -11,7 +15,11 @@ mod pipes;
 mod prune;
 mod replay;
 mod rerun;
+#[cfg(feature = "snapshots")]
+mod rewind;
 mod show;
+#[cfg(feature = "snapshots")]
+mod tape_snapshots;
 mod tape_turns;
 mod tapes;
 pub(super) mod terminal;
@@ -21,6 +29,12 @@ use lexopt::Parser;
 
 pub fn run(name: &str, arguments: Parser) -> Result<i32, Stop> {
     match name {
+        #[cfg(feature = "snapshots")]
+        "bisect" => bisect::run(arguments),
+        #[cfg(feature = "snapshots")]
+        "rewind" => rewind::run(arguments),
+        #[cfg(not(feature = "snapshots"))]
+        "bisect" | "rewind" => Err(Stop::Trouble(format!("this build has no `{name}` (the `snapshots` feature)"))),
         "diff" => diff::run(arguments),
         "doctor" => doctor::run(arguments),
         "export" => export::run(arguments),

@@ -1,12 +1,15 @@
 //! `acpscope rerun`
 
+#[cfg(feature = "snapshots")]
+use super::branch::prepare_branch;
 use super::diff;
 use super::live_agent::LiveAgent;
 use super::replay::read_script;
 use super::tape_turns::TapeTurns;
-use crate::cli::options::{parsed, path};
+use crate::cli::options::{ordinal, parsed, path, text};
 use crate::cli::{Stop, wrap};
-use crate::tape::play::{MemoryTape, Next, Rerun, RerunOptions, Script};
+use crate::tape::ParentTape;
+use crate::tape::play::{Branch, MemoryTape, Next, Rerun, RerunOptions, Script};
 use crate::{log, platform, tape};
 use lexopt::{Arg, Parser};
 use std::ffi::{OsStr, OsString};
@@ -27,6 +30,11 @@ the tape or with an error; acpscope itself runs and writes nothing for it.
 Options:
       --cwd DIR             the folder that the agent works in [a new empty one, never the recorded one]
       --turns N             stop after N turns
+      --from-turn N         branch: start at turn N, in a copy of the files as they were then. It needs a
+                            tape made with --snapshots, and records the new run beside it. The earlier
+                            prompts and replies are added to the first prompt as text
+      --prompt TEXT         say this in place of turn N's prompt, and stop after it unless --turns is given
+      --session ID          the session to branch, if the tape has several
       --pace                keep the recorded client's pauses [at once]
       --ignore-replies      let the agent word its replies differently
       --timeout DURATION    the longest wait for one answer or turn, such as 90s [10m]
@@ -50,13 +58,28 @@ struct Arguments {
     ignore_replies: bool,
     timeout: Option<Duration>,
     tape_folder: Option<PathBuf>,
+    from_turn: Option<u64>,
+    prompt: Option<String>,
+    session: Option<String>,
+}
+
+/// Where a branch leaves its tape.
+pub struct BranchPoint {
+    pub session: String,
+    pub parent: ParentTape,
 }
 
 pub fn run(parser: Parser) -> Result<i32, Stop> {
     let arguments = read_arguments(parser)?;
     let script = read_script(&arguments.tape)?;
     let folder = work_folder(arguments.cwd.as_deref())?;
-    let new_tape = play(&arguments, &script, &folder);
+    let prepare = |turn| prepare_branch(&arguments.tape, arguments.session.as_deref(), turn, &folder);
+    let point = arguments.from_turn.map(prepare).transpose().inspect_err(|_| {
+        if arguments.cwd.is_none() {
+            _ = fs::remove_dir(&folder);
+        }
+    })?;
+    let new_tape = play(&arguments, &script, &folder, point.as_ref());
     if arguments.cwd.is_none() && fs::remove_dir(&folder).is_err() {
         log::say(&format!("rerun: the agent's files are in {}", folder.display()));
     }
@@ -66,7 +89,13 @@ pub fn run(parser: Parser) -> Result<i32, Stop> {
         [recorded, TapeTurns::new(Path::new("the new run"), again)],
         arguments.turns,
         !arguments.ignore_replies,
+        point.as_ref(),
     )
+}
+
+#[cfg(not(feature = "snapshots"))]
+fn prepare_branch(_: &Path, _: Option<&str>, _: u64, _: &Path) -> Result<BranchPoint, Stop> {
+    Err(Stop::Trouble("this build has no `--from-turn` (the `snapshots` feature)".into()))
 }
 
 fn read_arguments(mut parser: Parser) -> Result<Arguments, Stop> {
@@ -80,6 +109,9 @@ fn read_arguments(mut parser: Parser) -> Result<Arguments, Stop> {
                 let parse = |text: &str| text.parse().map_err(|_| format!("'{text}' is not a number of turns"));
                 arguments.turns = Some(parsed(&mut parser, "--turns", &parse)?);
             }
+            Arg::Long("from-turn") => arguments.from_turn = Some(ordinal(&mut parser, "--from-turn")?),
+            Arg::Long("prompt") => arguments.prompt = Some(text(&mut parser, "--prompt")?),
+            Arg::Long("session") => arguments.session = Some(text(&mut parser, "--session")?),
             Arg::Long("ignore-replies") => arguments.ignore_replies = true,
             Arg::Long("pace") => arguments.pace = true,
             Arg::Long("timeout") => {
@@ -93,6 +125,15 @@ fn read_arguments(mut parser: Parser) -> Result<Arguments, Stop> {
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
             unknown => return Err(unknown.unexpected().into()),
         }
+    }
+    if arguments.from_turn.is_some() {
+        // The snapshots and the page both look for a tape's kin in its folder.
+        let beside_parent = tape.as_ref().map(|tape| Path::new(".").join(tape).with_file_name(""));
+        arguments.tape_folder = arguments.tape_folder.or(beside_parent);
+        // The later prompts were replies to another conversation.
+        arguments.turns = arguments.turns.or(arguments.prompt.as_ref().map(|_| 1));
+    } else if arguments.prompt.is_some() || arguments.session.is_some() {
+        return Err(Stop::Usage("--prompt and --session need --from-turn".into()));
     }
     match tape {
         Some(tape) if !arguments.command.is_empty() => Ok(Arguments { tape: tape.into(), ..arguments }),
@@ -111,13 +152,26 @@ fn work_folder(chosen: Option<&Path>) -> Result<PathBuf, Stop> {
 }
 
 /// Returns the tape of the new run.
-fn play(arguments: &Arguments, script: &Script, folder: &Path) -> Result<MemoryTape, Stop> {
+fn play(
+    arguments: &Arguments,
+    script: &Script,
+    folder: &Path,
+    point: Option<&BranchPoint>,
+) -> Result<MemoryTape, Stop> {
     let Arguments { pace, turns, .. } = *arguments;
     let timeout = arguments.timeout.unwrap_or(DEFAULT_TIMEOUT);
-    let mut rerun = Rerun::new(script, RerunOptions { pace, turns, timeout, folder: folder.to_string_lossy().into() });
+    let find_branch = |BranchPoint { session, parent }: &BranchPoint| {
+        Branch::new(script, session, parent.turn, arguments.prompt.clone())
+            .ok_or_else(|| Stop::Trouble(format!("rerun: the prompt of turn {} is not on the tape", parent.turn)))
+    };
+    let branch = point.map(find_branch).transpose()?;
+    let mut rerun =
+        Rerun::new(script, RerunOptions { pace, turns, branch, timeout, folder: folder.to_string_lossy().into() });
     let command = agent_command(&arguments.command, script, folder)
         .map_err(|error| Stop::Trouble(format!("cannot tell the current folder: {error}")))?;
-    let mut agent = LiveAgent::start(command, wrap::new_header(&arguments.command), arguments.tape_folder.as_deref())?;
+    let mut header = wrap::new_header(&arguments.command);
+    header.parent = point.map(|point| point.parent.clone());
+    let mut agent = LiveAgent::start(command, header, arguments.tape_folder.as_deref())?;
     let outcome = loop {
         let next = rerun.play(agent.clock.now());
         let output = std::mem::take(&mut rerun.output);

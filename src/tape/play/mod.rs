@@ -9,7 +9,7 @@ mod script;
 
 pub use memory_tape::MemoryTape;
 pub use replay::Replay;
-pub use rerun::{Rerun, RerunOptions};
+pub use rerun::{Branch, Rerun, RerunOptions};
 pub use script::Script;
 
 use crate::wire::{Json, Micros, quote};

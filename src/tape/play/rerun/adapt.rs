@@ -39,6 +39,9 @@ impl Rerun<'_> {
             remove_placeholders(&mut message["params"]);
             self.output.note(format!("left the servers and settings that need secrets out of {name}"));
         }
+        if let Some(branch) = &self.options.branch {
+            branch.adapt(self.script, index, &mut message, |json| self.renames.apply(json));
+        }
         Ok(message)
     }
 }

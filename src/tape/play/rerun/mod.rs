@@ -2,13 +2,16 @@
 
 mod adapt;
 mod answers;
+mod branch;
 mod calls;
 mod credentials;
 mod moves;
 
+pub use branch::Branch;
+
 use super::open_requests::{OpenRequests, session_of};
 use super::renames::Renames;
-use super::script::Script;
+use super::script::{Script, ScriptLine};
 use super::{CANCEL, Next, Output, PERMISSION, PROMPT, SECOND, opens_session, success, value};
 use crate::acp;
 use crate::wire::{self, Message, Micros, Side};
@@ -26,6 +29,7 @@ pub struct RerunOptions {
     /// Takes the place of every recorded working folder.
     pub folder: String,
     pub turns: Option<usize>,
+    pub branch: Option<Branch>,
     /// The longest wait for an answer, or for the end of a turn.
     pub timeout: Duration,
 }
@@ -57,18 +61,24 @@ struct Unsent {
     permission: Option<(Option<String>, String)>,
 }
 
+fn is_prompt(step: &ScriptLine) -> bool {
+    step.from == Side::Client && step.is(PROMPT)
+}
+
 impl<'s> Rerun<'s> {
     pub fn new(script: &'s Script, options: RerunOptions) -> Self {
         let mut renames = Renames::default();
         script.folders().for_each(|recorded| renames.folder(&recorded, &options.folder));
-        let mut prompts =
-            script.steps.iter().enumerate().filter(|(_, step)| step.from == Side::Client && step.is(PROMPT));
-        let steps = options.turns.and_then(|turns| prompts.nth(turns)).map_or(script.steps.len(), |(index, _)| index);
+        let is_played = |index: usize| options.branch.as_ref().is_none_or(|branch| branch.plays(script, index));
+        let mut prompts = (0..script.steps.len()).filter(|&index| is_prompt(&script.steps[index]) && is_played(index));
+        let steps = options.turns.and_then(|turns| prompts.nth(turns)).unwrap_or(script.steps.len());
+        let mut moves = moves(script, steps);
+        moves.retain(|next| next.step.is_none_or(is_played));
         Rerun {
             output: Output::default(),
             script,
             options,
-            moves: moves(script, steps),
+            moves,
             answers: Answers::new(script, steps, &renames),
             renames,
             activity: OpenRequests::default(),
@@ -165,7 +175,11 @@ impl<'s> Rerun<'s> {
                 self.activity.client_asked(index, sent);
             }
             match sent.method.as_deref() {
-                Some(PROMPT) => (self.turn, self.calls.progress) = (self.turn + 1, Progress::default()),
+                Some(PROMPT) => {
+                    // The tape's count, since a branch leaves turns out.
+                    self.turn = self.script.steps[..=index].iter().filter(|step| is_prompt(step)).count();
+                    self.calls.progress = Progress::default();
+                }
                 Some(CANCEL) => self.withdraw_permissions(&session_of(sent)),
                 _ => {}
             }
