@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::thread;
 
 pub const MAX_FILE_SIZE: u64 = 10 << 20;
 pub const MAX_FILES: usize = 100_000;
@@ -115,12 +116,18 @@ impl SnapshotRepository {
     }
 
     fn survey(&self, project: &Path) -> Result<IndexUpdate, SnapshotError> {
-        let status = self.git_in_project(
-            &["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching"],
-            &[],
-        )?;
+        const STATUS: &[&str] =
+            &["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching"];
         // Git goes on tracking a file that has come to be ignored.
-        let listed = self.git_in_project(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"], &[])?;
+        const TRACKED_BUT_IGNORED: &[&str] = &["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+        // These two take most of a snapshot's time, so they run side by side.
+        let (status, listed) = thread::scope(|scope| {
+            let listing =
+                thread::Builder::new().spawn_scoped(scope, || self.git_in_project(TRACKED_BUT_IGNORED, &[]))?;
+            let status = self.git_in_project(STATUS, &[])?;
+            let listed = listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            Ok::<_, SnapshotError>((status, listed))
+        })?;
         let newly_ignored: BTreeSet<&[u8]> = fields(&listed).collect();
         let tape_folder = self.tape_folder.canonicalize()?;
         let mut update = IndexUpdate::default();
