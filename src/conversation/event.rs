@@ -2,7 +2,7 @@
 
 use super::{Context, RpcRequest, StreamedMessage, Subagent, Tool, TurnLink, TurnTracker};
 use crate::acp::{self, Cost, Peer, PlanEntry, Tokens};
-use crate::wire::{Json, Loss, Micros, Side};
+use crate::wire::{Json, Loss, Micros, Side, Snapshot};
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
@@ -44,6 +44,8 @@ pub enum Detail<'a> {
         line: &'a str,
     },
     Lost(Loss, u64),
+    /// Only when content is kept. Its header names no session or turn, since it may come after its turn has ended.
+    Snapshot(&'a Snapshot),
 }
 
 #[derive(Clone, Debug, Default)]

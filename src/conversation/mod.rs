@@ -137,6 +137,7 @@ impl<L: Listener> Conversation<L> {
                 Reading::Noise => self.fault(from, if eol { Fault::Noise } else { Fault::TornLine }, text),
             },
             Entry::Stderr { .. } if self.keeps_content() => self.instant(None, Detail::Stderr(text)),
+            Entry::Snapshot(snapshot) if self.keeps_content() => self.instant(None, Detail::Snapshot(snapshot)),
             Entry::Stderr { .. } | Entry::Eof(Side::Agent) | Entry::Snapshot(_) => {}
             Entry::Eof(Side::Client) => self.ending.input_ended = true,
             Entry::Signal(number) => self.ending.signal = Some(number),

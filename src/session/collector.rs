@@ -3,12 +3,17 @@
 use super::{AcpReader, Findings, Step, StepKind, Turn};
 use crate::conversation::{Detail, Listener, Note, Peers, Phase, StepId, StepUpdate};
 use crate::telemetry::Identity;
+use crate::wire::{Micros, SnapshotReason};
 use std::collections::{BTreeMap, HashMap};
 
 /// Beyond this, a turn's further steps are counted and not listed, unless they failed.
 pub const MAX_STEPS_IN_A_TURN: usize = 10_000;
 /// A turn that never ends holds back all after it. Beyond this many steps, they go first.
 const MAX_STEPS_HELD: usize = 2 * MAX_STEPS_IN_A_TURN;
+/// An ended turn waits this long, by the tape's clock, for its last snapshot.
+const SNAPSHOT_PATIENCE: Micros = 120_000_000;
+/// A tape that has had no snapshot after so many turns is taken to have none.
+const TURNS_BEFORE_FIRST_SNAPSHOT: u64 = 16;
 
 /// Takes the agent's name and a turn's steps, its own first, and adds what another source knows of them.
 pub type Supplement = Box<dyn FnMut(&str, &mut Vec<Step>)>;
@@ -27,6 +32,10 @@ pub struct TurnCollector {
     between_turns: Option<StepId>,
     group_of_open_step: HashMap<StepId, StepId>,
     steps_held: usize,
+    turns_begun: u64,
+    has_snapshots: bool,
+    /// The time of the latest step.
+    now: Micros,
 }
 
 /// A turn, or the steps between two turns, while more may come.
@@ -35,6 +44,8 @@ struct Group {
     number: Option<u64>,
     steps: BTreeMap<StepId, Step>,
     usage_reports: Vec<Step>,
+    snapshots: Vec<Step>,
+    has_last_snapshot: bool,
     open: usize,
     omitted: u64,
 }
@@ -51,6 +62,9 @@ impl TurnCollector {
             between_turns: None,
             group_of_open_step: HashMap::new(),
             steps_held: 0,
+            turns_begun: 0,
+            has_snapshots: false,
+            now: 0,
         }
     }
 
@@ -58,9 +72,13 @@ impl TurnCollector {
     pub fn next_turn(&mut self, eager: bool) -> Option<Turn> {
         let mut groups = self.groups.iter();
         let (&id, _) = if eager {
-            groups.find(|(id, group)| self.has_ended(**id, group))?
+            // A live tape's clock stands still while the agent is idle, so only a snapshot that is sure to come is awaited.
+            let awaits_snapshot = |group| self.has_snapshots && self.may_get_snapshot(group);
+            groups.find(|(id, group)| self.has_ended(**id, group)).filter(|(_, group)| !awaits_snapshot(group))?
         } else if self.steps_held <= MAX_STEPS_HELD {
-            groups.next().filter(|(id, group)| self.has_ended(**id, group) && group.open == 0)?
+            groups
+                .next()
+                .filter(|(id, group)| self.has_ended(**id, group) && group.open == 0 && !self.may_get_snapshot(group))?
         } else {
             groups.find(|(id, group)| self.has_ended(**id, group) || self.between_turns == Some(**id))?
         };
@@ -85,6 +103,24 @@ impl TurnCollector {
         }
     }
 
+    /// Snapshots are taken beside the traffic, so a turn's last one reaches the tape after its answer.
+    fn may_get_snapshot(&self, group: &Group) -> bool {
+        let Some(turn) = group.number.and(group.steps.values().next()) else { return false };
+        let may_have_snapshots = self.has_snapshots || self.turns_begun <= TURNS_BEFORE_FIRST_SNAPSHOT;
+        may_have_snapshots
+            && !group.has_last_snapshot
+            && self.now.saturating_sub(turn.last_moment().t) < SNAPSHOT_PATIENCE
+    }
+
+    fn place_snapshot(&mut self, snapshot: Step, reason: SnapshotReason) {
+        self.has_snapshots = true;
+        let is_its_turn =
+            |group: &&mut Group| group.steps.values().next().map(|turn| &turn.id) == snapshot.parent.as_ref();
+        let Some(group) = self.groups.values_mut().rfind(is_its_turn) else { return };
+        group.has_last_snapshot |= reason == SnapshotReason::TurnEnd;
+        group.snapshots.extend((group.snapshots.len() < MAX_STEPS_IN_A_TURN).then_some(snapshot));
+    }
+
     fn take(&mut self, id: StepId) -> Option<Turn> {
         let group = self.groups.remove(&id)?;
         self.steps_held -= group.steps.len();
@@ -92,7 +128,7 @@ impl TurnCollector {
         for id in group.steps.keys() {
             self.group_of_open_step.remove(id);
         }
-        let mut steps = group.steps.into_values().chain(group.usage_reports).collect();
+        let mut steps = group.steps.into_values().chain(group.usage_reports).chain(group.snapshots).collect();
         if let (Some(supplement), Some(_), Some(agent)) = (&mut self.supplement, group.number, &self.peers.agent.name) {
             supplement(agent, &mut steps);
         }
@@ -107,6 +143,7 @@ impl TurnCollector {
         step.turn = turn.map(|turn| turn.number);
         if step.is_turn() && event.phase == Phase::Opened {
             self.between_turns = None;
+            self.turns_begun += 1;
             self.groups.insert(id, Group { number: turn.map(|turn| turn.number), ..Group::default() });
         }
         let known_group = self.group_of_open_step.get(&id).copied();
@@ -150,6 +187,10 @@ impl Listener for TurnCollector {
             _ => {}
         }
         let Some(step) = self.reader.read(event) else { return };
+        self.now = self.now.max(step.last_moment().t);
+        if let Detail::Snapshot(snapshot) = event.detail {
+            return self.place_snapshot(step, snapshot.reason);
+        }
         // The connection's end comes first, so that a group that it begins follows every turn.
         let stderr = self.reader.stderr_before(&step);
         for step in std::iter::once(step).chain(stderr) {

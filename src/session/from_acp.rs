@@ -1,6 +1,7 @@
 //! The reader of ACP traffic: what a conversation tells its listener, as steps.
 
 use super::prose::Prose;
+use super::snapshot_reader::SnapshotReader;
 use super::text::{count, error_in_json, file_names, last_words, one_line, relative};
 use super::{
     ConnectionEnd, Decision, End, FileChange, LineEdit, NoteKind, Permission, Spend, Step, StepKind, ToolCall,
@@ -28,11 +29,18 @@ pub struct AcpReader {
     was_cut_off: bool,
     /// What each open turn has cost so far.
     turn_costs: BTreeMap<StepId, Cost>,
+    snapshots: SnapshotReader,
 }
 
 impl AcpReader {
     pub fn new(identity: Identity) -> AcpReader {
-        AcpReader { identity, stderr: VecDeque::new(), was_cut_off: false, turn_costs: BTreeMap::new() }
+        AcpReader {
+            identity,
+            stderr: VecDeque::new(),
+            was_cut_off: false,
+            turn_costs: BTreeMap::new(),
+            snapshots: SnapshotReader::default(),
+        }
     }
 
     /// The step as it now stands, if the event is about one. Its id is that of its span.
@@ -87,6 +95,7 @@ impl AcpReader {
                 step.set(StepKind::UsageReport(Box::new(report)), "usage", String::new());
             }
             Detail::Note(note) => describe_note(&mut step, note)?,
+            Detail::Snapshot(snapshot) => self.snapshots.describe(&mut step, snapshot)?,
             Detail::Stderr(line) => {
                 step.set(StepKind::Stderr, "stderr", one_line(line));
                 self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_LINES - 1));
@@ -100,6 +109,7 @@ impl AcpReader {
         }
         step.title = one_line(&relative(&step.title, folder));
         step.error = one_line(&relative(&step.error, folder));
+        self.snapshots.note(&step, event);
         Some(step)
     }
 

@@ -20,6 +20,7 @@ mod rankings;
 pub mod repeats;
 mod shell;
 mod shell_words;
+mod snapshot_reader;
 mod state;
 mod step;
 mod strip;
@@ -28,6 +29,7 @@ pub mod text;
 mod time_split;
 mod totals;
 mod turn;
+mod turn_files;
 mod verdict;
 mod waste;
 mod whole;
@@ -45,6 +47,7 @@ pub use from_acp::{AcpReader, PATH_KEYS, describe_connection_end};
 pub use join::{Joiner, Nested, depth_first};
 pub use line_edit::LineEdit;
 pub use rankings::{Ranking, TurnRankings};
+pub use snapshot_reader::{PreviousSnapshot, SnapshotDetails};
 pub use state::{Change, ChangedFile, Effect, State};
 pub use step::{
     ConnectionEnd, Decision, Duplicate, End, ModelCall, NoteKind, Part, Permission, Spend, Step, StepKind, StepSource,
@@ -53,7 +56,8 @@ pub use step::{
 pub use strip::{Strip, StripPoint, StripRun};
 pub use time_split::{Activity, Stretch};
 pub use totals::{Greatest, Totals};
-pub use turn::{Turn, costs_of, files_changed_by, usage_of};
+pub use turn::{Turn, costs_of, usage_of};
+pub use turn_files::{Author, SeenChange, files_changed_in};
 pub use verdict::Verdict;
 pub use waste::Waste;
 pub use whole::{ContextReport, Session};

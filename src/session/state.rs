@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug)]
 pub struct Change {
     pub at: Moment,
-    /// The index of the step that made it. For a usage report, that of the first step of its turn.
+    /// The index of the step that made it. For a usage report or a change of no one call, that of the first step of its turn.
     pub step: usize,
     pub effect: Effect,
 }
@@ -120,10 +120,16 @@ impl Turn {
             // An inferred call only borrows the model that its turn ended with.
             let model = step.model().filter(|_| step.source != StepSource::Inferred);
             model.into_iter().for_each(|model| change(end, Effect::Model(model.into())));
-            step.changes().iter().for_each(|file| change(end, Effect::File(file.clone())));
             if step.is_failure() {
                 change(end, Effect::Failure);
             }
+        }
+        for file in self.counted_changes() {
+            changes.push(Change {
+                at: file.at,
+                step: first_index + file.place,
+                effect: Effect::File(file.change.clone()),
+            });
         }
         self.add_spend_changes(first_index, &mut changes);
         self.add_estimate_changes(first_index, &mut changes);

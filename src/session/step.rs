@@ -3,7 +3,7 @@
 //! The debugger stores steps as JSON, so a field may be added, with a default, but never renamed.
 
 use super::prose::Prose;
-use super::{FileChange, LineEdit};
+use super::{FileChange, LineEdit, SnapshotDetails};
 use crate::acp::{Answer, Cost, PlanEntry, Tokens, Usage};
 use crate::conversation::{Context, Ending, Fault, Moment, Outcome, Role, Silence, TimeSplit};
 use crate::wire::{Loss, Micros, Side};
@@ -165,6 +165,8 @@ pub enum StepKind {
     Note(NoteKind),
     /// Never listed: it only brings figures up to date.
     UsageReport(Box<UsageReport>),
+    /// Never listed: it says what changed in the files.
+    Snapshot(Box<SnapshotDetails>),
     ConnectionStart,
     ConnectionEnd(Box<ConnectionEnd>),
     Stderr,
@@ -406,6 +408,7 @@ impl Step {
             StepKind::Other => "span",
             StepKind::Note(_)
             | StepKind::UsageReport(_)
+            | StepKind::Snapshot(_)
             | StepKind::ConnectionStart
             | StepKind::ConnectionEnd(_)
             | StepKind::Stderr
@@ -456,6 +459,13 @@ impl Step {
         }
     }
 
+    pub fn snapshot(&self) -> Option<&SnapshotDetails> {
+        match &self.kind {
+            StepKind::Snapshot(snapshot) => Some(snapshot),
+            _ => None,
+        }
+    }
+
     pub fn permission(&self) -> Option<&Permission> {
         match &self.kind {
             StepKind::Permission(permission) => Some(permission),
@@ -463,7 +473,7 @@ impl Step {
         }
     }
 
-    /// The files that it changed. A call that failed changed none.
+    /// The files that the wire shows it changing. A call that failed changed none.
     pub fn changes(&self) -> &[FileChange] {
         self.tool_call().filter(|_| self.succeeded()).map_or(&[], |call| &call.changes)
     }

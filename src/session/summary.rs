@@ -58,7 +58,11 @@ pub fn of_turn(turn: &Turn) -> Vec<Line> {
         lines.add("cost", cost.map(|cost| format!("{cost} so far")));
         lines.add("agents", Some(subagents(turn)));
     }
-    lines.add("files", Some(Vec::from_iter(turn.files().iter().map(ToString::to_string)).join(", ")));
+    let mut files = Vec::from_iter(turn.files().iter().map(ToString::to_string));
+    files.extend((turn.changes_omitted() > 0).then(|| format!("and {}", count(turn.changes_omitted(), "more change"))));
+    lines.add("files", Some(files.join(", ")));
+    let unclear = Vec::from_iter(turn.unclear_files().iter().map(ToString::to_string)).join(", ");
+    lines.add("maybe", (!unclear.is_empty()).then(|| format!("{unclear}: changed by this turn, another or you")));
     lines.0
 }
 

@@ -2,11 +2,10 @@
 
 use super::inferred_calls::infer_model_calls;
 use super::join::{Nested, tree_order};
-use super::{End, FileChange, ModelCall, Step, StepKind, StepSource, ToolCall, TurnDetails, Verdict, mark_duplicates};
+use super::{End, ModelCall, SeenChange, Step, StepKind, StepSource, ToolCall, TurnDetails, Verdict, mark_duplicates};
 use crate::acp::{Basis, Cost, Costs, Usage};
 use crate::conversation::Context;
 use crate::wire::Micros;
-use std::collections::HashMap;
 use std::ops::Range;
 
 /// The steps between two turns are grouped in the same way, with no number. A program's outermost agent is a turn too.
@@ -18,6 +17,10 @@ pub struct Turn {
     pub steps: Vec<Step>,
     /// In order of time.
     pub usage_reports: Vec<Step>,
+    /// In the order in which they were taken. They are never listed.
+    pub snapshots: Vec<Step>,
+    /// What those found changed.
+    pub seen_changes: Vec<SeenChange>,
     /// How many steps there was no room for.
     pub omitted: u64,
     /// Set when its findings are, once it has ended.
@@ -34,23 +37,27 @@ impl Turn {
         let is_report = |step: &mut Step| matches!(step.kind, StepKind::UsageReport(_));
         let mut usage_reports = Vec::from_iter(steps.extract_if(.., is_report));
         usage_reports.sort_by_key(|report| report.start);
+        let mut snapshots = Vec::from_iter(steps.extract_if(.., |step| step.snapshot().is_some()));
+        snapshots.sort_by_key(|snapshot| snapshot.order);
         mark_duplicates(&mut steps);
         if number.is_some() && steps.first().is_some_and(|root| root.is_turn() && is_on_wire(root)) {
             steps.extend(infer_model_calls(&steps, &usage_reports));
             steps = in_tree_order(steps);
         }
-        let mut turn = Turn { number, steps, usage_reports, omitted: 0, verdict: None };
+        let mut turn = Turn { number, steps, usage_reports, snapshots, ..Turn::default() };
         turn.steps.extend(turn.root().and_then(end_of_turn));
         turn.steps.shrink_to_fit();
         for step in turn.steps.iter_mut().chain(&mut turn.usage_reports) {
             step.turn = number;
         }
+        turn.seen_changes = turn.find_seen_changes();
         turn
     }
 
     /// The steps that were read from a source, so that they can be joined with more.
     pub(super) fn into_steps(self) -> impl Iterator<Item = Step> {
-        self.steps.into_iter().filter(|step| step.source != StepSource::Inferred).chain(self.usage_reports)
+        let read = self.steps.into_iter().filter(|step| step.source != StepSource::Inferred);
+        read.chain(self.usage_reports).chain(self.snapshots)
     }
 
     /// The turn's own step.
@@ -117,11 +124,6 @@ impl Turn {
         start.unwrap_or(0)..end.or(start).unwrap_or(0)
     }
 
-    /// The files that calls changed, in the order first changed.
-    pub fn files(&self) -> Vec<FileChange> {
-        files_changed_by(&self.steps)
-    }
-
     pub fn usage(&self) -> Option<Usage> {
         usage_of(&self.steps)
     }
@@ -138,20 +140,6 @@ impl Turn {
     pub fn context(&self) -> Option<Context> {
         self.details()?.context
     }
-}
-
-/// Each file once, in the order first changed.
-pub fn files_changed_by<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<FileChange> {
-    let mut files: Vec<FileChange> = Vec::new();
-    let mut places = HashMap::new();
-    for change in steps.into_iter().flat_map(Step::changes) {
-        let place = *places.entry(&change.path).or_insert(files.len());
-        match files.get_mut(place) {
-            Some(known) => known.add(change),
-            None => files.push(change.clone()),
-        }
-    }
-    files
 }
 
 fn in_tree_order(mut steps: Vec<Step>) -> Vec<Step> {

@@ -127,7 +127,7 @@ impl<S: SpanSink> Listener for Telemetry<S> {
     fn hear(&mut self, event: &StepUpdate) {
         match (event.phase, event.detail) {
             (Phase::Opened, Detail::Turn(_)) => _ = self.gathered.insert(event.step.id, Gathered::default()),
-            (Phase::Opened | Phase::Changed, _) | (_, Detail::Stderr(_)) => {}
+            (Phase::Opened | Phase::Changed, _) | (_, Detail::Stderr(_) | Detail::Snapshot(_)) => {}
             (_, Detail::Connection(ending)) => self.connection(event, ending),
             (_, Detail::Turn(turn)) => self.turn(event, turn),
             (_, Detail::Tool(tool)) => self.tool(event, tool),

@@ -97,11 +97,11 @@ export async function startPostgres() {
 }
 
 /** Wraps an agent that says whatever it is told to. `send` takes pairs of a side and its message. */
-export function wrapAgent(server) {
+export function wrapAgent(server, flags = []) {
   // The agent repeats what comes after a "say" or a "log", which the proxy passes on as noise.
   const agent = `while read -r how line; do case $how in say) printf '%s\\n' "$line";; log) printf '%s\\n' "$line" >&2;; esac; done`;
   const options = { env: { PATH: process.env.PATH }, stdio: ["pipe", "pipe", "ignore"] };
-  const proxy = spawn(binary("acpscope", server.profile), ["--no-export", "--tape-dir", server.tapes, "--", "sh", "-c", agent], options);
+  const proxy = spawn(binary("acpscope", server.profile), ["--no-export", ...flags, "--tape-dir", server.tapes, "--", "sh", "-c", agent], options);
   const send = (...lines) => {
     for (const [from, message] of lines) proxy.stdin.write(`${{ client: "", agent: "say ", stderr: "log " }[from]}${JSON.stringify(message)}\n`);
   };

@@ -16,6 +16,7 @@ mod prices;
 mod quiet_faults;
 mod right_answers;
 mod script;
+mod snapshots;
 #[cfg(feature = "prices")]
 mod waste;
 mod waterfall;

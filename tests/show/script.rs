@@ -32,6 +32,11 @@ impl Script {
         self
     }
 
+    /// The number of the last record. A snapshot takes none.
+    pub fn last_record(&self) -> u64 {
+        self.text.lines().filter(|line| !line.contains(r#""snapshot":"#)).count() as u64
+    }
+
     pub fn wait(mut self, seconds: u64) -> Script {
         self.tenths += seconds * 10;
         self

@@ -28,7 +28,8 @@ impl<S: SpanSink> Listener for LoggedTelemetry<S> {
             self.has_log = Some(LogJoiner::new(self.places.clone(), None).reads(agent));
             self.collector.peers = event.peers.clone();
         }
-        if self.has_log == Some(true) {
+        // A turn's model calls are needed at its end, so it must not wait for a snapshot.
+        if self.has_log == Some(true) && !matches!(event.detail, crate::conversation::Detail::Snapshot(_)) {
             self.collector.hear(event);
             while let Some(turn) = self.collector.next_turn(true) {
                 if turn.has_logged_calls() {

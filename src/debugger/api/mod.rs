@@ -12,6 +12,7 @@ mod page;
 mod page_routes;
 mod session_list;
 mod sessions;
+mod snapshots;
 mod stats;
 mod step_search;
 mod stream;
@@ -70,6 +71,9 @@ const ROUTES: &[Route] = &[
     ("GET", "/api/sessions/*/rows", Full, page_routes::rows),
     ("GET", "/api/sessions/*/step", Full, page_routes::step),
     ("GET", "/api/sessions/*/seek", Full, page_routes::seek),
+    ("GET", "/api/sessions/*/changes", Full, snapshots::changes),
+    ("GET", "/api/sessions/*/files", Full, snapshots::files),
+    ("GET", "/api/sessions/*/file", Full, snapshots::file),
     ("GET", "/api/compare", Full, comparison::get),
     ("GET", "/api/sessions/*/stream", Full, stream::open),
     ("POST", "/api/traces", Ingest, batch::post),

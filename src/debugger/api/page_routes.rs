@@ -21,7 +21,7 @@ pub fn overview<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         };
         call.cache.with(tx, &record, |session| {
             let shown = SessionNow::new(OpenSession { tx, record: &record, session });
-            Ok(to_json(Overview::new(&shown, since, known_findings.as_deref())))
+            Ok(to_json(Overview::new(&shown, since, known_findings.as_deref())?))
         })
     })?;
     Ok(Response::json(200, reply))

@@ -31,7 +31,10 @@ pub fn export<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         // An ACP step knows more than its events say.
         out.write(r#","steps":"#)?;
         out.list(|item| {
-            let steps = open.session.turns().flat_map(|(_, turn)| turn.steps.iter().chain(&turn.usage_reports));
+            let steps = open
+                .session
+                .turns()
+                .flat_map(|(_, turn)| turn.steps.iter().chain(&turn.usage_reports).chain(&turn.snapshots));
             let mut stored = steps.filter(|step| step.source.is_stored());
             stored.try_for_each(|step| item(&serde_json::to_string(step).expect("its keys are strings")))
         })?;

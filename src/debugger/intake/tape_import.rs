@@ -164,6 +164,7 @@ impl TapeImport {
                 }
                 let mut writer = SessionWriter::new(tx, &origin)?;
                 writer.adds_sessions = self.purpose != Purpose::Upgrade;
+                writer.parent = self.reader.header.parent.clone();
                 if self.replaces {
                     writer.withdraw()?;
                 }

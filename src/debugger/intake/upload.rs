@@ -41,7 +41,7 @@ pub fn store_upload(store: &Store, folder: &Path, bytes: &[u8], existing: Existi
         store.read(|tx| identify(tx, bytes, &records, &mut header.identity))?;
     }
     let id = to_hex(&header.identity.id.0);
-    let path = folder.join(format!("{id}.jsonl"));
+    let path = folder.join(file_name(&id));
     let known = store.read(|tx| tx.connection(&id))?.unwrap_or_default();
     // What was deleted stays so, but whoever sends its tape again wants to see it.
     let has_lost_session = store.read(|tx| has_lost_session(tx, &known))?;
@@ -81,6 +81,15 @@ pub fn store_upload(store: &Store, folder: &Path, bytes: &[u8], existing: Existi
         Ok(!revivals::is_requested(&id) && store.read(|tx| tx.connection(&id))?.is_some_and(|it| is_read(&it)))
     })?;
     store.read(|tx| tx.sessions_of(&id))
+}
+
+/// A tape that was sent to us is known by its name, since a proxy names its own by the time.
+pub fn is_uploaded(connection: &Connection) -> bool {
+    Path::new(&connection.tape).ends_with(file_name(&connection.id))
+}
+
+fn file_name(connection: &str) -> String {
+    format!("{connection}.jsonl")
 }
 
 fn invalid(error: impl ToString) -> Problem {

@@ -8,6 +8,7 @@ use crate::debugger::events::{ACP, Event, SessionRecord, Source, StepBody, Time,
 use crate::debugger::problem::Result;
 use crate::debugger::store::{Connection, EventOrigin, PreparedEvent, Repeat, Tx};
 use crate::session::{End, Step, StepKind};
+use crate::tape::ParentTape;
 use crate::telemetry::ConnectionId;
 use crate::wire::{Side, to_hex};
 use serde_json::{Value, json};
@@ -68,6 +69,8 @@ pub struct SessionWriter<'a> {
     origin: &'a Origin,
     /// Whether a session that the origin has no link to is made, or else left out.
     pub adds_sessions: bool,
+    /// Where the tape branched off, which its sessions remember.
+    pub parent: Option<ParentTape>,
     /// What the origin calls each session, and its key. The name is empty for the stand-in, which is listed under the
     /// connection's id and holds what happened to no session. The next session that begins takes all of that over.
     links: Vec<(String, i64)>,
@@ -99,6 +102,7 @@ impl<'a> SessionWriter<'a> {
             placed: HashMap::new(),
             steps: BTreeMap::new(),
             adds_sessions: true,
+            parent: None,
             first_named: None,
             begins_again: false,
         })
@@ -310,6 +314,9 @@ impl<'a> SessionWriter<'a> {
         }
         if *framework != ACP {
             return Ok(());
+        }
+        if let Some(ParentTape { tape, turn, .. }) = &self.parent {
+            session.config.insert("parent".into(), json!({"tape": tape, "turn": turn}));
         }
         if session.is_only_traced() {
             // The agent's own spans came first, and their end is not the connection's.

@@ -2,7 +2,7 @@
 
 use crate::session::text::{count, duration};
 use crate::session::{
-    AlignedTurn, Figure, Session, Step, StepPair, Totals, Turn, TurnPart, difference_outside_turns, files_changed_by,
+    AlignedTurn, Figure, Session, Step, StepPair, Totals, Turn, TurnPart, difference_outside_turns, files_changed_in,
 };
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -13,6 +13,8 @@ const FILES_LISTED: usize = 200;
 pub struct ComparisonOptions {
     /// The turns before this one are left out of everything.
     pub from_turn: u64,
+    /// The number that each session's first turn goes by. That of a branch is the turn that it stands in for.
+    pub first_turns: [u64; 2],
     pub with_replies: bool,
     /// The first turn that is listed. Without it, the list is the one that has the first difference.
     pub list_from: Option<u64>,
@@ -21,6 +23,7 @@ pub struct ComparisonOptions {
 
 #[derive(Serialize)]
 pub struct Comparison<'a> {
+    from_turn: u64,
     verdict: String,
     difference: Option<DifferenceView>,
     figures: Vec<FigureRow>,
@@ -81,9 +84,11 @@ struct StepCell<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(sessions: [&'a Session; 2], options: &ComparisonOptions) -> Comparison<'a> {
-        let &ComparisonOptions { from_turn, with_replies, list_from, turns_listed } = options;
-        let runs = sessions.map(|session| {
-            Vec::from_iter(session.turns().map(|(_, turn)| turn).filter(|turn| turn.number >= Some(from_turn)))
+        let &ComparisonOptions { from_turn, first_turns, with_replies, list_from, turns_listed } = options;
+        let from_turn = first_turns.into_iter().fold(from_turn, u64::max);
+        let runs = [0, 1].map(|side| {
+            let turns = sessions[side].turns().map(|(_, turn)| turn);
+            Vec::from_iter(turns.filter(|turn| turn.number >= Some(from_turn - first_turns[side] + 1)))
         });
         let turn_count = runs[0].len().max(runs[1].len()) as u64;
         let after_last = from_turn + turn_count;
@@ -113,6 +118,7 @@ impl<'a> Comparison<'a> {
         let files_omitted = files.len().saturating_sub(FILES_LISTED);
         files.truncate(FILES_LISTED);
         Comparison {
+            from_turn,
             verdict: match &difference {
                 Some(difference) => format!("The runs part at {}.", difference.what),
                 None if turn_count == 0 => "There are no turns to compare.".into(),
@@ -174,7 +180,7 @@ fn figure_rows(runs: &[Vec<&Turn>; 2]) -> Vec<FigureRow> {
 fn file_rows(runs: &[Vec<&Turn>; 2]) -> Vec<FileRow> {
     let mut by_path: BTreeMap<String, [Option<String>; 2]> = BTreeMap::new();
     for (side, run) in runs.iter().enumerate() {
-        for file in files_changed_by(run.iter().flat_map(|turn| &turn.steps)) {
+        for file in files_changed_in(run.iter().copied()) {
             let lines = file.lines.map_or("changed".into(), |lines| format!("+{} -{}", lines.added, lines.removed));
             by_path.entry(file.path).or_default()[side] = Some(lines);
         }

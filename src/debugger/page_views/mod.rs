@@ -1,5 +1,6 @@
 //! The model, in the shapes that the page draws. The page has no rules of its own, so all its words and figures are here.
 
+mod branch;
 mod comparison;
 mod filter;
 mod findings;
@@ -8,16 +9,19 @@ mod outline;
 mod overview;
 mod row;
 mod seek;
+mod snapshots;
 mod state;
 mod step;
 mod turn_summary;
 mod window;
 
+pub use branch::branching_turn;
 pub use comparison::{Comparison, ComparisonOptions};
 pub use filter::StepFilter;
 pub use outline::Outline;
 pub use overview::{Overview, successor_of};
 pub use seek::{Destinations, step_at_position};
+pub use snapshots::{ChangeAtStep, ChangesAtStep, SnapshotAtStep};
 pub use step::StepDetail;
 pub use window::{RowWindow, newest_step, step_to_open_at};
 

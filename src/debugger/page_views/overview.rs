@@ -1,6 +1,7 @@
 //! What the page shows of a session as a whole. Its size and its work have a bound, however long the session is.
 
 use super::SessionNow;
+use super::branch::ParentView;
 use super::findings::FindingView;
 use crate::acp::{Costs, Tokens};
 use crate::debugger::events::SessionRecord;
@@ -21,6 +22,8 @@ const FINDINGS_LISTED: usize = 100;
 pub struct Overview<'a> {
     session: Value,
     revision: i64,
+    /// Where a branch began.
+    parent: Option<ParentView>,
     /// What a running session is at.
     at_work: Option<AtWork<'a>>,
     /// Left out if the asker has it, as is `time` unless something is at work.
@@ -89,17 +92,18 @@ struct AtWork<'a> {
 
 impl<'a> Overview<'a> {
     /// `since` is the revision of the overview that the asker has, and `known_findings` the version of its findings.
-    pub fn new(shown: &SessionNow<'a>, since: Option<i64>, known_findings: Option<&str>) -> Overview<'a> {
+    pub fn new(shown: &SessionNow<'a>, since: Option<i64>, known_findings: Option<&str>) -> Result<Overview<'a>> {
         let record = shown.open.record;
         let (has_changed, at_work) = (since != Some(record.revision), at_work(shown));
-        Overview {
+        Ok(Overview {
             session: record.json(),
             revision: record.revision,
             summary: has_changed.then(|| session_summary(shown)),
             time: (has_changed || at_work.is_some()).then(|| session_time(shown)),
             findings: has_changed.then(|| changed_findings(shown, known_findings)).flatten(),
             at_work,
-        }
+            parent: ParentView::of(shown.open.tx, record)?,
+        })
     }
 }
 

@@ -140,7 +140,13 @@ impl<'s, 'a> RowMaker<'s, 'a> {
             fold: entry.fold.map(|Fold { last, is_run, is_folded }| RowFold { is_folded, is_run, last }),
             problem: problem_of(step),
             exit_code: step.tool_call().and_then(|call| call.exit_code),
-            lines: step.changes().iter().map(|change| change.lines).reduce(|a, b| Some(a?.plus(b?))).flatten(),
+            lines: self
+                .turn
+                .changes_of(session.locate(entry.index).1)
+                .iter()
+                .map(|change| change.lines)
+                .reduce(|a, b| Some(a?.plus(b?)))
+                .flatten(),
             decision: decision_of(step),
             subagent: self.subagent_above(entry.index),
             usage: self.usage(step),

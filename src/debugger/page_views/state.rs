@@ -26,6 +26,8 @@ pub struct StateView<'a> {
     /// The last changed comes first.
     files: Vec<FileView<'a>>,
     file_count: usize,
+    /// The record that called for the snapshot which has the files as of the cursor.
+    snapshot: Option<u64>,
     context_chart: Option<ContextChart>,
 }
 
@@ -33,7 +35,7 @@ pub struct StateView<'a> {
 struct FileView<'a> {
     path: String,
     lines: Option<LineCount>,
-    /// The id of the last step that changed it.
+    /// The id of the last step that changed it, or of its turn if no one step can be named.
     step: &'a str,
 }
 
@@ -68,6 +70,7 @@ impl<'a> StateView<'a> {
             remedy: remedy(shown),
             files,
             file_count,
+            snapshot: shown.snapshot_at(index).map(|(_, snapshot)| snapshot.record),
             context_chart: context_chart(shown, session.moment_of(index)),
             mode: state.mode,
             tool_calls: state.tool_calls,

@@ -38,6 +38,8 @@ pub struct StepDetail<'a> {
     /// The events of the call that a permission request is about.
     call_events: Vec<String>,
     lists: Vec<StepList<'a>>,
+    /// How many changes `/changes` has for it.
+    seen_changes: usize,
     is_checkpoint: bool,
     /// The id of one that was sent.
     checkpoint: Option<String>,
@@ -107,6 +109,7 @@ impl<'a> StepDetail<'a> {
             answers: answers(shown, turn, place),
             call_events: call.map(events_of_step).unwrap_or_default(),
             lists: lists(shown, index),
+            seen_changes: shown.seen_changes_at(index).len(),
             is_checkpoint: checkpoint.is_some() || step.is_checkpoint() || matches!(step.kind, StepKind::Checkpoint(_)),
             checkpoint,
             records: records(step),

@@ -3,5 +3,5 @@
 mod diff;
 mod markdown;
 
-pub use diff::diffs;
+pub use diff::{diff_deadline, diffs, file_diff};
 pub use markdown::prose;

@@ -1,11 +1,13 @@
-//! What may have led to a failure. Causes come from names and order alone: they say where to look, and prove nothing.
+//! What may have led to a failure. Causes come from names, order and snapshots: they say where to look, and prove nothing.
 
 use super::{Cause, Evidence};
 use crate::acp::Answer;
 use crate::conversation::Moment;
+use crate::session::file_change::is_same_path;
 use crate::session::shell::{ANY_FILE, is_one_of};
 use crate::session::text::path_words;
-use crate::session::{Step, StepKind, Turn};
+use crate::session::{Author, SeenChange, Step, StepKind, Turn};
+use crate::wire::ChangeStatus;
 use std::collections::VecDeque;
 
 pub const MAX_CAUSES: usize = 3;
@@ -40,6 +42,15 @@ enum Action {
         path: String,
         command: Option<String>,
     },
+    /// A change that a snapshot saw.
+    Seen {
+        path: String,
+        /// Who did what to it, such as `“rm a.py” deleted`.
+        deed: String,
+        /// That of the call, or nothing for the user.
+        identity: Option<u64>,
+        is_sure: bool,
+    },
     Refusal {
         title: String,
     },
@@ -58,14 +69,38 @@ enum Tie {
 }
 
 impl Suspects {
-    /// Takes each step as it ends.
-    pub fn note(&mut self, step: &Step) {
+    /// Takes each turn before its steps.
+    pub fn note_users_changes(&mut self, turn: &Turn) {
+        let Some(prompt) = turn.root() else { return };
+        let before_prompt = |seen: &&SeenChange| seen.author == Author::User && seen.snapshot == 0;
+        for seen in turn.seen_changes.iter().filter(before_prompt) {
+            let deed = format!("Between turns, you {}", verb(seen));
+            self.remember(prompt, Action::Seen { path: seen.change.path.clone(), deed, identity: None, is_sure: true });
+        }
+    }
+
+    /// Takes each step as it ends, with the changes that snapshots may blame on it.
+    pub fn note(&mut self, turn: &Turn, step: &Step, seen_changes: &[&SeenChange]) {
         for change in step.changes() {
             self.remember(step, Action::Edit { path: change.path.clone(), command: None });
         }
+        for seen in seen_changes.iter().rev() {
+            if step.changes().iter().any(|shown| is_same_path(&shown.path, &seen.change.path)) {
+                continue;
+            }
+            let is_sure = matches!(seen.author, Author::Call(_));
+            let name = step.command().map_or_else(|| step.quoted(), |command| format!("“{command}”"));
+            let deed = format!("{name} {}{}", if is_sure { "" } else { "may have " }, verb(seen));
+            let identity = Some(step.call_identity());
+            self.remember(step, Action::Seen { path: seen.change.path.clone(), deed, identity, is_sure });
+        }
         // A command's first file is the likeliest to matter, so it is put in front.
         for path in step.shell_writes().iter().rev() {
-            self.remember(step, Action::Edit { path: path.clone(), command: step.command().map(String::from) });
+            let is_outside_folder = path.starts_with(['/', '~']) || path.starts_with("../");
+            let is_seen = seen_changes.iter().any(|seen| seen.change.path == *path);
+            if is_outside_folder || !is_seen && !turn.has_seen_all_of(step) {
+                self.remember(step, Action::Edit { path: path.clone(), command: step.command().map(String::from) });
+            }
         }
         if step.succeeded() && step.agent_tool_call().is_some_and(|call| call.command.is_some()) {
             self.passes.truncate(REMEMBERED - 1);
@@ -120,30 +155,22 @@ impl Suspect {
         let command = failed.tool_call().and_then(|call| call.command.as_deref());
         let call = command.unwrap_or(&failed.title);
         let is_earlier_in_turn = self.turn == failed.turn && command.is_some();
-        let files_in_output =
-            || failed.tool_call().into_iter().flat_map(|call| &call.files_in_output).map(String::as_str);
         match (&self.action, tie) {
             (Action::Edit { path, command }, _) => {
-                let is_named = path != ANY_FILE;
-                let (article, link) = match tie {
-                    Tie::NamedByCall if is_named && names(call, path) => ("The last", ", which it names"),
-                    Tie::NamedByOutput
-                        if is_named && files_in_output().chain([&*failed.error]).any(|it| names(it, path)) =>
-                    {
-                        ("The last", ", which its output names")
-                    }
-                    Tie::Tested if path_words(call).chain(files_in_output()).any(|word| is_test_of(word, path)) => {
-                        ("The last", ", which it tests")
-                    }
-                    Tie::SincePass => ("The", ""),
-                    Tie::EarlierInTurn if is_earlier_in_turn => ("The", ", earlier in the turn"),
-                    _ => return None,
-                };
+                let link = link_to_file(failed, path, tie, is_earlier_in_turn)?;
+                let article = if matches!(tie, Tie::SincePass | Tie::EarlierInTurn) { "The" } else { "The last" };
                 Some(match command {
-                    Some(command) if is_named => format!("“{command}” changed {path}{link}."),
+                    Some(command) if path != ANY_FILE => format!("“{command}” changed {path}{link}."),
                     Some(command) => format!("“{command}” changed files{link}."),
                     None => format!("{article} edit of {path}{link}."),
                 })
+            }
+            // What an earlier run of the same call left behind is most often a cache.
+            (Action::Seen { identity, .. }, _) if *identity == Some(failed.call_identity()) => None,
+            (Action::Seen { path, deed, identity, is_sure }, _) => {
+                let link = link_to_file(failed, path, tie, is_earlier_in_turn && identity.is_some())?;
+                let doubt = if *is_sure { "" } else { " The snapshots cannot tie the change to one call." };
+                Some(format!("{deed} {path}{link}.{doubt}"))
             }
             (Action::Refusal { .. }, Tie::Tested) => None,
             (Action::Refusal { title }, Tie::NamedByCall) => {
@@ -155,6 +182,33 @@ impl Suspect {
                 is_earlier_in_turn.then(|| format!("The refusal of “{title}”, earlier in the turn."))
             }
         }
+    }
+}
+
+/// The words that tie a changed file to a failure, if it is tied in that way.
+fn link_to_file(failed: &Step, path: &str, tie: Tie, is_earlier_in_turn: bool) -> Option<&'static str> {
+    let call = failed.command().unwrap_or(&failed.title);
+    let files_in_output = || failed.tool_call().into_iter().flat_map(|call| &call.files_in_output).map(String::as_str);
+    let is_named = path != ANY_FILE;
+    match tie {
+        Tie::NamedByCall if is_named && names(call, path) => Some(", which it names"),
+        Tie::NamedByOutput if is_named && files_in_output().chain([&*failed.error]).any(|it| names(it, path)) => {
+            Some(", which its output names")
+        }
+        Tie::Tested if path_words(call).chain(files_in_output()).any(|word| is_test_of(word, path)) => {
+            Some(", which it tests")
+        }
+        Tie::SincePass => Some(""),
+        Tie::EarlierInTurn if is_earlier_in_turn => Some(", earlier in the turn"),
+        _ => None,
+    }
+}
+
+fn verb(seen: &SeenChange) -> &'static str {
+    match seen.change.status {
+        Some(ChangeStatus::Added) => "created",
+        Some(ChangeStatus::Deleted) => "deleted",
+        _ => "changed",
     }
 }
 

@@ -3,7 +3,8 @@
 use super::calls::fixed_failures;
 use super::causes::{MAX_CAUSES, Suspects, last_decision_before, stated_causes};
 use super::{Concern, Finding, FindingKind, MAX_FINDINGS, Rule, Severity, saying};
-use crate::session::{Step, Turn};
+use crate::session::{SeenChange, Step, Turn};
+use std::collections::HashMap;
 
 const KIND: FindingKind = FindingKind {
     name: "tool_failed",
@@ -21,8 +22,15 @@ impl Rule for ToolFailed {
     fn check(&mut self, turn: &Turn) -> Vec<Finding> {
         let mut found = Vec::new();
         let fixed = fixed_failures(turn);
+        let mut seen_by_call: HashMap<&str, Vec<&SeenChange>> = HashMap::new();
+        for seen in &turn.seen_changes {
+            for call in &seen.blame.calls {
+                seen_by_call.entry(&call.id).or_default().push(seen);
+            }
+        }
+        self.suspects.note_users_changes(turn);
         for step in turn.ended_steps() {
-            self.suspects.note(step);
+            self.suspects.note(turn, step, seen_by_call.get(&*step.id).map_or(&[], Vec::as_slice));
             let Some(call) = step.tool_call().filter(|_| step.is_failed_call()) else { continue };
             let how = match (&call.signal, call.exit_code) {
                 (Some(signal), _) => format!("was ended by {signal}"),

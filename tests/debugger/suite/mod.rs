@@ -17,6 +17,7 @@ mod replay;
 mod retention;
 mod round_trip;
 mod search;
+mod snapshots;
 mod sources;
 mod stats;
 mod stream;

@@ -4,7 +4,9 @@ use super::View;
 use crate::acp::{Cost, Peer, Tokens, Usage};
 use crate::cli::commands::tape_turns::TapeTurns;
 use crate::log::printable;
-use crate::session::{FileChange, Finding, MAX_STEPS_IN_A_TURN, ModelCall, Step, Totals, Turn, Verdict, Waste};
+use crate::session::{
+    Author, FileChange, Finding, MAX_STEPS_IN_A_TURN, ModelCall, SeenChange, Step, Totals, Turn, Verdict, Waste,
+};
 use crate::wire::{Members, Micros, list, quote, to_hex};
 
 #[derive(Default)]
@@ -93,7 +95,9 @@ fn turn_json(turn: &Turn, times: Times) -> Option<String> {
         .put("verdict", turn.verdict.as_ref().map(verdict))
         .put("waste", turn.verdict.as_ref().and_then(|verdict| waste(verdict.waste)))
         .put("model_calls", Some(list(turn.model_calls().map(|(step, call)| model_call(turn, step, call, times)))))
-        .put("files", Some(list(turn.files().iter().map(file))))
+        .put("files", Some(list(turn.files().iter().map(|change| file(change).to_string()))))
+        .put("files_omitted", Some(turn.changes_omitted()).filter(|omitted| *omitted > 0))
+        .put("snapshots", (!turn.snapshots.is_empty()).then(|| snapshots(turn)))
         .put("tools", Some(list(turn.tool_calls().map(|(step, _)| step_json(step, times)))))
         .put("steps", Some(list(others.map(|step| step_json(step, times)))))
         .put("steps_omitted", Some(turn.omitted).filter(|omitted| *omitted > 0));
@@ -173,9 +177,39 @@ fn outcome(fields: Members, step: &Step, times: Times) -> Members {
         .put("error", string(Some(&step.error)))
 }
 
-fn file(change: &FileChange) -> String {
+fn file(change: &FileChange) -> Members {
     let (added, removed) = change.lines.map(|lines| (lines.added, lines.removed)).unzip();
-    Members::default().put("path", string(Some(&change.path))).put("added", added).put("removed", removed).to_string()
+    Members::default()
+        .put("path", string(Some(&change.path)))
+        .put("added", added)
+        .put("removed", removed)
+        .put("status", string(change.status_name()))
+}
+
+fn snapshots(turn: &Turn) -> String {
+    let mut seen_changes = turn.seen_changes.iter().peekable();
+    let mut snapshots = Vec::new();
+    for (nth, snapshot) in turn.snapshot_details().enumerate() {
+        let own = std::iter::from_fn(|| seen_changes.next_if(|seen| seen.snapshot == nth));
+        let changes = list(own.map(seen_change));
+        let fields = Members::default()
+            .put("record", Some(snapshot.record))
+            .put("until", Some(snapshot.until))
+            .put("changes", snapshot.previous.as_ref().map(|_| changes));
+        snapshots.push(fields.to_string());
+    }
+    list(snapshots.into_iter())
+}
+
+fn seen_change(seen: &SeenChange) -> String {
+    let by = match seen.author {
+        Author::Call(_) => "call",
+        Author::Turn => "turn",
+        Author::User => "user",
+        Author::Unknown => "unknown",
+    };
+    let records = list(seen.blame.calls.iter().map(|call| call.record.to_string()));
+    file(&seen.change).put("by", string(Some(by))).put("records", Some(records)).to_string()
 }
 
 fn finding(finding: &Finding) -> String {

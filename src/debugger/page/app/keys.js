@@ -61,6 +61,7 @@ const ACTIONS = {
     ["conversation", ["3"], "Conversation", () => show("conversation")],
     ["detail", ["d"], "The step's detail", () => update({ tab: "detail" })],
     ["state", ["t"], "The state at this time", () => update({ tab: "state" })],
+    ["files", ["v"], "The files at this time", () => update({ tab: "files" })],
     ["wire", ["w"], "The wire lines", () => update({ tab: "wire" })],
     ["filter", ["/"], "Filter the steps", () => field("filter").select()],
     ["escape", ["Escape"], "Clear the filter"],

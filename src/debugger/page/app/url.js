@@ -8,7 +8,7 @@ import { isLive, state, watch } from "./state.js";
 /** Browsers refuse a page that rewrites its URL much more often. */
 const REST_MS = 350;
 const VIEWS = ["timeline", "tree", "conversation"];
-const TABS = ["detail", "state", "wire"];
+const TABS = ["detail", "state", "files", "wire"];
 /** Each of these parameters names a page that is about more than one session. */
 const REPORTS = ["overview", "sessions", "before"];
 

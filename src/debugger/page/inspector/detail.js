@@ -12,6 +12,7 @@ import { sessionTitle } from "../session/header.js";
 import { callChart, verdict } from "../session/verdict.js";
 import { stepLink } from "../steps/label.js";
 import { figures } from "./figures.js";
+import { seenChanges } from "./snapshots.js";
 import { plan } from "./state_tab.js";
 
 /** @import { Child } from "../app/dom.js" */
@@ -30,6 +31,7 @@ export async function detailTab(session, detail) {
     similarFailures(session, detail.failure_event),
     detail.checkpoint ? ask(`api/checkpoints/${encodeURIComponent(detail.checkpoint)}`) : null,
   ]);
+  const changes = await seenChanges(session, detail, views.some((view) => view.diffs.length > 0));
   const attributes = views.filter(({ event }) => !isEmpty(event.data)).map(({ event }) => value(event.data));
   return [
     findingsAndCauses(session, detail),
@@ -37,6 +39,7 @@ export async function detailTab(session, detail) {
     detail.answers.map((sentence) => el("p", sentence)),
     figures(detail.figures),
     views.length > 0 && content(session, detail, views),
+    changes,
     callViews.length > 0 && given(session, callViews),
     checkpoint && [part("State", value(checkpoint.state)), part("Memory", value(checkpoint.memory))],
     detail.lists.map(({ title, figure, steps }) => part(title, steps.map((step) => el(".line", stepLink(session, step), figure && el("span.aside", step[figure]))))),

@@ -6,6 +6,7 @@ import { dotted } from "../app/format.js";
 import { state, watch } from "../app/state.js";
 import { badge, lineCounts, sign } from "../steps/label.js";
 import { detailTab } from "./detail.js";
+import { filesTab } from "./snapshots.js";
 import { stateTab } from "./state_tab.js";
 import { wire } from "./wire.js";
 
@@ -51,11 +52,12 @@ const drawBody = oneAtATime(async () => {
   if (!overview || !detail) return;
   const { session, revision } = overview;
   // In a live session, what has not changed keeps its open folds and its selected text.
-  const version = JSON.stringify([bodyVersion(session, detail.row, revision), detail.row.outcome, detail.figures, detail.findings.map((it) => it.message)]);
+  const version = JSON.stringify([bodyVersion(session, detail.row, revision), detail.row.outcome, detail.figures, detail.seen_changes, detail.state.snapshot, detail.findings.map((it) => it.message)]);
   if (tab === "state") {
     fill(body, stateTab(overview, detail.state));
   } else if (place !== drawn.place || version !== drawn.version) {
-    const content = await (tab === "wire" ? wire : detailTab)(session, detail).catch((error) => el("p.missing", `Not available: ${error.message}.`));
+    const draw = { wire, files: filesTab }[tab] ?? detailTab;
+    const content = await draw(session, detail).catch((error) => el("p.missing", `Not available: ${error.message}.`));
     if (place !== wantedPlace()) return;
     body.replaceChildren(el("div", content));
   }

@@ -26,7 +26,7 @@ export function stateTab(overview, now) {
     contextChart(now),
     plan(now) || part("Plan", el("p.missing", "The agent has stated none so far.")),
     files(now, Infinity) || part("Files", el("p.missing", "None has changed so far.")),
-    el("p.quiet", "Files are as seen on the wire. A command may have changed others unseen."),
+    el("p.quiet", now.snapshot === null ? "Files are as seen on the wire. A command may have changed others unseen." : "Files are as seen by snapshots and on the wire."),
     part("The whole session", figures(overview.lines)),
   ];
 }

@@ -18,6 +18,7 @@ import { hashWith, section, switcher } from "./parts.js";
  * Each list of `sides` has the session before, and then the one after.
  * @typedef {object} Comparison
  * @property {ListedSession[]} sessions
+ * @property {number} from_turn
  * @property {string} verdict
  * @property {{sides: string[]} | null} difference
  * @property {{name: string, is_part: boolean, sides: string[], change: string}[]} figures
@@ -47,13 +48,12 @@ export async function comparison(place) {
   /** @type {Comparison} */
   const compared = await ask(`api/compare?${place}`);
   const { sessions, difference, earlier, later } = compared;
-  const fromTurn = place.get("from_turn");
   const listFrom = (/** @type {number | null} */ turn, /** @type {string} */ words) =>
     turn && el("p", h("a", { href: hashWith(place, { list_from: `${turn}` }) }, words));
   return [
     el(
       "header",
-      el("h2", fromTurn ? `Comparison from turn ${fromTurn}` : "Comparison"),
+      el("h2", compared.from_turn > 1 ? `Comparison from turn ${compared.from_turn}` : "Comparison"),
       switcher(place, "ignore_replies", { "": "Replies count", true: "Ignore replies" }, place.get("ignore_replies") ?? ""),
       el("span.switcher", h("a", { href: hashWith(place, { before: sessions[1].id, after: sessions[0].id }) }, "Swap sides")),
     ),

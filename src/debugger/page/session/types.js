@@ -22,6 +22,7 @@
  * @typedef {object} Overview
  * @property {Session} session
  * @property {number} revision
+ * @property {{turn: number, sessions: string[]} | null} parent
  * @property {{step: string, sentence: string} | null} at_work
  * @property {{turns: number}} totals
  * @property {Line[]} lines
@@ -112,6 +113,7 @@
  * @property {{text: string, status: string}[] | null} plan
  * @property {{path: string, lines: LineCount | null, step: string}[]} files
  * @property {number} file_count
+ * @property {number | null} snapshot
  * @property {{peak: number, columns: {used: number, is_later: boolean}[]} | null} context_chart
  */
 
@@ -137,6 +139,7 @@
  * @property {string[]} answers
  * @property {string[]} call_events
  * @property {{title: string, figure: "lasted" | "spend" | null, steps: StepLabel[]}[]} lists
+ * @property {number} seen_changes
  * @property {boolean} is_checkpoint
  * @property {string | null} checkpoint
  * @property {{first: number, last: number | null} | null} records

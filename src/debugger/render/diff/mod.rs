@@ -30,7 +30,7 @@ struct FileDiff {
 }
 
 pub fn diffs(event: &Fields) -> Value {
-    let (deadline, arguments) = (Instant::now() + TIME_LIMIT, field(event, "arguments"));
+    let (deadline, arguments) = (diff_deadline(), field(event, "arguments"));
     let given = field(event, "diffs").items();
     if given.is_empty() {
         return Value::from_iter(from_arguments(event, deadline));
@@ -44,9 +44,19 @@ pub fn diffs(event: &Fields) -> Value {
             Some(patch) => patch::read(&patch),
             None => texts::compare(&old, &new, signs.is_whole_file(&path, &old, &new), deadline),
         };
-        all.push(file.into_json(&path, diff.get("operation")));
+        all.push(file.into_json(&path, diff.get("operation").str().as_deref()));
     }
     all.into()
+}
+
+/// For the diffs of one reply.
+pub fn diff_deadline() -> Instant {
+    Instant::now() + TIME_LIMIT
+}
+
+/// The diff of a whole file, in the form of those of `diffs`.
+pub fn file_diff(path: &str, operation: Option<&str>, old: &str, new: &str, deadline: Instant) -> Value {
+    texts::compare(old, new, true, deadline).into_json(path, operation)
 }
 
 /// A tool's arguments say what to replace, and not where in the file it is.
@@ -55,16 +65,16 @@ fn from_arguments(event: &Fields, deadline: Instant) -> Option<Value> {
     let (old, new) =
         ARGUMENTS.into_iter().find_map(|[old, new]| arguments.get(old).str().zip(arguments.get(new).str()))?;
     let path = field(event, "summary").get("paths").items().first().and_then(|path| path.str()).unwrap_or_default();
-    Some(texts::compare(&old, &new, false, deadline).into_json(&path, Json::default()))
+    Some(texts::compare(&old, &new, false, deadline).into_json(&path, None))
 }
 
 impl FileDiff {
-    fn into_json(mut self, path: &str, operation: Json) -> Value {
+    fn into_json(mut self, path: &str, operation: Option<&str>) -> Value {
         let is_cut = self.is_recorded_in_part || self.lines.len() > MAX_LINES;
         self.lines.truncate(MAX_LINES);
         line::point_out_changes(&mut self.lines);
         json!({
-            "path": path, "operation": operation.str(), "lines": Value::from_iter(self.lines.iter().map(DiffLine::json)),
+            "path": path, "operation": operation, "lines": Value::from_iter(self.lines.iter().map(DiffLine::json)),
             "is_cut": is_cut, "only_line_endings": self.only_line_endings && !self.is_recorded_in_part,
         })
     }
