@@ -1,6 +1,7 @@
 //! Frees the snapshots whose tapes have gone.
 
 use super::repository::{SnapshotError, SnapshotRepository, TAPE_REFS, folder_of_repositories};
+use super::rewind_journal::RewindJournal;
 use crate::tape::{self, Reader};
 use crate::wire::to_hex;
 use std::collections::HashSet;
@@ -55,6 +56,7 @@ impl SnapshotRepository {
             fs::remove_dir_all(&self.git_dir)?;
         } else if !freed.is_empty() {
             self.git(&["update-ref", "--stdin"], deletions.as_bytes())?;
+            freed.iter().for_each(|tape_id| RewindJournal::new(self, tape_id).discard());
             self.delete_unkept(&kept_trees)?;
         }
         Ok(freed)

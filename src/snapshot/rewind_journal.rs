@@ -69,6 +69,11 @@ impl<'a> RewindJournal<'a> {
         Ok(reports)
     }
 
+    /// For when the tape is pruned. Most tapes have no journal.
+    pub(super) fn discard(&self) {
+        _ = fs::remove_file(self.folder().join(self.tape_id));
+    }
+
     fn folder(&self) -> PathBuf {
         self.repository.git_dir().join("rewinds")
     }

@@ -33,13 +33,14 @@ fn three_turns() -> Recording {
 
 fn branch(options: &[&str]) -> Branched {
     let recording = three_turns();
-    let (before, folder) = (recording.state(), tempfile::tempdir().unwrap());
-    let rest = ["--cwd", folder.path().to_str().unwrap(), "--", "sh", "-c", AGENT];
+    let (before, folder) = (recording.state(), recording.root.path().join("branch"));
+    let rest = ["--cwd", folder.to_str().unwrap(), "--", "sh", "-c", AGENT];
     let finished = recording.run("rerun", &[options, &rest].concat());
     assert_eq!(recording.state(), before);
     let paths = fs::read_dir(recording.tape.parent().unwrap()).unwrap().map(|entry| entry.unwrap().path());
     let tapes = Vec::from_iter(paths.filter(|path| path.is_file() && *path != recording.tape));
     let text = fs::read_to_string(tapes.first().expect(&finished.stderr)).unwrap();
+    assert!(text.contains(r#"\"clientCapabilities\":{}"#), "{text}");
     let records = Vec::from_iter(text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
     let messages = records.iter().filter_map(|record| serde_json::from_str::<Value>(record["line"].as_str()?).ok());
     let texts = |message: Value| {
@@ -47,7 +48,7 @@ fn branch(options: &[&str]) -> Branched {
         Some(blocks.iter().map(|block| block["text"].as_str().unwrap().to_owned()).collect())
     };
     let prompts = messages.filter_map(texts).collect();
-    Branched { header: records[0].clone(), prompts, files: listing(folder.path()), comparison: finished.text().into() }
+    Branched { header: records[0].clone(), prompts, files: listing(&folder), comparison: finished.text().into() }
 }
 
 #[test]

@@ -179,6 +179,6 @@ fn it_waits_for_an_agent_in_mid_turn() {
     recorder.lock().unwrap();
     assert!(recording.run("rewind", &["--turn", "1", "--in-place", "-y"]).stderr.contains("middle of a turn"));
     recorder.unlock().unwrap();
-    recording.rewind_to_turn(1);
+    assert!(recording.run("rewind", &["--turn", "1", "--in-place", "-y"]).stderr.contains("stop in mid-turn"));
     assert_eq!(listing(&recording.project), "a=1");
 }

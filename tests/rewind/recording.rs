@@ -36,7 +36,9 @@ impl Recording {
         std::thread::sleep(std::time::Duration::from_millis(30));
         let started = humantime::format_rfc3339_micros(std::time::SystemTime::now()).to_string();
         it.append(json!({"tape": 1, "id": TAPE_ID, "started": started}));
-        it.say("client", json!({"id": 0, "method": "initialize", "params": {"protocolVersion": 1}}));
+        let params =
+            json!({"protocolVersion": 1, "clientCapabilities": {"fs": {"writeTextFile": true}, "terminal": true}});
+        it.say("client", json!({"id": 0, "method": "initialize", "params": params}));
         it.say("agent", json!({"id": 0, "result": {"protocolVersion": 1}}));
         it.say("client", json!({"id": 1, "method": "session/new", "params": {"cwd": it.project, "mcpServers": []}}));
         it.say("agent", json!({"id": 1, "result": {"sessionId": "s"}}));

@@ -6,6 +6,7 @@ use super::diff;
 use super::live_agent::LiveAgent;
 use super::replay::read_script;
 use super::tape_turns::TapeTurns;
+use super::tapes::trouble;
 use crate::cli::options::{ordinal, parsed, path, text};
 use crate::cli::{Stop, wrap};
 use crate::tape::ParentTape;
@@ -72,6 +73,9 @@ pub struct BranchPoint {
 pub fn run(parser: Parser) -> Result<i32, Stop> {
     let arguments = read_arguments(parser)?;
     let script = read_script(&arguments.tape)?;
+    if let (Some(_), Some(folder)) = (arguments.from_turn, &arguments.cwd) {
+        fs::create_dir_all(folder).map_err(|error| trouble(folder, error))?;
+    }
     let folder = work_folder(arguments.cwd.as_deref())?;
     let prepare = |turn| prepare_branch(&arguments.tape, arguments.session.as_deref(), turn, &folder);
     let point = arguments.from_turn.map(prepare).transpose().inspect_err(|_| {
@@ -127,7 +131,7 @@ fn read_arguments(mut parser: Parser) -> Result<Arguments, Stop> {
         }
     }
     if arguments.from_turn.is_some() {
-        // The snapshots and the page both look for a tape's kin in its folder.
+        // Beside its parent, the debugger finds both.
         let beside_parent = tape.as_ref().map(|tape| Path::new(".").join(tape).with_file_name(""));
         arguments.tape_folder = arguments.tape_folder.or(beside_parent);
         // The later prompts were replies to another conversation.

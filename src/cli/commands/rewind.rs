@@ -89,6 +89,7 @@ fn read_arguments(mut parser: Parser) -> Result<RewindArguments, Stop> {
 fn in_place(snapshots: &TapeSnapshots, target: RewindTarget, yes: bool) -> Result<i32, Stop> {
     let TapeSnapshots { repository, timeline, .. } = snapshots;
     refuse_while_working(snapshots)?;
+    snapshots.warn_of_missing_end();
     let found = snapshots.find(target)?;
     let present = repository.take().map_err(|error| trouble(repository.project(), error))?;
     let journal = RewindJournal::new(repository, &snapshots.tape_id);

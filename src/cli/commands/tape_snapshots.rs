@@ -7,7 +7,7 @@ use crate::log;
 use crate::session::text::listed;
 use crate::session::{BlamedCall, Step};
 use crate::snapshot::{SnapshotError, SnapshotRepository, Timeline, TimelinePoint, TreeId};
-use crate::wire::{Entry, Snapshot, to_hex};
+use crate::wire::{Entry, Snapshot, SnapshotReason, to_hex};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -79,6 +79,14 @@ impl TapeSnapshots {
 
     pub fn turns(&self) -> impl Iterator<Item = &Step> {
         self.timeline.steps.iter().filter(|step| step.is_turn() && step.session.as_ref() == Some(&self.session))
+    }
+
+    /// A proxy that was killed leaves a turn with no snapshot of its end.
+    pub fn warn_of_missing_end(&self) {
+        let last = self.timeline.snapshots.last().map(|point| &point.snapshot);
+        if let Some(last) = last.filter(|last| last.reason != SnapshotReason::TurnEnd) {
+            log::say(&format!("the snapshots stop in mid-turn, so changes after record {} are not known", last.record));
+        }
     }
 
     /// Warns if the snapshot may not be of just that moment.

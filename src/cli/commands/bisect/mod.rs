@@ -46,6 +46,7 @@ struct BisectArguments {
 pub fn run(parser: Parser) -> Result<i32, Stop> {
     let arguments = read_arguments(parser)?;
     let snapshots = TapeSnapshots::open(&arguments.tape, arguments.session.as_deref(), None)?;
+    snapshots.warn_of_missing_end();
     let project = snapshots.repository.project().to_string_lossy();
     if arguments.command.iter().any(|word| word.to_string_lossy().contains(&*project)) {
         log::say(&format!("bisect: the command names {project}, which is the project and not the scratch copy"));

@@ -67,7 +67,10 @@ impl<'a> Trials<'a> {
         let failure = outcome?;
         self.runs += 1;
         let record = self.snapshots.timeline.snapshots[place].snapshot.record;
-        log::say(&format!("bisect: it {} at record {record}", if failure.is_some() { "fails" } else { "passes" }));
+        log::say(&format!(
+            "bisect: it {} in the snapshot of record {record}",
+            if failure.is_some() { "fails" } else { "passes" }
+        ));
         Ok(failure)
     }
 

@@ -41,6 +41,10 @@ impl Branch {
 
     /// Puts the new words and the context into the first prompt. `rename` takes and gives JSON.
     pub(super) fn adapt(&self, script: &Script, index: usize, message: &mut Value, rename: impl Fn(&str) -> String) {
+        // The tape cannot answer for other files and commands, so the agent must read, write and run by itself.
+        if let Some(offers) = message.pointer_mut("/params/clientCapabilities").and_then(Value::as_object_mut) {
+            offers.retain(|name, _| !matches!(name.as_str(), "fs" | "terminal"));
+        }
         if index != self.first_prompt {
             return;
         }
