@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub struct Blame {
     /// In the order in which they began.
     pub calls: Vec<BlamedCall>,
-    /// The snapshots span the time before a prompt, in which changes are the user's.
+    /// The snapshots span time between turns, in which changes are the user's.
     pub between_turns: bool,
 }
 
@@ -33,10 +33,14 @@ impl Blame {
     /// `after` is the earlier snapshot's `record`, and `until` is the later one's `until`. `steps` are those of the
     /// connection, with the turns' own, in any order. Those that lie outside that stretch make no difference.
     pub fn between<'a>(after: u64, until: u64, steps: impl IntoIterator<Item = &'a Step>) -> Blame {
-        let mut between_turns = false;
+        let (mut spans_a_prompt, mut turn_had_ended, mut turn_was_open) = (false, false, false);
         let mut calls = Vec::new();
         for step in steps.into_iter().filter(|step| step.start.record <= until) {
-            between_turns |= step.is_turn() && step.start.record > after;
+            if step.is_turn() {
+                spans_a_prompt |= step.start.record > after;
+                turn_had_ended |= last_record(step) <= after;
+                turn_was_open |= step.start.record <= after && last_record(step) > after;
+            }
             if step.may_change_files() && last_record(step) > after {
                 calls.push(step);
             }
@@ -53,7 +57,9 @@ impl Blame {
             }
             blamed.push(BlamedCall::of(step));
         }
-        Blame { calls: blamed, between_turns }
+        // A call that outlives its turn calls for a snapshot between turns.
+        let begins_between_turns = turn_had_ended && !turn_was_open;
+        Blame { calls: blamed, between_turns: spans_a_prompt || begins_between_turns }
     }
 
     /// Leaves out the edits of other files. `path` is from the session's folder.

@@ -64,7 +64,7 @@ impl Turn {
 
     /// How many changes its snapshots had no room to list.
     pub fn changes_omitted(&self) -> u64 {
-        let during = self.snapshot_details().filter(|snapshot| !self.spans_its_prompt(snapshot));
+        let during = self.snapshot_details().filter(|snapshot| !self.reaches_outside(snapshot));
         during.map(|snapshot| snapshot.changes_omitted).fold(0, u64::saturating_add)
     }
 
@@ -138,7 +138,7 @@ impl Turn {
             for change in &snapshot.changes {
                 let blame = snapshot.blame.for_file(&change.path);
                 let author = match author_within_turn(&blame, &change.path, &places) {
-                    Author::Call(_) | Author::Turn if self.spans_its_prompt(snapshot) => Author::Unknown,
+                    Author::Call(_) | Author::Turn if self.reaches_outside(snapshot) => Author::Unknown,
                     author => author,
                 };
                 seen.push(SeenChange { change: change.clone(), snapshot: nth, blame, author });
@@ -147,10 +147,10 @@ impl Turn {
         seen
     }
 
-    /// Whether the snapshot before this one was called for before the turn began.
-    fn spans_its_prompt(&self, snapshot: &SnapshotDetails) -> bool {
-        let prompt = self.root().map_or(0, |root| root.start.record);
-        snapshot.previous.as_ref().is_none_or(|previous| previous.record < prompt)
+    /// Whether the snapshot before this one was called for before the turn began, or once it had ended.
+    fn reaches_outside(&self, snapshot: &SnapshotDetails) -> bool {
+        let (Some(turn), Some(previous)) = (self.root(), &snapshot.previous) else { return true };
+        previous.record < turn.start.record || turn.end.is_some_and(|end| previous.record >= end.at.record)
     }
 }
 

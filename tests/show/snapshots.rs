@@ -202,3 +202,17 @@ fn an_edit_of_the_next_turn_is_not_counted_in_both() {
     "#]],
     );
 }
+
+#[test]
+fn a_call_that_outlives_its_turn_is_not_blamed_for_what_the_user_may_have_done() {
+    let script =
+        started().begin(json!({"kind": "execute", "title": "serve"})).end().patch(json!({"status": "completed"}));
+    let script = script.late("tool_call", 7, &[]).saw(&["calc.py"]).late("turn_end", 7, &[]);
+    check(
+        script,
+        expect![[r#"
+        turn 1: []
+          calc.py +3 -2 by unknown [6]
+    "#]],
+    );
+}
