@@ -4,6 +4,7 @@ use super::Call;
 use crate::debugger::http::Response;
 use crate::debugger::problem::{Problem, Result};
 use crate::debugger::stats::{self, Calendar, Grouping, StatsFilter, TIME_FORMS};
+use crate::debugger::upkeep;
 use serde_json::json;
 
 /// No zone is further from UTC, in minutes.
@@ -11,11 +12,13 @@ const LARGEST_OFFSET: i64 = 14 * 60;
 
 pub fn table<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let by = call.parsed("by", Grouping::CHOICES, Grouping::named)?.unwrap_or_default();
+    upkeep::catch_up(call.store, call.cache)?;
     Ok(Response::json(200, json!(stats::stats_table(call.store, &read_filter(call)?, by)?)))
 }
 
 pub fn overview<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let stack = call.one_of("stack", &["model", "project"])?.and_then(Grouping::named).unwrap_or(Grouping::Model);
+    upkeep::catch_up(call.store, call.cache)?;
     Ok(Response::json(200, stats::overview(call.store, &read_filter(call)?, stack)?))
 }
 

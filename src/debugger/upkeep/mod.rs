@@ -38,6 +38,11 @@ pub fn run(store: &Store, cache: &SessionCache) {
     }
 }
 
+/// For a question that must not be answered from old totals. On a full disk, the old ones have to do.
+pub fn catch_up(store: &Store, cache: &SessionCache) -> Result<()> {
+    if store.is_full() { Ok(()) } else { turn_totals::bring_up_to_date(store, cache, &mut |_, _| {}) }
+}
+
 /// For a command that has no server. `progress` is told how many of how many sessions are done.
 pub fn total_turns_once(store: &Store, progress: &mut dyn FnMut(usize, usize)) -> Result<()> {
     let cache = SessionCache::default();
