@@ -54,7 +54,7 @@ struct LocalTape {
 }
 
 impl<'a> SessionNow<'a> {
-    /// The last snapshot that was called for by the step's end. Between turns, that of the turn before.
+    /// The last snapshot that was called for by a call's end, or by another step's start. Between turns, that of the turn before.
     pub(super) fn snapshot_at(&self, index: usize) -> Option<(&'a Turn, &'a SnapshotDetails)> {
         let place = self.session.place_of_turn(index);
         let (_, own) = self.session.turn(place);
@@ -62,8 +62,10 @@ impl<'a> SessionNow<'a> {
             let (_, earlier) = self.session.turn(place.checked_sub(1)?);
             return Some((earlier, earlier.snapshot_details().next_back()?));
         }
-        let record = self.session.moment_of(index).record;
-        // A step that was inferred may have no record.
+        let step = self.session.step(index);
+        // A reply or a model call ends with the record that begins the next call, which may end that call too.
+        let record = if step.tool_call().is_some() { step.last_moment().record } else { step.start.record };
+        // A step from another source has no record.
         let snapshot = own.snapshot_details().rfind(|snapshot| snapshot.record <= record);
         Some((own, snapshot.filter(|_| record > 0)?))
     }

@@ -98,6 +98,7 @@ fn a_local_tape_shows_diffs_files_and_commands() {
     let file = |step: &str, path: &str| it.get(&format!("/api/sessions/s/file?id={step}&path={path}"));
     let texts = [&turns[0], &calls[0], &turns[1], &calls[1]].map(|step| file(step, "calc.py")["text"].clone());
     assert_eq!(texts, ["zero\n", "one\n", "one\n", "two\n"]);
+    assert_eq!(file(&steps(&it, "s", "model")[0], "calc.py")["text"], "zero\n");
     assert_eq!(file(&calls[0], "big.txt")["note"], "It is over 1 MiB, so it is not shown.");
     assert_eq!(file(&calls[0], "image")["note"], "It is not text, so it is not shown.");
     let settings = file(&calls[0], "settings")["text"].as_str().unwrap().to_owned();

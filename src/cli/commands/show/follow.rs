@@ -16,7 +16,7 @@ pub fn pause(path: &Path) -> bool {
 }
 
 pub enum Update {
-    Turn(Turn),
+    Turn(Box<Turn>),
     /// A line that names a step which is running.
     Progress(String),
 }
@@ -43,7 +43,7 @@ impl Follower {
             if tape.read_record()? {
                 let Some(turn) = tape.collector().next_turn(true) else { continue };
                 self.say(String::new());
-                return Ok(Some(Update::Turn(turn)));
+                return Ok(Some(Update::Turn(Box::new(turn))));
             }
             let now = tape.now();
             let at_work = tape.collector().at_work();
@@ -57,7 +57,7 @@ impl Follower {
             tape.live = pause(&tape.path);
         }
         self.say(String::new());
-        Ok(tape.next_turn()?.map(Update::Turn))
+        Ok(tape.next_turn()?.map(Box::new).map(Update::Turn))
     }
 
     /// The line for a step of a turn, if it is newer than the last one listed, or is that call under a new title.

@@ -198,7 +198,7 @@ fn snapshots(turn: &Turn) -> String {
             .put("changes", snapshot.previous.as_ref().map(|_| changes));
         snapshots.push(fields.to_string());
     }
-    list(snapshots.into_iter())
+    list(snapshots)
 }
 
 fn seen_change(seen: &SeenChange) -> String {

@@ -96,7 +96,7 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
 fn print_tape(mut tape: TapeTurns, view: &mut dyn View, mut follower: Option<Follower>) -> Result<(), Stop> {
     let mut next = |tape: &mut TapeTurns| match &mut follower {
         Some(follower) => follower.next(tape),
-        None => Ok(tape.next_turn()?.map(Update::Turn)),
+        None => Ok(tape.next_turn()?.map(Box::new).map(Update::Turn)),
     };
     // The peers are known only once there is something to print.
     let mut update = next(&mut tape)?;
