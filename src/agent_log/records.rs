@@ -17,7 +17,7 @@ pub struct LogRecords {
     pub launchers: HashMap<String, String>,
     /// Empty unless the session is read whole.
     #[cfg(feature = "debugger")]
-    pub transcript: super::history::Transcript,
+    pub transcript: super::history::LoggedConversation,
 }
 
 #[derive(Clone, Debug, Default)]

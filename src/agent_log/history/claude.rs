@@ -1,7 +1,7 @@
 //! The prompts, replies and tool calls in Claude's log.
 
 use super::ListedLog;
-use super::transcript::{EntryKind, LoggedTurn, ToolResult, ToolUse, Transcript, TurnEnding, text_of};
+use super::transcript::{LogItemKind, LoggedConversation, LoggedTurn, ToolResult, ToolUse, TurnEnding, text_of};
 use crate::acp::{Answer, Quirks};
 use crate::agent_log::claude::{ClaudeLog, note_launcher, time_of_own_line};
 use crate::agent_log::log_file::LogFormat;
@@ -26,11 +26,11 @@ impl ClaudeHistory {
         ClaudeHistory { calls: ClaudeLog::of(subagent.clone()), session: session.into(), subagent }
     }
 
-    fn read_user(&self, line: &Object, at: Micros, transcript: &mut Transcript) {
+    fn read_user(&self, line: &Object, at: Micros, transcript: &mut LoggedConversation) {
         let content = line.get("message").get("content");
         let mut has_result = false;
         for block in content.items().into_iter().map(Json::object).filter(|it| it.get("type").is("tool_result")) {
-            transcript.add(at, &self.subagent, EntryKind::Result(tool_result(&block, line)));
+            transcript.add(at, &self.subagent, LogItemKind::Result(tool_result(&block, line)));
             has_result = true;
         }
         let is_flagged = ["isMeta", "isCompactSummary", "isSidechain"].iter().any(|key| line.get(key).raw() == "true");
@@ -49,7 +49,7 @@ impl ClaudeHistory {
     }
 
     /// Nothing marks the end of a turn, so it ends with its last answer, unless that asks for a tool.
-    fn read_answer(&self, line: &Object, at: Micros, transcript: &mut Transcript) {
+    fn read_answer(&self, line: &Object, at: Micros, transcript: &mut LoggedConversation) {
         let message = line.get("message").object();
         if message.get("model").is("<synthetic>") {
             if line.get("isApiErrorMessage").raw() == "true" && self.subagent.is_none() {
@@ -61,12 +61,12 @@ impl ClaudeHistory {
         for block in message.get("content").items().into_iter().map(Json::object) {
             let said = |key| block.get(key).str().filter(|text| !text.is_empty()).map(String::from);
             let entry = match block.get("type").str().as_deref() {
-                Some("text") => said("text").map(EntryKind::Reply),
-                Some("thinking") => said("thinking").map(EntryKind::Thought),
-                Some("tool_use") => tool_use(&block).map(EntryKind::Call),
+                Some("text") => said("text").map(LogItemKind::Reply),
+                Some("thinking") => said("thinking").map(LogItemKind::Thought),
+                Some("tool_use") => tool_use(&block).map(LogItemKind::Call),
                 _ => None,
             };
-            goes_on |= matches!(entry, Some(EntryKind::Call(_)));
+            goes_on |= matches!(entry, Some(LogItemKind::Call(_)));
             if let Some(entry) = entry {
                 transcript.add(at, &self.subagent, entry);
             }

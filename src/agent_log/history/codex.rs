@@ -1,7 +1,7 @@
 //! The prompts, replies and tool calls in Codex's log.
 
 use super::ListedLog;
-use super::transcript::{EntryKind, LoggedTurn, ToolResult, ToolUse, Transcript, TurnEnding, text_of};
+use super::transcript::{LogItemKind, LoggedConversation, LoggedTurn, ToolResult, ToolUse, TurnEnding, text_of};
 use crate::acp::Answer;
 use crate::agent_log::codex::CodexLog;
 use crate::agent_log::log_file::{LogFormat, first_line};
@@ -27,7 +27,7 @@ impl CodexHistory {
         CodexHistory { calls, folder: about.get("cwd").str().map(String::from) }
     }
 
-    fn read_turn_event(&self, event: &Object, at: Micros, transcript: &mut Transcript) {
+    fn read_turn_event(&self, event: &Object, at: Micros, transcript: &mut LoggedConversation) {
         let answer = match event.get("type").str().as_deref() {
             Some("task_started") => {
                 return transcript.turns.push(LoggedTurn {
@@ -66,7 +66,7 @@ impl LogFormat for CodexHistory {
                     self.read_turn_event(&event, at, &mut records.transcript);
                 }
                 let item = Some(event.get("item")).filter(|_| event.get("type").is("item_completed"));
-                item.and_then(|item| completed_tool(&item.object())).map(EntryKind::Result)
+                item.and_then(|item| completed_tool(&item.object())).map(LogItemKind::Result)
             }
             _ => None,
         };
@@ -84,13 +84,13 @@ fn add_prompt(turn: &mut LoggedTurn, words: &str) {
     turn.prompt += words;
 }
 
-fn response_item(item: &Object) -> Option<EntryKind> {
+fn response_item(item: &Object) -> Option<LogItemKind> {
     let said = |key| Some(text_of(item.get(key))).filter(|text| !text.is_empty());
     match &*item.get("type").str()? {
-        "message" if item.get("role").is("assistant") => said("content").map(EntryKind::Reply),
-        "reasoning" => said("summary").map(EntryKind::Thought),
-        "function_call" | "custom_tool_call" => tool_use(item).map(EntryKind::Call),
-        "function_call_output" | "custom_tool_call_output" => tool_output(item).map(EntryKind::Result),
+        "message" if item.get("role").is("assistant") => said("content").map(LogItemKind::Reply),
+        "reasoning" => said("summary").map(LogItemKind::Thought),
+        "function_call" | "custom_tool_call" => tool_use(item).map(LogItemKind::Call),
+        "function_call_output" | "custom_tool_call_output" => tool_output(item).map(LogItemKind::Result),
         _ => None,
     }
 }

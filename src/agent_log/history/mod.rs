@@ -9,7 +9,7 @@ mod transcript;
 
 pub use listing::{ListedLog, list_logs};
 pub use traffic::TrafficLine;
-pub use transcript::{LoggedTurn, Transcript};
+pub use transcript::{LoggedConversation, LoggedTurn};
 
 use super::join::steps_of_calls;
 use super::log_file::LogFile;

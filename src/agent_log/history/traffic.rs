@@ -1,7 +1,7 @@
 //! Retells one turn as a connection of its own: a handshake, a prompt, its updates and its answer.
 
 use super::LoggedSession;
-use super::transcript::{Entry, EntryKind, LoggedTurn, ToolResult, ToolUse};
+use super::transcript::{LogItem, LogItemKind, LoggedTurn, ToolResult, ToolUse};
 use crate::acp::{Answer, Tokens};
 use crate::wire::{Micros, Side, quote};
 use serde_json::{Value, json};
@@ -34,7 +34,7 @@ impl LoggedSession {
         send(turn.start, Side::Client, request(PROMPT_ID, "session/prompt", &prompt));
         let (answers, mut open_questions) = (permissions(turn), HashMap::new());
         for (id, entry) in (PROMPT_ID + 1..).zip(&turn.entries) {
-            if let EntryKind::Result(result) = &entry.kind
+            if let LogItemKind::Result(result) = &entry.kind
                 && let Some(question) = open_questions.remove(result.id.as_str())
             {
                 let outcome = r#"{"outcome":{"outcome":"selected","optionId":"chosen"}}"#;
@@ -42,7 +42,7 @@ impl LoggedSession {
             }
             let params = format!(r#"{{{session},"update":{}}}"#, self.update(id, entry));
             send(entry.at, Side::Agent, format!(r#""method":"session/update","params":{params}"#));
-            if let EntryKind::Call(call) = &entry.kind
+            if let LogItemKind::Call(call) = &entry.kind
                 && let Some(answer) = answers.get(call.id.as_str())
             {
                 let kind = if *answer == Answer::Rejected { "reject_once" } else { "allow_once" };
@@ -62,17 +62,17 @@ impl LoggedSession {
         }
     }
 
-    fn update(&self, id: u64, entry: &Entry) -> String {
+    fn update(&self, id: u64, entry: &LogItem) -> String {
         let chunk = |kind: &str, text: &str| {
             format!(r#"{{"sessionUpdate":"{kind}","messageId":"{id}","content":{}}}"#, text_block(text))
         };
         match &entry.kind {
-            EntryKind::Reply(text) => chunk("agent_message_chunk", text),
-            EntryKind::Thought(text) => chunk("agent_thought_chunk", text),
-            EntryKind::Call(call) => {
+            LogItemKind::Reply(text) => chunk("agent_message_chunk", text),
+            LogItemKind::Thought(text) => chunk("agent_thought_chunk", text),
+            LogItemKind::Call(call) => {
                 tool_call(call, entry.subagent.as_ref().and_then(|it| self.records.launchers.get(it)))
             }
-            EntryKind::Result(result) => tool_result(result).to_string(),
+            LogItemKind::Result(result) => tool_result(result).to_string(),
         }
     }
 }
@@ -81,7 +81,7 @@ impl LoggedSession {
 fn permissions(turn: &LoggedTurn) -> HashMap<&str, Answer> {
     let mut answers = HashMap::new();
     for entry in &turn.entries {
-        if let EntryKind::Result(ToolResult { id, permission: Some(answer), .. }) = &entry.kind {
+        if let LogItemKind::Result(ToolResult { id, permission: Some(answer), .. }) = &entry.kind {
             answers.insert(id.as_str(), *answer);
         }
     }

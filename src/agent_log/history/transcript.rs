@@ -6,10 +6,10 @@ use crate::wire::{Json, Micros};
 use serde_json::Value;
 
 #[derive(Default)]
-pub struct Transcript {
+pub struct LoggedConversation {
     pub turns: Vec<LoggedTurn>,
     /// A subagent's log does not know its parent's turns.
-    pub subagent_entries: Vec<Entry>,
+    pub subagent_entries: Vec<LogItem>,
 }
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub struct LoggedTurn {
     pub start: Micros,
     pub folder: Option<String>,
     pub prompt: String,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<LogItem>,
     pub calls: Vec<LoggedCall>,
     /// Nothing while the agent is at work, or if it was killed.
     pub end: Option<TurnEnding>,
@@ -29,13 +29,13 @@ pub struct TurnEnding {
     pub answer: Result<&'static str, String>,
 }
 
-pub struct Entry {
+pub struct LogItem {
     pub at: Micros,
     pub subagent: Option<String>,
-    pub kind: EntryKind,
+    pub kind: LogItemKind,
 }
 
-pub enum EntryKind {
+pub enum LogItemKind {
     Reply(String),
     Thought(String),
     Call(ToolUse),
@@ -67,10 +67,10 @@ pub struct ToolResult {
     pub diffs: Vec<Value>,
 }
 
-impl Transcript {
-    pub fn add(&mut self, at: Micros, subagent: &Option<String>, kind: EntryKind) {
-        let is_speech = matches!(kind, EntryKind::Reply(_) | EntryKind::Thought(_));
-        let entry = Entry { at, subagent: subagent.clone(), kind };
+impl LoggedConversation {
+    pub fn add(&mut self, at: Micros, subagent: &Option<String>, kind: LogItemKind) {
+        let is_speech = matches!(kind, LogItemKind::Reply(_) | LogItemKind::Thought(_));
+        let entry = LogItem { at, subagent: subagent.clone(), kind };
         if subagent.is_none() {
             self.current_turn(at).entries.push(entry);
         } else if !is_speech {
