@@ -136,7 +136,7 @@ $(PAGE_TOOLS)/installed: tests/page/package.json
 # docs/building.md covers the rest. Choose with `make static TARGETS=aarch64-unknown-linux-musl BUILDS=smallest`.
 TARGETS := x86_64-unknown-linux-musl aarch64-unknown-linux-musl armv7-unknown-linux-musleabihf
 BUILDS := default smallest
-PROXY_FEATURES := grpc,tls,commands
+PROXY_FEATURES := grpc,tls,commands,guards
 CROSS := target/cross
 STATIC := $(foreach target,$(TARGETS),$(BUILDS:%=target/static/acpscope-%-$(target)/acpscope))
 
@@ -161,7 +161,7 @@ check-static-sizes: static
 # Without `tls` and `debugger`, whose C code needs each platform's own compiler.
 check-platforms: $(CROSS)/rustc
 	.ci/cross check --release --target aarch64-apple-darwin --target x86_64-pc-windows-msvc \
-		--no-default-features --features grpc,commands
+		--no-default-features --features grpc,commands,guards
 
 dist: static
 	rm -rf target/dist

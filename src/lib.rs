@@ -9,6 +9,8 @@ pub mod cli;
 pub mod conversation;
 #[cfg(feature = "debugger")]
 pub mod debugger;
+#[cfg(feature = "guards")]
+pub mod guard;
 pub mod log;
 pub mod monitor;
 pub mod otlp;

@@ -5,6 +5,7 @@ mod commands;
 #[cfg(feature = "debugger")]
 pub mod debugger;
 mod dispatch;
+mod guard_flags;
 mod options;
 mod quantity;
 mod wrap;

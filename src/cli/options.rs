@@ -91,8 +91,12 @@ pub fn basis(arguments: &mut Parser) -> Result<Basis, Stop> {
 /// Takes the value of `--prices`, whose table then serves the whole process.
 #[cfg(feature = "commands")]
 pub fn use_prices(arguments: &mut Parser) -> Result<(), Stop> {
-    let file = path(arguments, "--prices")?;
-    let json = std::fs::read_to_string(&file).map_err(|error| error.to_string());
+    use_prices_in(&path(arguments, "--prices")?)
+}
+
+#[cfg(feature = "commands")]
+pub fn use_prices_in(file: &std::path::Path) -> Result<(), Stop> {
+    let json = std::fs::read_to_string(file).map_err(|error| error.to_string());
     let used = json.and_then(|json| crate::prices::use_table(&json));
     used.map_err(|problem| Stop::Trouble(format!("--prices {}: {problem}", file.display())))
 }
@@ -115,7 +119,7 @@ pub fn path(arguments: &mut Parser, flag: &str) -> Result<PathBuf, Stop> {
     value(arguments, flag).map(PathBuf::from)
 }
 
-/// The number of a turn or a record.
+/// A whole number from 1 up, such as that of a turn or a record.
 #[cfg(feature = "commands")]
 pub fn ordinal(arguments: &mut Parser, flag: &str) -> Result<u64, Stop> {
     let read = |text: &str| text.trim_start_matches('#').parse().ok().filter(|&number| number > 0);

@@ -1,10 +1,11 @@
 //! `acpscope [OPTIONS] [--] COMMAND...`
 
 use super::Stop;
+use super::guard_flags::GuardFlags;
 use super::options::SharedFlags;
 use crate::acp::TraceParent;
 use crate::otlp::Settings;
-use crate::proxy::{self, Tracer, Tracing};
+use crate::proxy::{self, Tracing};
 use crate::tape::{self, Header};
 use crate::telemetry::{ConnectionId, Identity};
 use crate::{log, platform};
@@ -48,13 +49,24 @@ Options:
   -h, --help
   -V, --version
 
+Guards, which cancel a turn that goes past a limit (also ACPSCOPE_MAX_COST and so on):
+      --max-cost USD          as the agent reports it, or else estimated
+      --max-tokens N          input and output of all the turn's model calls
+      --max-calls N           tool calls
+      --max-time DURATION     such as 20m, not counting waits for you
+      --max-repeats N         times that one call may give the same result
+      --prices FILE           your own prices, for --max-cost
+      --notify COMMAND        run it with a JSON line on stdin when a guard trips, a permission waits or a turn fails
+
 Flags beat the standard OTEL_* variables. The exit status is the agent's.
 ";
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let mut options = SharedFlags::default();
-    let program =
-        options.read(&mut arguments, HELP)?.ok_or_else(|| Stop::Usage("no agent command was given".into()))?;
+    let mut guards = GuardFlags::default();
+    let program = options.read_with(&mut arguments, HELP, &mut |name, arguments| guards.read_flag(name, arguments))?;
+    let program = program.ok_or_else(|| Stop::Usage("no agent command was given".into()))?;
+    guards.read_variables()?;
     if options.export.file.as_ref().is_some_and(|path| path.as_os_str() == "-" || path.as_os_str() == "/dev/stdout") {
         return Err(Stop::Usage("--otlp-file: stdout belongs to the agent".into()));
     }
@@ -81,8 +93,10 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
         tape_folder,
         max_tape_size,
         snapshots: options.snapshots,
+        #[cfg(feature = "guards")]
+        guarding: guards.into_guarding()?,
     };
-    Ok(proxy::run(command, tracing.needs(), Box::new(|| Box::new(Tracer::new(tracing)))))
+    Ok(proxy::trace(command, tracing))
 }
 
 /// The header of a connection that begins now.

@@ -178,6 +178,8 @@ pub enum Note {
     Mode(String),
     Model(String),
     Cancel,
+    /// The cancel that follows is a guard's.
+    Guard(acp::GuardTrip),
     Notice {
         severity: String,
         title: String,

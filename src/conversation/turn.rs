@@ -71,6 +71,13 @@ impl TurnLink {
         self.clock.get().split
     }
 
+    /// The time up to `t` that was not spent waiting for the user. `t` is no earlier than the last record.
+    pub fn working_time(&self, t: Micros) -> Micros {
+        let mut clock = self.clock.get();
+        clock.skip_to(Moment { t, record: 0 });
+        clock.split.tools + clock.split.agent
+    }
+
     pub fn longest_silences(&self) -> LongestSilences {
         self.clock.get().longest
     }
@@ -116,6 +123,12 @@ impl TurnLink {
 }
 
 impl<L: Listener> Conversation<L> {
+    /// The model of a turn that is open.
+    pub fn model_of_turn(&self, id: StepId) -> Option<&str> {
+        let open = self.turns.get(id)?;
+        open.detail.model.as_deref().or_else(|| self.sessions.get(open.session?)?.model.as_deref())
+    }
+
     pub(super) fn prompt(&mut self, message: &wire::Message) {
         let session = self.session(message.params.get("sessionId"));
         let retry_key = message.params.get("idempotencyKey").str().map(|name| key(!session.unwrap_or(0), &name));

@@ -30,6 +30,7 @@ impl<L: Listener> Conversation<L> {
             "plan" | "plan_update" | "plan_removed" => self.plan_update(key, update),
             "session_info_update" => self.session_info(key, update, replaying),
             _ if replaying => {}
+            "agent_message_chunk" if acp::is_from_guard(message.params.get("_meta")) => {}
             "agent_message_chunk" | "agent_message" => self.speech(key, Role::Agent, message),
             "agent_thought_chunk" | "agent_thought" => self.speech(key, Role::Thought, message),
             "user_message_chunk" | "user_message" => self.speech(key, Role::User, message),
@@ -79,7 +80,12 @@ impl<L: Listener> Conversation<L> {
 
     pub(super) fn notification(&mut self, from: Side, method: &str, message: &wire::Message) {
         match (method, self.session(message.params.get("sessionId"))) {
-            ("session/cancel", Some(key)) if from == Side::Client => self.cancel_session(key),
+            ("session/cancel", Some(key)) if from == Side::Client => {
+                if let Some(trip) = acp::GuardTrip::read(message.params.get("_meta")) {
+                    self.note(key, Note::Guard(trip));
+                }
+                self.cancel_session(key)
+            }
             ("_session/retrying", Some(key)) => self.note(key, Note::Retry),
             ("_kiro.dev/metadata", Some(key)) => self.metering(key, &message.params),
             ("elicitation/complete", _) => self.elicitation_completed(&message.params),

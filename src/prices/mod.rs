@@ -1,4 +1,4 @@
-//! What models charge for their tokens. The table is loaded on first use, and plain wrapping never uses it.
+//! What models charge for their tokens. The table is loaded on first use, and wrapping uses it only for `--max-cost`.
 
 #[cfg(feature = "prices")]
 mod table;

@@ -31,6 +31,13 @@ impl Stream {
     }
 }
 
+/// Where the two sides' bytes go when a guard may add lines to them.
+#[derive(Clone, Default)]
+pub struct Outlets {
+    #[cfg(feature = "guards")]
+    pub by_side: Option<[Arc<super::outlet::Outlet>; 2]>,
+}
+
 pub struct Forwarder {
     pub stream: Stream,
     /// Weak, because the pipe must close when its thread ends.
@@ -45,19 +52,22 @@ struct InputPipe {
 
 impl Forwarder {
     /// Joins the agent's `pipe` to our own standard stream.
-    pub fn start(stream: Stream, pipe: File, queue: Arc<Queue>, news: Sender<News>) -> io::Result<Forwarder> {
+    pub fn start(
+        stream: Stream,
+        pipe: File,
+        outlets: Outlets,
+        queue: Arc<Queue>,
+        news: Sender<News>,
+    ) -> io::Result<Forwarder> {
         let number = stream.number() as i32;
         let ours = platform::standard_stream(number)?;
         let (from, to) = if stream == Stream::Wire(Side::Client) { (ours, pipe) } else { (pipe, ours) };
         let from = Arc::new(InputPipe { file: from, cut_off: AtomicBool::new(false) });
         let source = Arc::downgrade(&from);
         let thread = thread::Builder::new().name(THREAD.into()).spawn(move || {
-            let source_ended = pump(stream, &from, &to, &queue);
-            if source_ended {
-                queue.end(stream);
-            }
+            let source_ended = outlets.carry(stream, &from, to, &queue);
             // Whichever end closed, the other sees it, as it would with no proxy between them.
-            drop((from, to));
+            drop(from);
             if stream != Stream::Stderr {
                 platform::close_standard_stream(number);
             }
@@ -75,8 +85,31 @@ impl Forwarder {
     }
 }
 
-/// Returns false if it was the destination that closed.
-fn pump(stream: Stream, source: &InputPipe, to: &File, queue: &Queue) -> bool {
+impl Outlets {
+    /// Carries the stream to its end, and closes `to`. Returns false if it was the destination that closed.
+    fn carry(&self, stream: Stream, source: &InputPipe, to: File, queue: &Arc<Queue>) -> bool {
+        #[cfg(feature = "guards")]
+        if let Some(outlet) = self.by_side.as_ref().and_then(|outlets| outlets.get(stream.number())) {
+            outlet.open(stream, to, queue.clone());
+            let source_ended = pump(source, |bytes| outlet.pass(bytes).is_ok());
+            outlet.close(source_ended);
+            return source_ended;
+        }
+        let source_ended = pump(source, |bytes| {
+            // The copy goes first, or a reply could reach the queue before its request.
+            queue.copy(stream, bytes);
+            // Closing the agent's stderr would end it with SIGPIPE, so what ours does not take is only taped.
+            write_all(&to, bytes).is_ok() || stream == Stream::Stderr
+        });
+        if source_ended {
+            queue.end(stream);
+        }
+        source_ended
+    }
+}
+
+/// Returns false as soon as `deliver` does.
+fn pump(source: &InputPipe, deliver: impl Fn(&[u8]) -> bool) -> bool {
     let mut buffer = vec![0; CHUNK];
     let mut left: Option<usize> = None;
     loop {
@@ -90,10 +123,7 @@ fn pump(stream: Stream, source: &InputPipe, to: &File, queue: &Queue) -> bool {
             Ok(0) => return true,
             Ok(length) => {
                 left = left.map(|left| left.saturating_sub(length));
-                // The copy goes first, or a reply could reach the queue before its request.
-                queue.copy(stream, &buffer[..length]);
-                // Closing the agent's stderr would end it with SIGPIPE, so what ours does not take is only taped.
-                if write_all(to, &buffer[..length]).is_err() && stream != Stream::Stderr {
+                if !deliver(&buffer[..length]) {
                     return false;
                 }
             }
@@ -107,7 +137,7 @@ fn pump(stream: Stream, source: &InputPipe, to: &File, queue: &Queue) -> bool {
     }
 }
 
-fn write_all(mut to: &File, mut bytes: &[u8]) -> io::Result<()> {
+pub(super) fn write_all(mut to: &File, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match to.write(bytes) {
             Ok(0) => return Err(ErrorKind::WriteZero.into()),

@@ -1,12 +1,18 @@
 //! Runs the agent as if it had been started directly, and copies its traffic to an observer.
 
 mod forward;
+#[cfg(feature = "guards")]
+mod guarded;
 mod observer;
+#[cfg(feature = "guards")]
+mod outlet;
 mod panics;
 mod queue;
 mod supervise;
 mod tracer;
 
+#[cfg(feature = "guards")]
+pub use guarded::Guarding;
 pub use observer::{Cue, Needs, Observer};
 pub use supervise::{KILL_AFTER, TERMINATE_AFTER};
 pub use tracer::{Tracer, Tracing};
@@ -14,7 +20,7 @@ pub use tracer::{Tracer, Tracing};
 use crate::log;
 use crate::platform::{self, SignalWatch};
 use crate::wire::{Entry, Side};
-use forward::{Forwarder, Stream};
+use forward::{Forwarder, Outlets, Stream};
 use queue::Queue;
 use std::io;
 use std::process::{Child, Command, Stdio};
@@ -29,9 +35,22 @@ const FLUSH_TIME: Duration = Duration::from_millis(1600);
 pub type MakeObserver = Box<dyn FnOnce() -> Box<dyn Observer> + Send>;
 
 /// Returns the agent's exit status. The observer is made on its own thread, after the agent has started.
-pub fn run(mut command: Command, needs: Needs, make_observer: MakeObserver) -> i32 {
+pub fn run(command: Command, needs: Needs, make_observer: MakeObserver) -> i32 {
+    run_through(Outlets::default(), command, needs, make_observer)
+}
+
+/// As `run`, with the product's own observer and its guards.
+pub fn trace(command: Command, tracing: Tracing) -> i32 {
+    let outlets = Outlets {
+        #[cfg(feature = "guards")]
+        by_side: tracing.guarding.as_ref().and_then(|guarding| guarding.outlets.clone()),
+    };
+    run_through(outlets, command, tracing.needs(), Box::new(|| Box::new(Tracer::new(tracing))))
+}
+
+fn run_through(outlets: Outlets, mut command: Command, needs: Needs, make_observer: MakeObserver) -> i32 {
     let queue = Arc::new(Queue::new());
-    let running = start(&mut command, needs, &queue);
+    let running = start(&mut command, needs, &queue, &outlets);
     platform::return_freed_memory();
     observer::start(queue.clone(), needs, make_observer);
     let status = running.map_or_else(|error| failed_to_start(&command, &error, &queue), Supervisor::run);
@@ -47,7 +66,7 @@ pub fn explain_failure(command: &Command, error: &io::Error) -> (i32, String) {
     (status, format!("cannot run {}: {error}", command.get_program().display()))
 }
 
-fn start(command: &mut Command, needs: Needs, queue: &Arc<Queue>) -> io::Result<Supervisor> {
+fn start(command: &mut Command, needs: Needs, queue: &Arc<Queue>, outlets: &Outlets) -> io::Result<Supervisor> {
     let signals = SignalWatch::install()?;
     command.stdin(Stdio::piped()).stdout(Stdio::piped());
     if needs.stderr {
@@ -55,7 +74,7 @@ fn start(command: &mut Command, needs: Needs, queue: &Arc<Queue>) -> io::Result<
     }
     let mut child: Child = platform::spawn(command)?;
     let (news, inbox) = mpsc::channel();
-    let forward = |stream, pipe| Forwarder::start(stream, pipe, queue.clone(), news.clone());
+    let forward = |stream, pipe| Forwarder::start(stream, pipe, outlets.clone(), queue.clone(), news.clone());
     child.stdin.take().map(|pipe| forward(Stream::Wire(Side::Client), platform::pipe_file(pipe))).transpose()?;
     let stdout = child.stdout.take().map(|pipe| forward(Stream::Wire(Side::Agent), platform::pipe_file(pipe)));
     let stderr = child.stderr.take().map(|pipe| forward(Stream::Stderr, platform::pipe_file(pipe)));

@@ -22,11 +22,18 @@ pub struct Tracing {
     pub max_tape_size: u64,
     /// Needs a tape.
     pub snapshots: bool,
+    #[cfg(feature = "guards")]
+    pub guarding: Option<super::Guarding>,
 }
 
 impl Tracing {
     pub fn needs(&self) -> Needs {
-        Needs { stderr: self.tape_folder.is_some(), whole_strings: self.tape_folder.is_some() || self.level.content }
+        let whole_strings = self.tape_folder.is_some() || self.level.content;
+        // Two results may differ only near their ends.
+        #[cfg(feature = "guards")]
+        let whole_strings =
+            whole_strings || self.guarding.as_ref().is_some_and(|it| it.settings.limits.repeats.is_some());
+        Needs { stderr: self.tape_folder.is_some(), whole_strings }
     }
 }
 
@@ -36,11 +43,14 @@ pub struct Tracer {
     conversation: Conversation<Telemetry<Exporter>>,
     #[cfg(feature = "snapshots")]
     snapshots: Option<SnapshotRecorder>,
+    #[cfg(feature = "guards")]
+    guards: Option<super::guarded::LiveGuards>,
 }
 
 impl Tracer {
     #[cfg_attr(not(feature = "snapshots"), expect(unused_variables))]
-    pub fn new(Tracing { mut header, level, export, tape_folder, max_tape_size, snapshots }: Tracing) -> Tracer {
+    pub fn new(tracing: Tracing) -> Tracer {
+        let Tracing { mut header, level, export, tape_folder, max_tape_size, snapshots, .. } = tracing;
         let settings = Settings::from_environment(&export);
         header.resource = settings.resource.clone();
         let scrubber = header.prepare_to_record();
@@ -49,6 +59,8 @@ impl Tracer {
         let options = conversation::Options::new(level.content, header.basis);
         Tracer {
             scrubber,
+            #[cfg(feature = "guards")]
+            guards: tracing.guarding.map(|guarding| guarding.start(&header)),
             #[cfg(feature = "snapshots")]
             snapshots: (tape_folder.clone().filter(|_| snapshots))
                 .map(|folder| SnapshotRecorder::new(folder, crate::wire::to_hex(&header.identity.id.0))),
@@ -114,6 +126,10 @@ impl Observer for Tracer {
                 tape.write(record);
             }
             self.conversation.feed(record, text);
+            #[cfg(feature = "guards")]
+            if let Some(live) = &mut self.guards {
+                live.guards.feed(record, text);
+            }
             #[cfg(feature = "snapshots")]
             if let Some(snapshots) = &mut self.snapshots {
                 snapshots.feed(record, text);
@@ -132,6 +148,11 @@ impl Observer for Tracer {
             Cue::Finish(_) => self.conversation.close(0),
         }
         self.conversation.listener().sink.hurry();
+        #[cfg(feature = "guards")]
+        if let (Cue::Finish(deadline), Some(live)) = (cue, &mut self.guards) {
+            // A quarter of the time, so that the tape and the export keep theirs.
+            live.guards.finish(Instant::now() + deadline.saturating_duration_since(Instant::now()) / 4);
+        }
         #[cfg(feature = "snapshots")]
         self.cue_snapshots(cue);
         if let (Cue::Finish(deadline), Some(tape)) = (cue, &mut self.tape) {
@@ -146,6 +167,9 @@ impl Observer for Tracer {
 
     fn rest(&mut self) -> Option<Instant> {
         self.tape.iter_mut().for_each(Recorder::flush);
-        self.send_metrics(false)
+        let wake_at = self.send_metrics(false);
+        #[cfg(feature = "guards")]
+        let wake_at = self.guards.as_mut().and_then(|live| live.act()).into_iter().chain(wake_at).min();
+        wake_at
     }
 }

@@ -328,6 +328,7 @@ fn describe_note(step: &mut Step, note: &Note) -> Option<()> {
         }
         Note::Mode(mode) => (NoteKind::Mode, "mode", mode.clone()),
         Note::Model(model) => (NoteKind::Model, "model", model.clone()),
+        Note::Guard(trip) => (NoteKind::Guard, "guard", trip.message.clone()),
         Note::Cancel => (NoteKind::Cancel, "cancel", "from the client".into()),
         Note::Notice { severity, title } => (NoteKind::Other, "notice", format!("{severity}: {title}")),
         Note::Compaction { status } => (NoteKind::Compaction, "compaction", status.clone()),

@@ -74,6 +74,10 @@ impl Streak {
         matches!(self.result, CallResult::Failure(_))
     }
 
+    pub fn is_silent(&self) -> bool {
+        self.result == CallResult::Silent
+    }
+
     /// With nothing changed between them, two failures are the same whatever they say.
     fn goes_on_with(&self, result: CallResult) -> bool {
         let fails_again = self.is_failing() && matches!(result, CallResult::Failure(_));

@@ -40,6 +40,11 @@ impl<S: SpanSink> Telemetry<S> {
                 attributes.set("acp.replay.updates", *count);
                 "acp.replay"
             }
+            Note::Guard(trip) => {
+                attributes.set("acp.guard.name", trip.guard.clone());
+                attributes.maybe("acp.guard.message", self.level.content.then(|| trip.message.clone()));
+                "acp.guard_tripped"
+            }
             Note::Cancel => "acp.cancel",
             Note::Retry => "acp.retry",
             Note::Usage { .. } | Note::Folder(_) | Note::Title(_) => return,

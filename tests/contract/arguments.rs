@@ -74,3 +74,14 @@ fn a_flag_beats_a_variable() {
     flagged.wait_for_span("acp_session");
     assert_eq!(other.requests().len(), 0);
 }
+
+#[test]
+#[cfg(not(feature = "guards"))]
+fn a_build_without_guards_refuses_them() {
+    use crate::support::{run, wrap};
+    let by_flag = run(&mut wrap(&["--no-export", "--max-cost", "5"], "true"), b"");
+    let by_variable = run(wrap(&["--no-export"], "true").env("ACPSCOPE_MAX_COST", "5"), b"");
+    for done in [by_flag, by_variable] {
+        assert!(done.code == Some(2) && done.stderr.contains("lacks the `guards` feature"), "{done:?}");
+    }
+}

@@ -11,6 +11,7 @@ mod dialogue;
 mod environment;
 mod exit;
 mod export;
+mod guards;
 mod secrets;
 mod signals;
 mod storage;

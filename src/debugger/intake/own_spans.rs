@@ -194,7 +194,14 @@ fn notes_and_thoughts(span: &ReceivedSpan, owner: &Step) -> Vec<(Step, StepBody)
                 json!({"plan": plan, "reasoning": fields["acp.plan.text"]}),
             );
         } else {
-            let keys = ["acp.mode", "gen_ai.request.model", "acp.notice.title", "acp.compaction.status"];
+            let keys = [
+                "acp.mode",
+                "gen_ai.request.model",
+                "acp.notice.title",
+                "acp.compaction.status",
+                "acp.guard.message",
+                "acp.guard.name",
+            ];
             let text = keys.into_iter().find_map(|key| fields[key].as_str()).unwrap_or_default();
             add(*time, StepKind::Note(NoteKind::named(name)), name, text.into(), Value::Null);
         }

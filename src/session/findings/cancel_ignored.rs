@@ -14,8 +14,8 @@ const KIND: FindingKind = FindingKind {
 };
 
 /// A call that starts so soon may have crossed the cancel.
-const CROSSING: Micros = 2_000_000;
-const TIME_TO_STOP: Micros = 15_000_000;
+pub const CROSSING: Micros = 2_000_000;
+pub const TIME_TO_STOP: Micros = 15_000_000;
 
 pub fn check(turn: &Turn) -> Vec<Finding> {
     let cancel = turn.steps.iter().find(|step| step.kind == StepKind::Note(NoteKind::Cancel) && step.depth == 1);

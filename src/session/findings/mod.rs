@@ -12,6 +12,7 @@ mod context_nearly_full;
 mod edit_undone;
 mod empty_turn;
 mod ended_failing;
+mod guard_tripped;
 mod hidden_error;
 mod long_silence;
 mod long_wait_for_user;
@@ -30,6 +31,8 @@ mod tool_rejected;
 mod turn_cut_short;
 mod turn_failed;
 mod unanswered_request;
+
+pub use cancel_ignored::{CROSSING, TIME_TO_STOP};
 
 use super::prose::Prose;
 use super::{Step, StepKind, Turn, Verdict, Waste};
@@ -53,6 +56,7 @@ fn rules() -> Vec<Box<dyn Rule>> {
         Box::new(ended_failing::check),
         Box::new(edit_undone::check),
         Box::new(repeated_call::RepeatedCall::default()),
+        Box::new(guard_tripped::check),
         Box::new(repeated_text::check),
         Box::new(turn_cut_short::check),
         Box::new(empty_turn::check),

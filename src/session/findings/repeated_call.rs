@@ -35,13 +35,7 @@ impl Rule for RepeatedCall {
         self.repeats.note_change();
         let mut runs: BTreeMap<u64, Run> = BTreeMap::new();
         for step in turn.ended_steps() {
-            let Some(call) = ended_call(step) else {
-                if !step.changes().is_empty() {
-                    self.repeats.note_change();
-                }
-                continue;
-            };
-            let streak = self.repeats.count(&call);
+            let Some(streak) = self.repeats.count_step(step) else { continue };
             let run = runs.entry(streak.number).or_insert(Run { streak, is_loop: false, calls: Vec::new() });
             run.streak = streak;
             run.is_loop |= streak.is_loop();
@@ -63,6 +57,17 @@ impl Rule for RepeatedCall {
             found.push(finding);
         }
         found
+    }
+}
+
+impl Repeats {
+    /// Takes each step as it ends. Returns the streak of one that is a call of the agent's with a result.
+    pub fn count_step(&mut self, step: &Step) -> Option<Streak> {
+        let call = ended_call(step);
+        if call.is_none() && !step.changes().is_empty() {
+            self.note_change();
+        }
+        Some(self.count(&call?))
     }
 }
 

@@ -47,6 +47,12 @@ impl ScriptLine {
         self.method.as_deref() == Some(method)
     }
 
+    /// Whether a guard added this line, and neither peer sent it.
+    pub fn is_from_guard(&self) -> bool {
+        let json = self.json();
+        crate::acp::is_from_guard(json.get("params").or(json.get("result")).get("_meta"))
+    }
+
     pub fn is_request(&self) -> bool {
         self.has_id && self.method.is_some()
     }

@@ -58,7 +58,10 @@ impl<'s> Replay<'s> {
             }
         }
         let playing = vec![Exchange { steps: replies.remove(&None).unwrap_or_default(), ..Exchange::default() }];
-        let (output, taken, asked, capabilities, renames, input_ended) = Default::default();
+        let by_guard =
+            |index: &usize| script.steps[*index].from == Side::Client && script.steps[*index].is_from_guard();
+        let taken = (0..script.steps.len()).filter(by_guard).collect();
+        let (output, asked, capabilities, renames, input_ended) = Default::default();
         Replay { output, script, pace, replies, unasked, playing, taken, asked, capabilities, renames, input_ended }
     }
 

@@ -32,6 +32,11 @@ impl Rerun<'_> {
         } else if method == CANCEL && step.cause.is_some() && self.activity.turns().next().is_none() {
             return Err("the turn was over by then");
         }
+        if method == CANCEL && step.is_from_guard() {
+            // The mark's evidence is of the recorded run.
+            message["params"] = json!({"sessionId": message["params"]["sessionId"]});
+            self.output.note(format!("{name} was a guard's; this run is cancelled at the same point"));
+        }
         if method != PROMPT && has_placeholder(&message["params"]) {
             if method != "initialize" && !opens_session(method) {
                 return Err("its secrets are not on the tape");
