@@ -46,6 +46,11 @@ struct MostRepeated {
 }
 
 impl TurnUse {
+    pub fn of_turn(number: u64) -> TurnUse {
+        let spend = if number == 1 { SpendMeter::with_cold_cache() } else { SpendMeter::default() };
+        TurnUse { spend, ..TurnUse::default() }
+    }
+
     pub fn call_began(&mut self) {
         self.rounds += u64::from(self.open_calls == 0);
         self.open_calls += 1;

@@ -40,6 +40,11 @@ impl CallSum {
 }
 
 impl SpendMeter {
+    /// For a session's first turn, which finds nothing in the cache.
+    pub fn with_cold_cache() -> SpendMeter {
+        SpendMeter { previous_context: Some(0), ..SpendMeter::default() }
+    }
+
     pub fn cost_reported(&mut self, cost: &Cost) {
         self.reported_dollars = (cost.currency.as_deref() == Some(USD)).then_some(cost.amount);
     }
@@ -48,7 +53,7 @@ impl SpendMeter {
         self.stated = self.stated.plus(CallSum::of(tokens, rates));
     }
 
-    /// What the call before it read is taken to come from the cache, and so is all of a turn's first context.
+    /// What the call before it read is taken to come from the cache, and so is all of a later turn's first context.
     pub fn context_reported(&mut self, context: u64, rates: Option<Rates>) {
         if self.previous_context != Some(context) {
             let cache_read = self.previous_context.unwrap_or(context).min(context);

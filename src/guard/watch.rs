@@ -252,9 +252,9 @@ impl TurnWatch {
         self.is_v2 = event.peers.protocol >= Some(2);
         self.last_place = SessionPlace::of(event);
         let turn = WatchedTurn {
+            used: TurnUse::of_turn(link.number),
             link,
             place: SessionPlace::of(event),
-            used: TurnUse::default(),
             queued: 0,
             last_call_began: 0,
             cancelled_at: None,

@@ -30,6 +30,8 @@ pub struct AcpReader {
     /// What each open turn has cost so far.
     turn_costs: BTreeMap<StepId, Cost>,
     snapshots: SnapshotReader,
+    /// The number of the last record that was a guard's cancel.
+    guard_record: Option<u64>,
 }
 
 impl AcpReader {
@@ -40,6 +42,7 @@ impl AcpReader {
             was_cut_off: false,
             turn_costs: BTreeMap::new(),
             snapshots: SnapshotReader::default(),
+            guard_record: None,
         }
     }
 
@@ -93,6 +96,13 @@ impl AcpReader {
                     Quirks::of(event.peers.agent.name.as_deref().unwrap_or_default()).reports_after_tools;
                 let report = UsageReport { context, turn_cost, call_tokens, call_duration, follows_tools };
                 step.set(StepKind::UsageReport(Box::new(report)), "usage", String::new());
+            }
+            Detail::Note(note @ Note::Guard(_)) => {
+                self.guard_record = Some(header.start.record);
+                describe_note(&mut step, note)?
+            }
+            Detail::Note(Note::Cancel) if self.guard_record == Some(header.start.record) => {
+                step.set(StepKind::Note(NoteKind::Cancel), "cancel", "from a guard".into())
             }
             Detail::Note(note) => describe_note(&mut step, note)?,
             Detail::Snapshot(snapshot) => self.snapshots.describe(&mut step, snapshot)?,

@@ -166,7 +166,8 @@ fn a_loop_is_cancelled_and_the_next_turn_runs_as_usual() {
 
     let notice = notice_in(&folder, "guard_tripped");
     assert_eq!((&notice["session"], &notice["project"]), (&json!("s"), &json!("shop")));
-    assert!(shown(&folder).contains("guard_tripped"));
+    let shown = shown(&folder);
+    assert!(shown.contains("guard_tripped") && shown.contains("from a guard"), "{shown}");
     let spans = fs::read_to_string(folder.path().join("spans")).unwrap();
     assert!(spans.contains("acp.guard_tripped") && !spans.contains("gave the same result"), "{spans}");
     let tape = tape_in(&folder);
@@ -206,8 +207,8 @@ fn a_cost_that_is_not_reported_is_estimated() {
     it.context(10_000);
     it.call("one");
     it.context(110_000);
-    // 20,000 cached tokens at $0.30 a million, and 100,000 new ones at $3.
-    it.expect_trip("it has cost $0.3060 (estimated)");
+    // 10,000 cached tokens at $0.30 a million, and 110,000 new ones at $3.
+    it.expect_trip("it has cost $0.3330 (estimated)");
 }
 
 #[test]
