@@ -36,7 +36,7 @@ pub fn measure(run: &mut Run) {
     let first = stats();
     run.report("500 sessions of agent history (28 MB): CPU", first.cpu_ms, "ms");
     run.report("Its peak memory", first.peak_rss_kib / 1024.0, "MiB");
-    run.report("Again, with nothing new", median_of_nine(|| elapsed_ms(|| drop(stats()))), "ms");
+    run.report("Again, with nothing new", median_of_nine(|| elapsed_ms(|| _ = stats())), "ms");
 }
 
 /// A session repeats its sample's turn, a minute apart and with other ids, until it has its share of the bytes.

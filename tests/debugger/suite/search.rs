@@ -167,8 +167,9 @@ fn tags_and_notes_are_searched_and_every_agent_and_tag_is_listed() {
     ] {
         assert_eq!(each(&search(&it, words, filters)["sessions"], "id"), expected, "{words}{filters}");
     }
-    let facets = json!({"agent_names": ["rare", "usual"], "tags": ["flaky", "flaky\n\"ci\"", "x"]});
-    assert_eq!(it.get("/api/sessions?limit=1&facets=true")["facets"], facets);
+    let facets = &it.get("/api/sessions?limit=1&facets=true")["facets"];
+    assert_eq!(facets["agent_names"], json!(["rare", "usual"]));
+    assert_eq!(facets["tags"], json!(["flaky", "flaky\n\"ci\"", "x"]));
 }
 
 #[test]
