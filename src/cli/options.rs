@@ -25,6 +25,7 @@ pub struct SharedFlags {
 
 impl SharedFlags {
     /// Reads options up to the next word that is not one, and returns that word.
+    #[cfg(feature = "commands")]
     pub fn read(&mut self, arguments: &mut Parser, help: &'static str) -> Result<Option<OsString>, Stop> {
         self.read_with(arguments, help, &mut |name, _| Err(Arg::Long(name).unexpected().into()))
     }
