@@ -7,11 +7,13 @@ VENV := target/venv
 NODE_PACKAGES := target/peers
 FRAMEWORKS := target/frameworks
 PAGE_TOOLS := tests/page/node_modules
+# With `postgres`, `make test` includes `make postgres`, and all targets share one build.
+FEATURES :=
 
-.PHONY: build demo test postgres page peers python lint proto
+.PHONY: build demo test postgres page peers python lint proto packages
 
 build:
-	cargo build
+	cargo build --features '$(FEATURES)'
 
 # Both sides of a recorded conversation are played through the live proxy, which records a tape of its own.
 demo: build
@@ -24,7 +26,7 @@ demo: build
 		'$(ACPSCOPE)-debugger --open --db target/demo/debugger.db --tape-dir target/demo'
 
 test:
-	cargo test
+	cargo test --features '$(FEATURES)'
 
 postgres:
 	cargo test --features postgres --test postgres
@@ -41,7 +43,7 @@ python: build $(FRAMEWORKS)/wheel
 
 lint: $(VENV)/installed $(FRAMEWORKS)/installed $(PAGE_TOOLS)/installed
 	cargo fmt --check
-	cargo clippy --all-targets -- -D warnings
+	cargo clippy -- -D warnings
 	cargo clippy --all-targets --features postgres -- -D warnings
 	cargo clippy --all-targets --no-default-features -- -D warnings
 	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
@@ -109,6 +111,8 @@ bench-small:
 
 proto:
 	cargo run --manifest-path proto/generate/Cargo.toml
+
+packages: $(VENV)/installed $(FRAMEWORKS)/installed $(NODE_PACKAGES)/installed $(PAGE_TOOLS)/installed
 
 # AutoGen needs an older protobuf than the peers do, so each set has an environment.
 $(VENV)/installed: tests/peers/requirements.txt

@@ -36,7 +36,8 @@ impl Database {
         static SHARED: Mutex<Weak<Cluster>> = Mutex::new(Weak::new());
         let mut shared = SHARED.lock().unwrap();
         let cluster = shared.upgrade().unwrap_or_else(|| {
-            let mut cluster = Cluster::new();
+            // SCRAM takes a debug build a large part of a second for each connection. `connecting` tests it.
+            let mut cluster = Cluster::authenticating_by("password");
             cluster.start(&["fsync=off", "max_connections=500"]);
             Arc::new(cluster)
         });

@@ -24,13 +24,17 @@ pub struct Cluster {
 impl Cluster {
     /// Made, and not yet started.
     pub fn new() -> Cluster {
+        Cluster::authenticating_by("scram-sha-256")
+    }
+
+    pub fn authenticating_by(method: &str) -> Cluster {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let cluster = Cluster { port, folder: TempDir::new().unwrap(), server: None, databases: AtomicU32::new(0) };
         std::os::unix::fs::chown(&cluster.folder, is_root().then_some(NOBODY), None).unwrap();
         fs::write(cluster.folder.path().join("password"), PASSWORD).unwrap();
         cluster.run(
             &program("initdb"),
-            "-D data -U team --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync",
+            &format!("-D data -U team --pwfile password -A {method} -E UTF8 --no-locale --no-sync"),
         );
         cluster
     }
