@@ -43,10 +43,13 @@ pub fn label(value: Json) -> Option<String> {
 }
 
 pub fn clip(text: &str) -> &str {
-    if text.len() <= MAX_LABEL_CHARS { text } else { first_chars(text, MAX_LABEL_CHARS) }
+    first_chars(text, MAX_LABEL_CHARS)
 }
 
 pub fn first_chars(text: &str, count: usize) -> &str {
+    if text.len() <= count {
+        return text;
+    }
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }
 

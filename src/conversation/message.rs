@@ -218,7 +218,8 @@ impl<L: Listener> Conversation<L> {
 
 /// This runs for every chunk, so it reads only one that has an empty string.
 fn is_empty_chunk(content: Json) -> bool {
-    content.raw().as_bytes().windows(2).take(64).any(|pair| pair == b"\"\"") && !says_something(content)
+    let start = &content.raw()[..content.raw().floor_char_boundary(64)];
+    start.contains("\"\"") && !says_something(content)
 }
 
 /// `content` is one block or a list of them.

@@ -2,8 +2,8 @@
 
 use super::{StepHeader, StepId};
 use siphasher::sip::SipHasher13;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::hash::Hasher;
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::hash::{BuildHasherDefault, Hasher};
 
 pub const CAPACITY: usize = 10_000;
 
@@ -119,9 +119,27 @@ fn listed(index: &BTreeSet<(u64, StepId)>, key: u64) -> impl Iterator<Item = Ste
     index.range((key, StepId(0))..).take_while(move |(own, _)| *own == key).map(|(_, id)| *id)
 }
 
+/// A `key` is a hash already, so it serves as its own.
+#[derive(Default)]
+struct KeyHasher(u64);
+
+impl Hasher for KeyHasher {
+    fn write(&mut self, _: &[u8]) {
+        unreachable!("a key is a u64");
+    }
+
+    fn write_u64(&mut self, key: u64) {
+        self.0 = key;
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
 /// Remembers the last `CAPACITY` keys, and forgets the oldest.
 pub struct Recent<V> {
-    values: std::collections::HashMap<u64, V, std::hash::BuildHasherDefault<SipHasher13>>,
+    values: HashMap<u64, V, BuildHasherDefault<KeyHasher>>,
     order: VecDeque<u64>,
 }
 

@@ -47,9 +47,11 @@ impl Tool {
 
     /// What the call printed or returned, as a person would want to read it.
     pub fn result_text(&self) -> String {
+        if let Some(said) = [&self.terminal_output, &self.content.text].into_iter().find(|text| !text.is_empty()) {
+            return said.clone();
+        }
         let raw = self.output.as_deref().and_then(Json::parse).unwrap_or_default();
-        let said = [&self.terminal_output, &self.content.text].into_iter().find(|text| !text.is_empty());
-        said.cloned().or_else(|| raw.or(raw.get("error")).str().map(String::from)).unwrap_or_default()
+        raw.or(raw.get("error")).str().map(String::from).unwrap_or_default()
     }
 
     pub fn result_bytes(&self) -> usize {
@@ -58,11 +60,14 @@ impl Tool {
 
     /// The command line of a call that runs one.
     pub fn command(&self) -> Option<String> {
-        let input = self.input.as_deref().and_then(Json::parse).unwrap_or_default();
+        if self.kind() != "execute" {
+            return None;
+        }
+        let input = self.input.as_deref().and_then(Json::parse).unwrap_or_default().object();
         let command = input.get("command").or(input.get("cmd"));
         let words: Vec<_> = command.items().into_iter().chain([command]).filter_map(Json::str).collect();
         let stated = (!words.is_empty()).then(|| words.join(" "));
-        stated.or(self.title.clone()).filter(|_| self.kind() == "execute")
+        stated.or_else(|| self.title.clone())
     }
 }
 

@@ -3,12 +3,9 @@
 
 use super::needles::Needles;
 use super::replace;
-use super::search::{boundary, search, up_to};
-use crate::wire::{literals, quote};
+use super::search::{boundary, search};
+use crate::wire::{literals, quote, text_start};
 
-const TEXT_KEY: &str = r#""text":"#;
-/// How far into a chunk's line its text begins, at most.
-const MAX_START: usize = 512;
 /// A longer line is not a piece of a stream of tokens.
 const MAX_LINE: usize = 4096;
 /// Room for a private key.
@@ -26,9 +23,17 @@ pub struct ChunkStream {
     tail: String,
 }
 
+/// What the search of a chunk's text says of its line.
+pub enum ChunkResult {
+    /// Nothing in the line is even the sign of a secret.
+    Clean,
+    /// The line with its text scrubbed.
+    Edited(String),
+}
+
 impl ChunkStream {
-    /// The line with its text scrubbed, if it is a chunk and has a part of a secret.
-    pub fn scrub_chunk(&mut self, line: &str, needles: &Needles) -> Option<String> {
+    /// `None` if the line is no chunk, or is left as it is for the search of whole lines.
+    pub fn scrub_chunk(&mut self, line: &str, needles: &Needles) -> Option<ChunkResult> {
         if line.len() > MAX_LINE {
             self.tail.clear();
             return None;
@@ -41,7 +46,7 @@ impl ChunkStream {
                 }
                 return None;
             }
-            let end = up_to(line, MAX_START).find(TEXT_KEY)? + TEXT_KEY.len();
+            let end = text_start(line.as_bytes())?;
             line[..end].clone_into(&mut self.start);
             self.tail.clear();
         }
@@ -50,6 +55,12 @@ impl ChunkStream {
         self.tail.push_str(&chunk.text);
         let found = search(&self.tail, needles);
 
+        if found.last_sign.is_none() {
+            self.keep_from(None);
+            let has_only_text = chunk.place.start == self.start.len()
+                && line[chunk.place.end..].bytes().all(|byte| matches!(byte, b'}' | b'\r'));
+            return (has_only_text && needles.is_clean_start(&self.start)).then_some(ChunkResult::Clean);
+        }
         let reaching = found.secrets.iter().filter(|secret| secret.end > seen);
         let secrets = Vec::from_iter(reaching.map(|secret| secret.start.saturating_sub(seen)..secret.end - seen));
         let recent_sign = found.last_sign.filter(|sign| self.tail.len() - sign.end <= REACH);
@@ -61,7 +72,7 @@ impl ChunkStream {
             return None;
         }
         let scrubbed = replace(&chunk.text, secrets)?;
-        Some([&line[..chunk.place.start], &quote(&scrubbed), &line[chunk.place.end..]].concat())
+        Some(ChunkResult::Edited([&line[..chunk.place.start], &quote(&scrubbed), &line[chunk.place.end..]].concat()))
     }
 
     /// Keeps the tail from a little before `start`, or with none, its last word.

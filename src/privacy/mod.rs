@@ -15,7 +15,7 @@ mod urls;
 mod values;
 
 use crate::wire::{self, Entry, Json, Record};
-use chunks::ChunkStream;
+use chunks::{ChunkResult, ChunkStream};
 use commands::Command;
 use key_blocks::OpenBlock;
 use needles::Needles;
@@ -76,8 +76,9 @@ impl Scrubber {
     /// Scrubs a line of JSON, of text, or of both. All else in it stays as it was spelled.
     pub fn line<'a>(&mut self, line: &'a str) -> Cow<'a, str> {
         match self.stream.scrub_chunk(line, &self.needles) {
-            Some(edited) => Cow::Owned(self.scrub_line(&edited).unwrap_or(edited)),
-            None => self.scrub_line(line).map_or(Cow::Borrowed(line), Cow::Owned),
+            Some(ChunkResult::Clean) if !self.open_block.is_open() => Cow::Borrowed(line),
+            Some(ChunkResult::Edited(edited)) => Cow::Owned(self.scrub_line(&edited).unwrap_or(edited)),
+            _ => self.scrub_line(line).map_or(Cow::Borrowed(line), Cow::Owned),
         }
     }
 

@@ -1,9 +1,11 @@
-//! Finds any of many strings in one pass, so that a line with no secret in it costs about a nanosecond a byte.
+//! Finds any of many strings in one pass, so that a line with no secret in it costs under a nanosecond a byte.
 
 use super::{carriers, commands, key_blocks, names, shapes, urls, values};
-use crate::wire::quote;
+use crate::wire::{quote, text_start, unicode_escapes};
+use memchr::memmem::Finder;
 use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
+use std::sync::LazyLock;
 
 const MAX_LEARNT: usize = 1024;
 /// Secrets that were found in text fill only this much, which leaves room for those that the protocol carries.
@@ -11,8 +13,9 @@ const MAX_LEARNT_FROM_TEXT: usize = 512;
 const LENGTHS_LEARNT_FROM_TEXT: Range<usize> = 12..512;
 /// This much of a learnt secret counts as the secret where a text breaks off.
 const TELLING_START: usize = 12;
-const MAX_CLEAN_START: usize = 512;
 const FILTER_BITS: u32 = 14;
+/// So many places in a text are tested with one branch.
+const BLOCK: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
@@ -31,8 +34,8 @@ type Visit<'a> = &'a mut dyn FnMut(Range<usize>, Meaning) -> ControlFlow<()>;
 pub struct Needles {
     /// In order of slot, which is the hash of a needle's first three bytes.
     list: Vec<(usize, Cow<'static, str>, Meaning)>,
-    /// Marks the slots in use.
-    filter: Box<[bool; 1 << FILTER_BITS]>,
+    /// For each slot, the `fourth_byte_bit` of each needle in it. Few places in a text get past both tests.
+    filter: Box<[u8; 1 << FILTER_BITS]>,
     /// The last chunk up to its `"text":`. The next one begins the same, and no secret reaches across that key.
     clean_start: String,
 }
@@ -40,7 +43,7 @@ pub struct Needles {
 impl Default for Needles {
     fn default() -> Self {
         let mut needles =
-            Needles { list: Vec::new(), filter: Box::new([false; 1 << FILTER_BITS]), clean_start: String::new() };
+            Needles { list: Vec::new(), filter: Box::new([0; 1 << FILTER_BITS]), clean_start: String::new() };
         for (signs, meaning) in [
             (carriers::SIGNS, Meaning::Carrier),
             (names::SIGNS, Meaning::Name),
@@ -79,8 +82,8 @@ impl Needles {
     }
 
     fn add(&mut self, needle: Cow<'static, str>, meaning: Meaning) {
-        let slot = slot(needle.bytes().take(3).fold(0, shift_in));
-        self.filter[slot] = true;
+        let slot = slot(window_at(needle.as_bytes(), 0));
+        self.filter[slot] |= needle.as_bytes().get(3).map_or(u8::MAX, |&byte| fourth_byte_bit(byte));
         // The longest comes first, so that a secret is not half replaced by one that it begins with.
         let place = self.list.partition_point(|(own, known, _)| (*own, needle.len()) <= (slot, known.len()));
         self.list.insert(place, (slot, needle, meaning));
@@ -90,28 +93,44 @@ impl Needles {
     pub fn may_hide_in(&mut self, line: &str) -> bool {
         let unseen = line.strip_prefix(&*self.clean_start).filter(|_| !self.clean_start.is_empty());
         let text = unseen.unwrap_or(line);
-        // These escapes can respell any needle.
-        let respelled = memchr::memchr_iter(b'\\', text.as_bytes())
-            .any(|at| matches!(text.as_bytes().get(at + 1), Some(b'u' | b'/')));
-        let suspected = respelled || self.find(text, &mut |_, _| ControlFlow::Break(())).is_break();
-        if !suspected && unseen.is_none() {
-            let start = &line.as_bytes()[..line.len().min(MAX_CLEAN_START)];
-            let mut ends = memchr::memchr_iter(b':', start).map(|colon| colon + 1);
-            if let Some(end) = ends.find(|&end| start[..end].ends_with(br#""text":"#)) {
-                line[..end].clone_into(&mut self.clean_start);
-            }
+        let suspected = may_be_respelled(text) || self.find(text, &mut |_, _| ControlFlow::Break(())).is_break();
+        if !suspected
+            && unseen.is_none()
+            && let Some(end) = text_start(line.as_bytes())
+        {
+            line[..end].clone_into(&mut self.clean_start);
         }
         suspected
+    }
+
+    /// Whether `may_hide_in` last found this start of a chunk to be free of signs.
+    pub fn is_clean_start(&self, start: &str) -> bool {
+        self.clean_start == start
     }
 
     /// Visits each match, in order.
     pub fn find(&self, text: &str, visit: Visit) -> ControlFlow<()> {
         let bytes = text.as_bytes();
-        let mut window = 0;
-        for (at, &byte) in bytes.iter().enumerate() {
-            window = shift_in(window, byte);
-            if self.filter[slot(window)] && at >= 2 {
-                self.find_at(bytes, at - 2, slot(window), visit)?;
+        let mut start = 0;
+        while let Some(block) = bytes[start..].first_chunk::<{ BLOCK + 3 }>() {
+            let mut marks = 0;
+            for at in 0..BLOCK {
+                marks |= self.filter[slot(window_at(block, at))];
+            }
+            if marks != 0 {
+                self.find_among(bytes, start..start + BLOCK, visit)?;
+            }
+            start += BLOCK;
+        }
+        self.find_among(bytes, start..bytes.len().saturating_sub(2), visit)
+    }
+
+    #[inline(never)]
+    fn find_among(&self, bytes: &[u8], starts: Range<usize>, visit: Visit) -> ControlFlow<()> {
+        for start in starts {
+            let window = window_at(bytes, start);
+            if self.filter[slot(window)] & fourth_byte_bit(window.to_le_bytes()[3]) != 0 {
+                self.find_at(bytes, start, slot(window), visit)?;
             }
         }
         ControlFlow::Continue(())
@@ -136,11 +155,29 @@ impl Needles {
     }
 }
 
-fn shift_in(window: u32, byte: u8) -> u32 {
-    window << 8 | u32::from(byte)
+/// The escapes `\u` and `\/` can respell any needle.
+fn may_be_respelled(text: &str) -> bool {
+    static ESCAPED_SLASH: LazyLock<Finder> = LazyLock::new(|| Finder::new(br"\/"));
+    let Some(first) = memchr::memchr(b'\\', text.as_bytes()) else { return false };
+    let rest = &text.as_bytes()[first..];
+    unicode_escapes(rest).next().is_some() || ESCAPED_SLASH.find(rest).is_some()
 }
 
-/// Hashes the last three bytes, without regard to case.
+/// The four bytes at `start`, with zeros past the end.
+#[inline(always)]
+fn window_at(bytes: &[u8], start: usize) -> u32 {
+    match bytes[start..].first_chunk() {
+        Some(four) => u32::from_le_bytes(*four),
+        None => bytes[start..].iter().rev().fold(0, |window, &byte| window << 8 | u32::from(byte)),
+    }
+}
+
+/// Hashes a window's first three bytes, without regard to case.
 fn slot(window: u32) -> usize {
-    (((window | 0x20_2020) << 8).wrapping_mul(0x9E37_79B1) >> (32 - FILTER_BITS)) as usize
+    ((window & 0x5F_5F5F).wrapping_mul(0x9E37_79B1) >> (32 - FILTER_BITS)) as usize
+}
+
+/// The same for both cases of a letter.
+fn fourth_byte_bit(byte: u8) -> u8 {
+    1 << (byte % 8)
 }

@@ -65,16 +65,25 @@ pub fn listed(items: impl IntoIterator<Item = String>) -> String {
 pub fn one_line(text: &str) -> String {
     let text = text.trim();
     let start = first_chars(text, LINE_CHARS);
-    let mut line = start.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut line =
+        if is_one_plain_line(start) { start.to_owned() } else { Vec::from_iter(start.split_whitespace()).join(" ") };
     line.extend((start.len() < text.len()).then_some('…'));
     line
 }
 
+/// ASCII words with one space between them, as most titles are.
+fn is_one_plain_line(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && !text.ends_with(' ') && !text.contains("  ")
+}
+
 /// `text` with the session's folder taken off the paths in it.
 pub fn relative(text: &str, folder: Option<&str>) -> String {
-    let Some(folder) = folder.map(|folder| folder.trim_end_matches(['/', '\\'])).filter(|it| !it.is_empty()) else {
+    let Some(folder) = folder.map(|folder| folder.trim_end_matches(['/', '\\'])) else {
         return text.to_owned();
     };
+    if folder.is_empty() || text.len() <= folder.len() || !text.contains(folder) {
+        return text.to_owned();
+    }
     let (mut shortened, mut done) = (String::new(), 0);
     for (at, _) in text.match_indices(folder) {
         let starts_path = !text[..at].ends_with(|c: char| c.is_alphanumeric() || "/\\._-".contains(c));

@@ -3,9 +3,9 @@
 use crate::acp::{Basis, TraceParent};
 use crate::privacy::{PLACEHOLDER, Scrubber};
 use crate::telemetry::{Identity, TracePer};
-use crate::wire::{Entry, Record, Snapshot, quote, to_hex};
+use crate::wire::{Entry, Micros, Record, Snapshot, escape, quote, text_start, to_hex};
 #[cfg(feature = "commands")]
-use crate::wire::{Json, Loss, Object, Side, from_hex};
+use crate::wire::{Json, Loss, Object, Side, from_hex, unescape};
 #[cfg(feature = "commands")]
 use crate::{acp, telemetry::ConnectionId};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -143,35 +143,80 @@ fn read_resource(object: Json) -> Vec<(String, String)> {
     resource
 }
 
-pub fn write_record(out: &mut Vec<u8>, Record { t, entry }: Record) {
-    // Writing to a `Vec` cannot fail.
-    let _ = write!(out, r#"{{"t":{}.{:06},"#, t / 1_000_000, t % 1_000_000);
-    let _ = match entry {
-        Entry::Line { from, bytes, eol } => write_line(out, from.name(), bytes, eol),
-        Entry::Stderr { bytes, eol } => write_line(out, "stderr", bytes, eol),
-        Entry::Eof(side) => write!(out, r#""eof":"{}""#, side.name()),
-        Entry::Signal(number) => write!(out, r#""signal":{number}"#),
-        Entry::Exit(status) => write!(out, r#""exit":{status}"#),
-        Entry::Lost { why, count } => write!(out, r#""lost":"{}","count":{count}"#, why.name()),
-        Entry::Snapshot(snapshot) => write_snapshot(out, snapshot),
-    };
-    out.extend_from_slice(b"}\n");
+pub fn write_record(out: &mut Vec<u8>, record: Record) {
+    RecordWriter::default().write(out, record);
+}
+
+/// Writes records, and keeps what the next one is likely to repeat.
+#[derive(Default)]
+pub struct RecordWriter {
+    /// All the lines of one read have one time. This is the last, and the start of a record that has it.
+    time: Option<Micros>,
+    time_text: String,
+    chunk_start: ChunkStart,
+}
+
+impl RecordWriter {
+    pub fn write(&mut self, out: &mut Vec<u8>, Record { t, entry }: Record) {
+        if self.time != Some(t) {
+            self.time = Some(t);
+            self.time_text = format!(r#"{{"t":{}.{:06},"#, t / 1_000_000, t % 1_000_000);
+        }
+        out.extend_from_slice(self.time_text.as_bytes());
+        // Writing to a `Vec` cannot fail.
+        let _ = match entry {
+            Entry::Line { from, bytes, eol } => self.write_line(out, from.name(), bytes, eol),
+            Entry::Stderr { bytes, eol } => self.write_line(out, "stderr", bytes, eol),
+            Entry::Eof(side) => write!(out, r#""eof":"{}""#, side.name()),
+            Entry::Signal(number) => write!(out, r#""signal":{number}"#),
+            Entry::Exit(status) => write!(out, r#""exit":{status}"#),
+            Entry::Lost { why, count } => write!(out, r#""lost":"{}","count":{count}"#, why.name()),
+            Entry::Snapshot(snapshot) => write_snapshot(out, snapshot),
+        };
+        out.extend_from_slice(b"}\n");
+    }
+
+    fn write_line(&mut self, out: &mut Vec<u8>, from: &str, bytes: &[u8], eol: bool) -> std::io::Result<()> {
+        out.extend_from_slice(br#""from":""#);
+        out.extend_from_slice(from.as_bytes());
+        out.extend_from_slice(br#"","#);
+        if !eol {
+            out.extend_from_slice(br#""eol":false,"#);
+        }
+        if !bytes.is_ascii() && std::str::from_utf8(bytes).is_err() {
+            return write!(out, r#""base64":"{}""#, BASE64_STANDARD.encode(bytes));
+        }
+        out.extend_from_slice(br#""line":""#);
+        self.chunk_start.escape(bytes, out);
+        out.push(b'"');
+        Ok(())
+    }
+}
+
+/// The last streamed chunk up to its text. The next chunk begins the same, and most of its quotes are there.
+#[derive(Default)]
+struct ChunkStart {
+    plain: Vec<u8>,
+    escaped: Vec<u8>,
+}
+
+impl ChunkStart {
+    /// Appends the escaped line to `out`.
+    fn escape(&mut self, line: &[u8], out: &mut Vec<u8>) {
+        if self.plain.is_empty() || !line.starts_with(&self.plain) {
+            let Some(length) = text_start(line) else { return escape(line, out) };
+            line[..length].clone_into(&mut self.plain);
+            self.escaped.clear();
+            escape(&self.plain, &mut self.escaped);
+        }
+        out.extend_from_slice(&self.escaped);
+        escape(&line[self.plain.len()..], out);
+    }
 }
 
 fn write_snapshot(out: &mut Vec<u8>, snapshot: &Snapshot) -> std::io::Result<()> {
     out.extend_from_slice(br#""snapshot":"#);
     Ok(serde_json::to_writer(out, snapshot)?)
-}
-
-fn write_line(out: &mut Vec<u8>, from: &str, bytes: &[u8], eol: bool) -> std::io::Result<()> {
-    for piece in [r#""from":""#, from, if eol { r#"","# } else { r#"","eol":false,"# }] {
-        out.extend_from_slice(piece.as_bytes());
-    }
-    let Ok(text) = std::str::from_utf8(bytes) else {
-        return write!(out, r#""base64":"{}""#, BASE64_STANDARD.encode(bytes));
-    };
-    out.extend_from_slice(br#""line":"#);
-    Ok(serde_json::to_writer(out, text)?)
 }
 
 /// What one line of a tape turned out to be.
@@ -192,10 +237,41 @@ pub struct RecordBuffer {
 }
 
 #[cfg(feature = "commands")]
-pub fn read_record<'a>(fields: &Object, buffer: &'a mut RecordBuffer) -> Parsed<'a> {
-    let Some(seconds) = fields.get("t").float().filter(|seconds| (0.0..1e10).contains(seconds)) else {
-        return Parsed::Damaged;
+pub fn read_record<'a>(line: &[u8], buffer: &'a mut RecordBuffer) -> Parsed<'a> {
+    buffer.bytes.clear();
+    if let Some((t, from)) = read_usual_line(line, &mut buffer.bytes) {
+        return Parsed::Record(Record { t, entry: Entry::Line { from, bytes: &buffer.bytes, eol: true } });
+    }
+    Object::parse(&crate::wire::decode(line)).map_or(Parsed::Damaged, |fields| read_fields(&fields, buffer))
+}
+
+/// Reads `{"t":1.5,"from":"agent","line":"..."}` in one pass, and gives up on any other form.
+#[cfg(feature = "commands")]
+fn read_usual_line(line: &[u8], bytes: &mut Vec<u8>) -> Option<(Micros, Side)> {
+    fn after<'a>(text: &'a [u8], mark: &str) -> Option<&'a [u8]> {
+        text.trim_ascii_start().strip_prefix(mark.as_bytes())
+    }
+    let rest = after(line, r#"{"t":"#)?;
+    let (seconds, rest) = rest.split_at(rest.iter().position(|&byte| byte == b',')?);
+    let t = to_micros(serde_json::from_slice(seconds).ok()?)?;
+    let rest = after(&rest[1..], r#""from":"#)?;
+    let (from, rest) = match after(rest, r#""agent","#) {
+        Some(rest) => (Side::Agent, rest),
+        None => (Side::Client, after(rest, r#""client","#)?),
     };
+    let inside = after(after(rest, r#""line":"#)?, "\"")?.strip_suffix(br#""}"#)?;
+    unescape(inside, bytes)?;
+    (bytes.is_ascii() || std::str::from_utf8(bytes).is_ok()).then_some((t, from))
+}
+
+#[cfg(feature = "commands")]
+fn to_micros(seconds: f64) -> Option<Micros> {
+    (0.0..1e10).contains(&seconds).then(|| (seconds * 1e6).round() as Micros)
+}
+
+#[cfg(feature = "commands")]
+fn read_fields<'a>(fields: &Object, buffer: &'a mut RecordBuffer) -> Parsed<'a> {
+    let Some(t) = fields.get("t").float().and_then(to_micros) else { return Parsed::Damaged };
     let side = |name: Json| [Side::Client, Side::Agent].into_iter().find(|side| name.is(side.name()));
     let number = |key| fields.get(key).int().and_then(|number| i32::try_from(number).ok());
     let from = fields.get("from");
@@ -222,5 +298,5 @@ pub fn read_record<'a>(fields: &Object, buffer: &'a mut RecordBuffer) -> Parsed<
             .or(number("signal").map(Entry::Signal))
             .or(number("exit").map(Entry::Exit))
     };
-    entry.map_or(Parsed::Unknown, |entry| Parsed::Record(Record { t: (seconds * 1e6).round() as u64, entry }))
+    entry.map_or(Parsed::Unknown, |entry| Parsed::Record(Record { t, entry }))
 }

@@ -1,6 +1,6 @@
 //! Keeps a tape within its size limit. Stderr has a share of its own, so that a flood there costs no conversation.
 
-use super::format::write_record;
+use super::format::RecordWriter;
 use crate::wire::{Entry, Loss, Record};
 
 pub const DEFAULT_MAX_SIZE: u64 = 1 << 30;
@@ -12,6 +12,7 @@ const ENDING_SIZE: u64 = 1024;
 pub struct SizeLimit {
     tape: SpaceLeft,
     stderr: SpaceLeft,
+    writer: RecordWriter,
 }
 
 struct SpaceLeft {
@@ -35,7 +36,11 @@ impl SpaceLeft {
 impl SizeLimit {
     pub fn new(max_size: u64, header_size: usize) -> SizeLimit {
         let for_lines = max_size.saturating_sub(header_size as u64 + ENDING_SIZE);
-        SizeLimit { tape: SpaceLeft::of(for_lines), stderr: SpaceLeft::of(max_size / STDERR_PARTS) }
+        SizeLimit {
+            tape: SpaceLeft::of(for_lines),
+            stderr: SpaceLeft::of(max_size / STDERR_PARTS),
+            writer: RecordWriter::default(),
+        }
     }
 
     /// Why this entry would be left out with no trace, if it would.
@@ -54,7 +59,7 @@ impl SizeLimit {
             return Err(why);
         }
         let start = out.len();
-        write_record(out, record);
+        self.writer.write(out, record);
         let size = (out.len() - start) as u64;
         let why = match record.entry {
             Entry::Eof(_) | Entry::Signal(_) | Entry::Exit(_) => return Ok(()),
@@ -63,7 +68,7 @@ impl SizeLimit {
             _ => return Ok(()),
         };
         out.truncate(start);
-        write_record(out, Record { t: record.t, entry: Entry::Lost { why, count: record.entry.weight() } });
+        self.writer.write(out, Record { t: record.t, entry: Entry::Lost { why, count: record.entry.weight() } });
         Err(why)
     }
 }

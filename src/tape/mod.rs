@@ -12,7 +12,7 @@ mod recorder;
 
 #[cfg(feature = "commands")]
 pub use directory::{ListedTape, list_tapes};
-pub use format::{Header, ParentTape, write_record};
+pub use format::{Header, ParentTape, RecordWriter, write_record};
 pub use limit::DEFAULT_MAX_SIZE;
 #[cfg(feature = "commands")]
 pub use reader::{Reader, TapeError};

@@ -4,7 +4,7 @@ use super::format::{Header, Parsed, RecordBuffer, read_record};
 use crate::platform;
 use crate::privacy::Scrubber;
 use crate::telemetry::ConnectionId;
-use crate::wire::{self, Entry, Json, Loss, MAX_LINE, Micros, Object, Record};
+use crate::wire::{self, Entry, Json, Loss, MAX_LINE, Micros, Record};
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -124,7 +124,7 @@ impl Reader {
                     self.damaged.extend(self.ahead.drain(..=nth).take(nth).map(|(number, _)| number));
                     return Ok(());
                 }
-                None if matches!(parse(line, &mut RecordBuffer::default()), Parsed::Record(_)) => return Ok(()),
+                None if matches!(read_record(line, &mut RecordBuffer::default()), Parsed::Record(_)) => return Ok(()),
                 None => {}
             }
         }
@@ -140,7 +140,7 @@ impl Reader {
             else {
                 return Ok(None);
             };
-            let record = match parse(&line, &mut buffer) {
+            let record = match read_record(&line, &mut buffer) {
                 Parsed::Record(record) => record,
                 Parsed::Unknown => continue,
                 Parsed::Damaged => {
@@ -184,8 +184,4 @@ impl Reader {
 
 fn clean(line: &str) -> &str {
     line.trim_start_matches('\u{feff}')
-}
-
-fn parse<'a>(line: &[u8], buffer: &'a mut RecordBuffer) -> Parsed<'a> {
-    Object::parse(&wire::decode(line)).map_or(Parsed::Damaged, |fields| read_record(&fields, buffer))
 }

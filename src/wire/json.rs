@@ -1,8 +1,10 @@
 //! A borrowed view of valid JSON that is parsed only as far as it is asked.
 //! A missing key or a value of the wrong type reads as absent, since agents send both.
 
+use super::children::Children;
+use super::escapes::{is_simple_string, unescaped};
 use super::text::{MAX_DEPTH, deeper_than};
-use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::fmt;
@@ -21,6 +23,16 @@ pub struct Json<'a>(&'a str);
 impl<'a> Json<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         serde_json::from_str(text).ok()
+    }
+
+    /// As `parse`, but quicker for a block of text in its usual spelling.
+    pub(super) fn parse_block(text: &'a str) -> Option<Self> {
+        let inside = text.strip_prefix(r#"{"type":"text","text":""#).and_then(|rest| rest.strip_suffix(r#""}"#));
+        if inside.is_some_and(|inside| is_simple_string(inside.as_bytes())) {
+            Some(Json(text))
+        } else {
+            Json::parse(text)
+        }
     }
 
     fn is_within_depth(self) -> bool {
@@ -63,11 +75,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn str(self) -> Option<Cow<'a, str>> {
-        let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
-        if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
-            return Some(Cow::Borrowed(inner));
-        }
-        serde_json::from_str::<Text>(self.0).ok().map(|text| text.0)
+        unescaped(self.0.strip_prefix('"')?.strip_suffix('"')?)
     }
 
     pub fn is(self, text: &str) -> bool {
@@ -122,9 +130,11 @@ impl<'a> Json<'a> {
 
     /// Visits the members of an object, or the items of an array with an empty name.
     pub fn for_each(self, visit: &mut dyn FnMut(Cow<'a, str>, Json<'a>)) {
-        if self.is_object() || self.is_array() {
-            // The text was checked when this view was made.
-            let _ = serde_json::Deserializer::from_str(self.0).deserialize_any(Children(visit));
+        if !self.is_object() && !self.is_array() {
+            return;
+        }
+        for child in Children::of(self.0) {
+            visit(Json(child.key).str().unwrap_or_default(), Json(child.value));
         }
     }
 }
@@ -137,7 +147,7 @@ impl<'a> Object<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let (mut object, mut parser) = (Object::default(), serde_json::Deserializer::from_str(text));
         parser
-            .deserialize_map(Children(&mut |name, value| object.push(name, value)))
+            .deserialize_map(MemberVisitor(&mut |name, value| object.push(name, value)))
             .and_then(|()| parser.end())
             .ok()?;
         object.0.iter().all(|(_, value)| value.is_within_depth()).then_some(object)
@@ -206,26 +216,19 @@ impl<'a> Visitor<'a> for Text<'a> {
     }
 }
 
-/// Does not check depth, since a child is shallower than its parent.
-struct Children<'a, 'f>(&'f mut dyn FnMut(Cow<'a, str>, Json<'a>));
+/// Does not check depth.
+struct MemberVisitor<'a, 'f>(&'f mut dyn FnMut(Cow<'a, str>, Json<'a>));
 
-impl<'a> Visitor<'a> for Children<'a, '_> {
+impl<'a> Visitor<'a> for MemberVisitor<'a, '_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object or an array")
+        f.write_str("an object")
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some((Text(name), value)) = map.next_entry::<_, &RawValue>()? {
             self.0(name, Json(value.get()));
-        }
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(self, mut seq: A) -> Result<(), A::Error> {
-        while let Some(item) = seq.next_element::<&RawValue>()? {
-            self.0(Cow::Borrowed(""), Json(item.get()));
         }
         Ok(())
     }

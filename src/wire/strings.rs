@@ -1,6 +1,6 @@
 //! The strings of a JSON text in a row, for a reader that needs no structure. One pass, at any depth.
 
-use super::Json;
+use super::escapes::unescaped;
 use super::text::closing_quote;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -19,8 +19,7 @@ pub fn literals(json: &str, mut from: usize) -> impl Iterator<Item = Literal<'_>
         let start = from + memchr::memchr(b'"', &bytes[from..])?;
         from = start + 1 + closing_quote(&bytes[start + 1..], false)? + 1;
         let inside = &json[start + 1..from - 1];
-        let unescaped = if inside.contains('\\') { Json::parse(&json[start..from]).and_then(Json::str) } else { None };
         let is_key = bytes[from..].trim_ascii_start().starts_with(b":");
-        Some(Literal { place: start..from, text: unescaped.unwrap_or(Cow::Borrowed(inside)), is_key })
+        Some(Literal { place: start..from, text: unescaped(inside).unwrap_or(Cow::Borrowed(inside)), is_key })
     })
 }

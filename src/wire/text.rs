@@ -1,30 +1,49 @@
 //! Makes a line safe to parse.
 
+use super::escapes::escaped_unit;
+use memchr::memmem::Finder;
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 pub const MAX_DEPTH: usize = 128;
 
 /// The line as text, with U+FFFD for invalid UTF-8 and for lone surrogate escapes, which serde_json refuses.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     // `from_utf8` is several times faster than the lossy form on valid input.
-    let mut text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
-    let mut at = 0;
-    while let Some(found) = text.as_bytes().get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-        at += found;
-        at += match escaped_unit(&text, at) {
-            Some(0xD800..=0xDBFF) if matches!(escaped_unit(&text, at + 6), Some(0xDC00..=0xDFFF)) => 12,
-            Some(0xD800..=0xDFFF) => {
-                text.to_mut().replace_range(at + 2..at + 6, "fffd");
-                6
-            }
-            _ => 2,
-        };
-    }
-    text
+    let text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+    replace_lone_surrogates(&text).map_or(text, Cow::Owned)
 }
 
-fn escaped_unit(text: &str, at: usize) -> Option<u16> {
-    u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok()
+/// `None` if there are none.
+fn replace_lone_surrogates(text: &str) -> Option<String> {
+    let bytes = text.as_bytes();
+    let mut replaced: Option<String> = None;
+    let mut pair_end = 0;
+    for at in unicode_escapes(bytes) {
+        if at < pair_end || ends_escaped(&bytes[..at], false) {
+            continue;
+        }
+        match escaped_unit(&bytes[at..]) {
+            Some(0xD800..=0xDBFF) if matches!(escaped_unit(&bytes[at + 6..]), Some(0xDC00..=0xDFFF)) => {
+                pair_end = at + 12
+            }
+            Some(0xD800..=0xDFFF) => replaced.get_or_insert_with(|| text.into()).replace_range(at + 2..at + 6, "fffd"),
+            _ => {}
+        }
+    }
+    replaced
+}
+
+/// Where `\u` stands in the text, even if that backslash is itself escaped.
+pub fn unicode_escapes(text: &[u8]) -> impl Iterator<Item = usize> {
+    static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(br"\u"));
+    // Most short lines have no backslash, and that is quicker to find out.
+    let mut from = memchr::memchr(b'\\', text);
+    std::iter::from_fn(move || {
+        let at = from? + FINDER.find(&text[from?..])?;
+        from = Some(at + 2);
+        Some(at)
+    })
 }
 
 pub fn too_deep(text: &str) -> bool {
@@ -34,7 +53,8 @@ pub fn too_deep(text: &str) -> bool {
 /// Exact for valid JSON. In other text a stray quote can hide brackets, so each value found there is checked itself.
 pub(super) fn deeper_than(text: &str, limit: usize) -> bool {
     let bytes = text.as_bytes();
-    if bytes.len() <= 2 * limit || memchr::memchr2_iter(b'{', b'[', bytes).nth(limit).is_none() {
+    let count = |bracket| memchr::memchr_iter(bracket, bytes).count();
+    if bytes.len() <= 2 * limit || count(b'{') + count(b'[') <= limit {
         return false;
     }
     let (mut at, mut depth) = (0, 0usize);

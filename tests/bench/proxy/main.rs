@@ -5,6 +5,7 @@ mod client;
 mod process;
 mod relay;
 mod scenarios;
+mod show;
 mod sink;
 mod table;
 

@@ -22,7 +22,7 @@ pub struct Run<'a> {
     pub capped: bool,
 }
 
-type Figures = Vec<(&'static str, f64)>;
+pub type Figures = Vec<(&'static str, f64)>;
 
 /// Long enough for a wrapper to export what it has and come to rest.
 const SETTLE: Duration = Duration::from_secs(2);
@@ -34,6 +34,7 @@ pub static SCENARIOS: &[Scenario] = &[
     speed("big_down", 200, |run| flood(start(run), "big_down", run.count)),
     speed("tools", 20_000, |run| flood(start(run), "tools", run.count)),
     speed("lifecycle", 21, lifecycle),
+    speed("show", 5000, crate::show::measure),
     limit("line_256_mib", 256, long_line),
     limit("line_30_mib", 30, long_line),
     limit("unanswered", 200_000, unanswered),
