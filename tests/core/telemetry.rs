@@ -28,7 +28,7 @@ pub fn assert_same(documented: BTreeSet<String>, exported: BTreeSet<String>) {
 
 /// Every fixture, and what none of them has.
 pub fn all_tapes() -> Vec<Tape> {
-    let mut tapes = vec![notes(), rarities(), crash(), oversized("x")];
+    let mut tapes = vec![notes(), rarities(), guarded(), crash(), oversized("x")];
     tapes.extend([v2::signals(), v2::elicitations(), v2::mcp_calls(), v2::child_usage(), air::failures()]);
     for folder in ["cases", "real"] {
         for file in std::fs::read_dir(format!("{}/fixtures/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap() {
@@ -87,6 +87,15 @@ fn rarities() -> Tape {
         3 client {"id":2,"error":{"code":-32002}}
         4 agent {"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"subagent_update","sessionId":"t","state":{"state":"running"}}}}
         5 agent {"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"subagent_update","sessionId":"t","state":{"state":"idle","stopReason":"error","error":{"code":-32603}}}}}"#,
+    )
+}
+
+fn guarded() -> Tape {
+    Tape::inline(
+        r#"
+        1 client {"id":1,"method":"session/prompt","params":{"sessionId":"s","prompt":[]}}
+        2 client {"method":"session/cancel","params":{"sessionId":"s","_meta":{"acpscope":{"guard":"max-calls","message":"Too many."}}}}
+        3 agent {"id":1,"result":{"stopReason":"cancelled"}}"#,
     )
 }
 
