@@ -127,8 +127,9 @@ export const sees = (page, selector, pattern) => waitForText(() => page.locator(
 export async function waitForText(readTexts, pattern) {
   const read = async () => (await readTexts()).join("\n").replace(/\s+/g, " ");
   const until = Date.now() + DEADLINE_MS;
-  while (!pattern.test(await read()) && Date.now() < until) await sleep(20);
-  assert.match(await read(), pattern);
+  let text = await read();
+  while (!pattern.test(text) && Date.now() < until) text = await sleep(20).then(read);
+  assert.match(text, pattern);
 }
 
 /** Waits until the inspector shows the step at the cursor. */

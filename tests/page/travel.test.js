@@ -107,7 +107,8 @@ check("it runs to a mark or a condition, and play stops at one", "long",
   ["g J J J b g r", /Turn 3/],
   [type("B", "is:failed\n"), /part_50/],
   ["R", /Turn 3/],
-  ["K + + Space", /Turn 3/],
+  ["K", /Turn 2/],
+  ["+ + Space", /Turn 3/],
   ["", /^Play$/, "#play"],
   ["i g j", /thought/],
   ["j", /edit/],
@@ -197,7 +198,7 @@ check("selecting text in a long reply leaves it in place", "wordy", ["3 g J", /P
   },
   /Paragraph 150/, "#messages [aria-current]",
 ]);
-check("Copy says when a text was too long to keep", "wordy", ["k y", /Copied 1 step .*cut at 256 KiB/, "#notice"]);
+check("Copy says when a text was too long to keep", "wordy", ["", /reply x/], ["y", /Copied 1 step .*cut at 256 KiB/, "#notice"]);
 check("on a phone the buttons stay put, the conversation has room, and Escape closes the drawer", "claude-tools", [
   async (page) => {
     await page.setViewportSize({ width: 390, height: 700 });
