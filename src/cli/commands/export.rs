@@ -1,6 +1,7 @@
 //! `acpscope export`
 
 use super::logged_telemetry::LoggedTelemetry;
+use super::progress::ProgressBar;
 use super::tapes::{open_tape, tapes_in, trouble, warn_of_damage};
 use crate::agent_log::LogPlaces;
 use crate::cli::Stop;
@@ -10,7 +11,6 @@ use crate::log;
 use crate::otlp::{Exporter, Patience, Settings, Tally};
 use crate::telemetry::Telemetry;
 use lexopt::{Arg, Parser};
-use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 const HELP: &str = "\
@@ -113,9 +113,11 @@ fn send(
     let reading = conversation::Options::new(level.content, options.basis.or(reader.header.basis));
     let telemetry = Telemetry::new(identity.clone(), level, exporter);
     let mut conversation = Conversation::new(reading, LoggedTelemetry::new(telemetry, identity.clone(), logs));
-    let mut progress = ProgressBar::start(path, place);
+    let (mut progress, label) = (ProgressBar::new(), format!("Tape {} of {}", place.0, place.1));
+    // A pipe has no length, and so no bar.
+    let length = path.metadata().ok().map(|file| file.len()).filter(|length| *length > 0);
     while reader.next(|record, text| conversation.feed(record, text)).map_err(|error| trouble(path, error))?.is_some() {
-        progress.iter_mut().for_each(|bar| bar.advance(reader.position));
+        length.into_iter().for_each(|length| progress.show(&label, reader.position as usize, length as usize));
     }
     let end = conversation.now().t;
     conversation.close(end);
@@ -130,34 +132,4 @@ fn send(
 
 fn share(Tally { accepted, failed }: Tally) -> String {
     if failed == 0 { accepted.to_string() } else { format!("{accepted} of {}", accepted + failed) }
-}
-
-/// A bar on stderr. The cursor rests at its start, so a warning overwrites it.
-struct ProgressBar {
-    /// Which tape this is, and of how many.
-    place: (usize, usize),
-    bytes: u64,
-    drawn: Option<u64>,
-}
-
-impl ProgressBar {
-    /// There is none without a terminal, or for a pipe, whose length is unknown.
-    fn start(path: &Path, place: (usize, usize)) -> Option<ProgressBar> {
-        let bytes = path.metadata().ok()?.len();
-        (bytes > 0 && std::io::stderr().is_terminal()).then(|| ProgressBar { place, bytes, drawn: None })
-    }
-
-    fn advance(&mut self, position: u64) {
-        let percent = (position * 100 / self.bytes).min(100);
-        if self.drawn.replace(percent) != Some(percent) {
-            let (bar, (nth, count)) = ("#".repeat(percent as usize / 5), self.place);
-            let _ = std::io::stderr().write_all(format!("{nth}/{count} [{bar:20}] {percent:3}%\r").as_bytes());
-        }
-    }
-}
-
-impl Drop for ProgressBar {
-    fn drop(&mut self) {
-        let _ = std::io::stderr().write_all(b"\x1b[K");
-    }
 }

@@ -12,6 +12,7 @@ mod export;
 mod live_agent;
 mod logged_telemetry;
 mod pipes;
+pub(super) mod progress;
 mod prune;
 mod replay;
 mod rerun;

@@ -1,18 +1,17 @@
 //! `acpscope stats`
 
 mod csv;
-mod progress;
 mod table;
 
 use super::database;
 use crate::agent_log::LogPlaces;
+use crate::cli::commands::progress::ProgressBar;
 use crate::cli::commands::terminal::print;
 use crate::cli::{Stop, options};
 use crate::debugger::stats::{Calendar, Grouping, StatsFilter, TIME_FORMS, stats_table};
 use crate::debugger::{self, Problem};
 use crate::{platform, tape};
 use lexopt::{Arg, Parser, ValueExt};
-use progress::StatsProgress;
 
 const HELP: &str = "\
 Totals the money, tokens, time and waste of many sessions. It reads new tapes first, and needs no running server.
@@ -84,7 +83,7 @@ pub fn run(mut arguments: Parser) -> Result<(), Stop> {
     platform::survive_file_size_limit();
     let (store, name) = database::open(&database)?;
     let trouble = |problem: Problem| Stop::Trouble(format!("{name}: {problem}"));
-    let mut bar = StatsProgress::new();
+    let mut bar = ProgressBar::new();
     debugger::read_tapes_once(&tapes, &logs, &store, &mut |done, all| bar.show("Reading tapes", done, all))
         .map_err(trouble)?;
     if reads_history {

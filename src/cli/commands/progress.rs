@@ -7,15 +7,15 @@ const WIDTH: usize = 24;
 const REDRAW_AFTER: Duration = Duration::from_millis(100);
 const CLEAR_LINE: &str = "\r\x1b[K";
 
-pub struct StatsProgress {
+pub struct ProgressBar {
     is_terminal: bool,
     last_drawn: Instant,
     is_shown: bool,
 }
 
-impl StatsProgress {
-    pub fn new() -> StatsProgress {
-        StatsProgress { is_terminal: std::io::stderr().is_terminal(), last_drawn: Instant::now(), is_shown: false }
+impl ProgressBar {
+    pub fn new() -> ProgressBar {
+        ProgressBar { is_terminal: std::io::stderr().is_terminal(), last_drawn: Instant::now(), is_shown: false }
     }
 
     pub fn show(&mut self, what: &str, done: usize, all: usize) {
@@ -23,12 +23,13 @@ impl StatsProgress {
             return;
         }
         (self.last_drawn, self.is_shown) = (Instant::now(), true);
-        let filled = "#".repeat(WIDTH * done / all.max(1));
-        let _ = write!(std::io::stderr(), "{CLEAR_LINE}{what} [{filled:WIDTH$}] {done}/{all}\r");
+        let percent = (done as f64 * 100.0 / all.max(1) as f64).min(100.0) as usize;
+        let filled = "#".repeat(WIDTH * percent / 100);
+        let _ = write!(std::io::stderr(), "{CLEAR_LINE}{what} [{filled:WIDTH$}] {percent:3}%\r");
     }
 }
 
-impl Drop for StatsProgress {
+impl Drop for ProgressBar {
     fn drop(&mut self) {
         if self.is_shown {
             let _ = write!(std::io::stderr(), "{CLEAR_LINE}");
