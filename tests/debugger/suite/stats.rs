@@ -95,6 +95,40 @@ fn estimates_follow_the_prices_and_a_name_never_becomes_a_formula() {
 }
 
 #[test]
+fn a_permission_that_is_always_given_is_advice_as_soon_as_its_tape_is_read() {
+    let it = Debugger::start();
+    let always_allowed = |tape: &str| {
+        assert_eq!(it.upload(&fs::read(format!("fixtures/planted/{tape}.jsonl")).unwrap()).0, 201);
+        let overview = it.get("/api/stats/overview?since=all");
+        let advice = overview["advice"].as_array().unwrap().iter().find(|advice| advice["kind"] == "always_allowed");
+        advice.map(|advice| advice["evidence"].as_str().unwrap().to_owned())
+    };
+    assert_eq!(always_allowed("claude-wreck"), None);
+    let evidence = always_allowed("claude-loop").unwrap();
+    assert!(evidence.contains("python3 check.py” was asked 5 times in 1 session"), "{evidence}");
+}
+
+#[test]
+fn days_are_the_users_own_and_a_bad_choice_names_the_good_ones() {
+    let it = Debugger::start();
+    assert_eq!(it.upload(&fs::read("fixtures/planted/codex-healthy.jsonl").unwrap()).0, 201);
+    let stats_in = |zone: &str, options: &[&str]| {
+        let mut command = acpscope();
+        command.args(["stats", "--db", &it.database.location, "--tape-dir", "tapes"]).args(options);
+        run(command.env("TZ", zone).current_dir(&it.folder), b"")
+    };
+    // The turn ran on the evening of 26 December, by UTC.
+    for (zone, day) in [("UTC0", "2026-12-26"), ("JST-9", "2026-12-27")] {
+        let table: Value = serde_json::from_str(stats_in(zone, &["--since", day, "--json"]).text()).unwrap();
+        assert_eq!(table["rows"][0]["key"], day);
+    }
+    for (options, choice) in [(["--since", "2026-02-30"], "yesterday"), (["--by", "week"], "project")] {
+        let refused = stats_in("UTC0", &options);
+        assert!(refused.code == Some(2) && refused.stderr.contains(choice), "{}", refused.stderr);
+    }
+}
+
+#[test]
 fn a_program_with_a_new_commands_name_is_still_wrapped() {
     let folder = tempfile::tempdir().unwrap();
     let program = folder.path().join("stats");
