@@ -102,7 +102,13 @@ impl Debugger {
         self.call("POST", "/api/traces", &events);
     }
 
+    /// A session's project and estimate follow its events a moment later, but asking for totals brings them at once.
     pub fn sessions(&self) -> Vec<Value> {
+        self.send("GET", "/api/stats", &[], b"");
+        self.sessions_as_they_stand()
+    }
+
+    fn sessions_as_they_stand(&self) -> Vec<Value> {
         self.get("/api/sessions?limit=1000")["sessions"].as_array().unwrap().clone()
     }
 
@@ -120,7 +126,10 @@ impl Debugger {
 
     #[track_caller]
     pub fn wait_for_session(&self, wanted: impl Fn(&Value) -> bool) -> Value {
-        wait_for("the session", || self.sessions().into_iter().find(&wanted))
+        wait_for("the session", || {
+            self.sessions_as_they_stand().into_iter().find(&wanted)?;
+            self.sessions().into_iter().find(&wanted)
+        })
     }
 }
 
