@@ -7,6 +7,9 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 
+/// One server may see a test through every fixture, so this is several waits long.
+const LONGEST_LIFE: std::time::Duration = DEADLINE.saturating_mul(5);
+
 /// Feeds `input` to the command, closes its stdin and waits for it.
 pub fn run(command: &mut Command, input: &[u8]) -> Finished {
     let mut running = Running::start(command);
@@ -56,7 +59,7 @@ impl Running {
         let stderr = thread::spawn(move || read_all(&mut stderr));
         let (group, (leash, dropped)) = (child.id() as i32, mpsc::channel());
         let watchdog = thread::spawn(move || {
-            let hung = dropped.recv_timeout(DEADLINE) == Err(RecvTimeoutError::Timeout);
+            let hung = dropped.recv_timeout(LONGEST_LIFE) == Err(RecvTimeoutError::Timeout);
             // SAFETY: no memory is involved. The leader is reaped only after this thread ends, so the id is still ours.
             unsafe { libc::killpg(group, libc::SIGKILL) };
             hung
