@@ -12,6 +12,7 @@ use crate::debugger::{self, Retention};
 use crate::{log, platform, tape};
 use lexopt::{Arg, Parser};
 use public_url::PublicUrl;
+use std::ffi::OsStr;
 use std::io::{ErrorKind, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::process::{Command, Stdio};
@@ -48,13 +49,22 @@ const DEFAULT_PORT: u16 = 4318;
 /// Returns the exit status.
 pub fn main() -> i32 {
     let mut arguments = Parser::from_env();
-    let status = if arguments.try_raw_args().and_then(|mut raw| raw.next_if(|word| word == "stats")).is_some() {
-        stats::run(arguments).map_or_else(|stop| stop.report("acpscope stats"), |()| 0)
-    } else {
-        run(arguments).map_or_else(|stop| stop.report("acpscope-debugger"), |()| 0)
+    let is_command = |word: &OsStr| !word.as_encoded_bytes().starts_with(b"-");
+    let status = match arguments.try_raw_args().and_then(|mut raw| raw.next_if(is_command)) {
+        Some(name) => run_command(&name.to_string_lossy(), arguments),
+        None => run(arguments).map_or_else(|stop| stop.report("acpscope-debugger"), |()| 0),
     };
     log::flush();
     status
+}
+
+/// Returns the exit status.
+fn run_command(name: &str, arguments: Parser) -> i32 {
+    let outcome = match name {
+        "stats" => stats::run(arguments).map(|()| 0),
+        _ => return Stop::Usage(format!("there is no command '{name}'")).report("acpscope-debugger"),
+    };
+    outcome.unwrap_or_else(|stop| stop.report(&format!("acpscope {name}")))
 }
 
 fn run(mut arguments: Parser) -> Result<(), Stop> {
