@@ -1,7 +1,7 @@
 //! Where a turn's time goes.
 
 use super::Moment;
-use crate::wire::Micros;
+use crate::wire::{Micros, millis};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,7 +34,7 @@ impl TimeSplit {
 
     /// User, tools and agent in whole milliseconds, rounded so that they still add up.
     pub fn millis(self) -> [u64; 3] {
-        let [user, waits, all] = [self.user, self.user + self.tools, self.whole()].map(|t| (t + 500) / 1000);
+        let [user, waits, all] = [self.user, self.user + self.tools, self.whole()].map(millis);
         [user, waits - user, all - waits]
     }
 }

@@ -91,7 +91,7 @@ impl Turn {
             Growth { tokens, at_least: tokens.saturating_sub(own_output), from: largest_result(&context.tools) }
         });
         *context = AgentContext { size: tokens.map(|tokens| tokens.total()).or(call.context), tools: Vec::new() };
-        let model = step.model().or_else(|| self.root()?.model());
+        let model = self.model_of(step);
         Some(SizedCall { step, subagent, model, input, cached: tokens.map(|tokens| tokens.cache_read), growth })
     }
 }

@@ -76,7 +76,7 @@ impl Turn {
     fn charge_for<'a>(&'a self, step: &'a Step) -> Option<Charge<'a>> {
         let (tokens, call) = (step.usage()?.tokens, step.model_call());
         Some(Charge {
-            model: step.model().or_else(|| self.root()?.model()),
+            model: self.model_of(step),
             tokens,
             written_for_1h: call.map_or(0, |call| call.cache_write_1h),
             // Any other step's tokens are a sum of requests, whose sizes are not known.

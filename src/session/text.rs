@@ -1,14 +1,14 @@
 //! Figures and recorded text as a person reads them.
 
 use crate::acp::{Cost, first_chars};
-use crate::wire::{Json, Micros};
+use crate::wire::{Json, Micros, millis};
 
 const LINE_CHARS: usize = 200;
 
 pub fn duration(micros: Micros) -> String {
     let seconds = (micros + 500_000) / 1_000_000;
     match micros {
-        ..999_500 => format!("{} ms", (micros + 500) / 1000),
+        ..999_500 => format!("{} ms", millis(micros)),
         999_500..59_950_000 => format!("{:.1} s", micros as f64 / 1e6),
         59_950_000..3_599_500_000 => format!("{}m {:02}s", seconds / 60, seconds % 60),
         _ => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),

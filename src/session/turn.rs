@@ -137,6 +137,11 @@ impl Turn {
         self.root().and_then(Step::model).or_else(|| self.steps.iter().rev().find_map(Step::model))
     }
 
+    /// The model that one of its steps names, or else the one that the agent names for the turn.
+    pub fn model_of<'a>(&'a self, step: &'a Step) -> Option<&'a str> {
+        step.model().or_else(|| self.root()?.model())
+    }
+
     pub fn context(&self) -> Option<Context> {
         self.details()?.context
     }

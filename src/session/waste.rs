@@ -3,7 +3,7 @@
 use super::text::{duration, estimated_money, listed, number};
 use super::{SizedCall, Step, Turn};
 use crate::acp::Cost;
-use crate::wire::Micros;
+use crate::wire::{Micros, millis};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use std::ops::{Add, Range};
 
@@ -47,7 +47,7 @@ impl Serialize for Waste {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut fields = serializer.serialize_map(None)?;
         if let Some(time) = self.time {
-            fields.serialize_entry("ms", &(time.saturating_add(500) / 1000))?;
+            fields.serialize_entry("ms", &millis(time))?;
         }
         if let Some(tokens) = self.tokens {
             fields.serialize_entry("tokens", &tokens)?;

@@ -21,7 +21,7 @@ pub use line_template::{LineTemplate, text_start};
 pub use lines::{Lines, MAX_LINE};
 pub use members::{Members, list, object};
 pub use message::{Message, Reading, embedded_values, read_line};
-pub use record::{Entry, Loss, Micros, Record, Side};
+pub use record::{Entry, Loss, Micros, Record, Side, millis};
 pub use shorten::KEPT_OF_A_STRING;
 pub use snapshot::{ChangeStatus, Snapshot, SnapshotChange, SnapshotReason};
 pub use strings::{Literal, literals};

@@ -6,6 +6,11 @@ use serde::{Deserialize, Serialize};
 /// Microseconds since the connection began.
 pub type Micros = u64;
 
+/// To the nearest millisecond, as every figure is shown.
+pub fn millis(time: Micros) -> u64 {
+    time.saturating_add(500) / 1000
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {

@@ -2,11 +2,12 @@
 
 use super::groups::tallies_by_name;
 use super::selection::SelectedTurns;
-use super::sums::{TallySums, TurnSums, group_of, millis, rounded_dollars};
+use super::sums::{TallySums, TurnSums, group_of, rounded_dollars};
 use crate::debugger::problem::Result;
 use crate::debugger::store::TallyKind;
 use crate::session::Waste;
 use crate::session::text::count;
+use crate::wire::millis;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 

@@ -5,7 +5,7 @@ use crate::conversation::TimeSplit;
 use crate::debugger::store::{StoredTally, TurnFigures};
 use crate::session::Waste;
 use crate::session::text::{estimated_money, money};
-use crate::wire::Micros;
+use crate::wire::{Micros, millis};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -211,10 +211,6 @@ pub(super) fn group_of<'a, T: Default>(groups: &'a mut BTreeMap<String, T>, key:
         groups.insert(key.into(), T::default());
     }
     groups.get_mut(key).expect("it is there now")
-}
-
-pub(super) fn millis(time: Micros) -> u64 {
-    time.saturating_add(500) / 1000
 }
 
 pub(super) fn rounded_dollars(dollars: f64) -> f64 {

@@ -7,7 +7,7 @@ use crate::log::printable;
 use crate::session::{
     Author, FileChange, Finding, MAX_STEPS_IN_A_TURN, ModelCall, SeenChange, Step, Totals, Turn, Verdict, Waste,
 };
-use crate::wire::{Members, Micros, list, quote, to_hex};
+use crate::wire::{Members, Micros, list, millis, quote, to_hex};
 
 #[derive(Default)]
 pub struct JsonView {
@@ -127,10 +127,6 @@ fn verdict(verdict: &Verdict) -> Members {
 
 fn waste(waste: Waste) -> Option<String> {
     waste.is_known().then(|| serde_json::to_string(&waste).expect("its keys are strings"))
-}
-
-fn millis(time: Micros) -> u64 {
-    time.saturating_add(500) / 1000
 }
 
 fn usage(usage: &Usage) -> Members {
