@@ -6,6 +6,7 @@ DEMO_TAPE := fixtures/real/claude-tools.jsonl
 VENV := target/venv
 NODE_PACKAGES := target/peers
 FRAMEWORKS := target/frameworks
+WHEEL_TOOLS := target/wheel-tools
 PAGE_TOOLS := tests/page/node_modules
 # With `postgres`, `make test` includes `make postgres`, and all targets share one build.
 FEATURES :=
@@ -38,7 +39,8 @@ page: $(PAGE_TOOLS)/installed
 peers: build $(VENV)/installed $(NODE_PACKAGES)/installed
 	$(VENV)/bin/pytest tests/peers
 
-python: build $(FRAMEWORKS)/wheel
+python: debug-wheel $(FRAMEWORKS)/installed
+	$(FRAMEWORKS)/bin/pip install --quiet --disable-pip-version-check --force-reinstall --no-index target/debug-wheel/*.whl
 	$(FRAMEWORKS)/bin/pytest python/tests
 
 lint: $(VENV)/installed $(FRAMEWORKS)/installed $(PAGE_TOOLS)/installed
@@ -89,9 +91,9 @@ bench-page: $(PAGE_TOOLS)/installed
 	cargo build --release --bins
 	node tests/page/bench.js
 
-bench-python: $(FRAMEWORKS)/wheel
+bench-python: $(FRAMEWORKS)/installed
 	cargo build --release --bin acpscope-debugger
-	$(FRAMEWORKS)/bin/python python/tests/bench.py
+	PYTHONPATH=python/src $(FRAMEWORKS)/bin/python python/tests/bench.py
 
 EVENTS := 1000000
 ENGINES := sqlite postgres
@@ -112,20 +114,16 @@ bench-small:
 proto:
 	cargo run --manifest-path proto/generate/Cargo.toml
 
-packages: $(VENV)/installed $(FRAMEWORKS)/installed $(NODE_PACKAGES)/installed $(PAGE_TOOLS)/installed
+packages: $(VENV)/installed $(FRAMEWORKS)/installed $(WHEEL_TOOLS)/installed $(NODE_PACKAGES)/installed $(PAGE_TOOLS)/installed
 
 # AutoGen needs an older protobuf than the peers do, so each set has an environment.
 $(VENV)/installed: tests/peers/requirements.txt
 $(FRAMEWORKS)/installed: python/tests/requirements.txt
-$(VENV)/installed $(FRAMEWORKS)/installed:
+$(WHEEL_TOOLS)/installed: .ci/wheel-requirements.txt
+$(VENV)/installed $(FRAMEWORKS)/installed $(WHEEL_TOOLS)/installed:
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --no-deps --requirement $<
 	touch $@
-
-$(FRAMEWORKS)/wheel: $(FRAMEWORKS)/installed python/pyproject.toml $(shell find python/src -name '*.py')
-	rm -rf $@
-	$(FRAMEWORKS)/bin/python -m build --no-isolation --wheel --outdir $@ python
-	$(FRAMEWORKS)/bin/pip install --quiet --disable-pip-version-check --force-reinstall --no-index $@/*.whl
 
 $(NODE_PACKAGES)/installed: tests/peers/package.json
 	mkdir -p $(NODE_PACKAGES)
@@ -137,6 +135,21 @@ $(PAGE_TOOLS)/installed: tests/page/package.json
 	npm install --prefix tests/page --no-package-lock --ignore-scripts --no-audit --no-fund
 	touch $@
 
+.PHONY: wheel debug-wheel check-install
+
+wheel: $(WHEEL_TOOLS)/installed
+	rm -rf target/wheels
+	$(WHEEL_TOOLS)/bin/maturin build --release --features '$(FEATURES)' --out target/wheels
+
+# The same wheel around the programs of `make build`, so that testing it compiles nothing more.
+debug-wheel: build $(WHEEL_TOOLS)/installed
+	rm -rf target/debug-wheel
+	$(WHEEL_TOOLS)/bin/maturin build --profile dev --features '$(FEATURES)' --compression-method stored --out target/debug-wheel
+
+check-install: debug-wheel
+	$(WHEEL_TOOLS)/bin/python .ci/check_wheel.py target/debug-wheel/*.whl
+	.ci/check-crate
+
 # docs/building.md covers the rest. Choose with `make static TARGETS=aarch64-unknown-linux-musl BUILDS=smallest`.
 TARGETS := x86_64-unknown-linux-musl aarch64-unknown-linux-musl armv7-unknown-linux-musleabihf
 BUILDS := default smallest
@@ -144,7 +157,7 @@ PROXY_FEATURES := grpc,tls,commands,guards
 CROSS := target/cross
 STATIC := $(foreach target,$(TARGETS),$(BUILDS:%=target/static/acpscope-%-$(target)/acpscope))
 
-.PHONY: static check-static check-static-sizes check-platforms dist $(STATIC)
+.PHONY: static check-static check-static-sizes check-platforms dist full-archive static-archives $(STATIC)
 .NOTPARALLEL: # Two builds for one target leave their binary at the same path.
 
 static: $(STATIC)
@@ -167,14 +180,21 @@ check-platforms: $(CROSS)/rustc
 	.ci/cross check --release --target aarch64-apple-darwin --target x86_64-pc-windows-msvc \
 		--no-default-features --features grpc,commands,guards
 
-dist: static
+dist:
 	rm -rf target/dist
-	mkdir target/dist
-	for name in $(STATIC:target/static/%/acpscope=%); do \
-		cp LICENSE README.md target/static/$$name && \
-		tar -czf target/dist/$$name.tar.gz -C target/static $$name || exit; \
-	done
+	$(MAKE) full-archive static-archives
 	cd target/dist && sha256sum *.tar.gz >SHA256SUMS
+
+# Both programs, for this machine or for FULL_TARGET, under the name that Cargo.toml tells cargo-binstall.
+FULL_TARGET :=
+full-archive:
+	cargo build --release --locked --features '$(FEATURES)' $(FULL_TARGET:%=--target %)
+	.ci/archive acpscope-full-$(or $(FULL_TARGET),$$(rustc --print host-tuple)) \
+		$(foreach program,acpscope acpscope-debugger,target/$(FULL_TARGET:%=%/)release/$(program)$(exe))
+full-archive: exe = $(if $(findstring windows,$(FULL_TARGET)),.exe)
+
+static-archives: static
+	for name in $(STATIC:target/static/%/acpscope=%); do .ci/archive $$name target/static/$$name/acpscope || exit; done
 
 $(CROSS)/rustc: .ci/install-rust-source
 	$<

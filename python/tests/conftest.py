@@ -1,4 +1,4 @@
-"""`make python` builds the debugger, and installs the wheel with the frameworks."""
+"""`make python` builds the debugger and the wheel, and installs the wheel with the frameworks."""
 
 import os
 import subprocess

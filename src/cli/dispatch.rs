@@ -47,7 +47,8 @@ pub fn run_in_debugger(name: &str, mut arguments: Parser) -> Result<i32, Stop> {
     let Some(debugger) = beside.or_else(|| on_path(DEBUGGER)) else {
         return Err(Stop::Trouble(format!(
             "`{name}` needs {DEBUGGER}, which is neither beside acpscope nor on the PATH; \
-             `cargo install --path .` in acpscope's source installs both"
+             acpscope's wheel and its `acpscope-full` archive have both programs, \
+             and `cargo install --locked --path .` in its source builds both"
         )));
     };
     let mut command = std::process::Command::new(&debugger);
