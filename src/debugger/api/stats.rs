@@ -12,14 +12,16 @@ const LARGEST_OFFSET: i64 = 14 * 60;
 
 pub fn table<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let by = call.parsed("by", Grouping::CHOICES, Grouping::named)?.unwrap_or_default();
+    let filter = read_filter(call)?;
     upkeep::catch_up(call.store, call.cache)?;
-    Ok(Response::json(200, json!(stats::stats_table(call.store, &read_filter(call)?, by)?)))
+    Ok(Response::json(200, json!(stats::stats_table(call.store, &filter, by)?)))
 }
 
 pub fn overview<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let stack = call.one_of("stack", &["model", "project"])?.and_then(Grouping::named).unwrap_or(Grouping::Model);
+    let filter = read_filter(call)?;
     upkeep::catch_up(call.store, call.cache)?;
-    Ok(Response::json(200, stats::overview(call.store, &read_filter(call)?, stack)?))
+    Ok(Response::json(200, stats::overview(call.store, &filter, stack)?))
 }
 
 fn read_filter(call: &Call) -> Result<StatsFilter> {
