@@ -3,6 +3,7 @@
 mod allowance;
 mod api;
 mod cache;
+mod catch_up;
 mod event_views;
 mod events;
 mod http;
@@ -11,19 +12,19 @@ mod page_views;
 mod problem;
 mod render;
 mod retention;
+mod search;
 pub mod stats;
 mod store;
 mod upkeep;
 
 pub use api::Access;
-pub use intake::read_agent_history;
-pub use intake::read_tapes_once;
+pub use catch_up::{CatchUp, LocalSources};
+pub use intake::Depth;
 pub use problem::Problem;
 pub use retention::Retention;
 #[cfg(feature = "postgres")]
 pub use store::Address;
 pub use store::Store;
-pub use upkeep::total_turns_once;
 
 use std::net::TcpListener;
 use std::path::PathBuf;

@@ -1,20 +1,15 @@
-//! `/api/traces/search?group=step`: one hit for each step, however many of its events match.
+//! Searches steps: one hit for each, however many of its events match.
 //!
 //! Only the model knows which events are one step and whether that failed, so sessions are loaded, in the order of the
 //! list, until the page is full.
 
-use super::Call;
-use super::session_list::{listed, read_filter};
+use super::cache::{SessionCache, load_session};
+use super::event_views::step_of_event;
+use super::events::SessionRecord;
+use super::problem::Result;
+use super::store::{SearchTerms, SessionFilter, Tx};
 use crate::conversation::Role;
-use crate::debugger::cache::load_session;
-use crate::debugger::event_views::step_of_event;
-use crate::debugger::events::{SessionRecord, Time, format_time};
-use crate::debugger::http::Response;
-use crate::debugger::problem::{Problem, Result};
-use crate::debugger::store::{SearchTerms, SessionFilter, Tx};
 use crate::session::{Session, Step, StepKind};
-use serde::Serialize;
-use serde_json::{Value, json};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -23,69 +18,44 @@ const EVENTS_TO_COUNT: i64 = 20_000;
 /// A smaller session loads quickly, and must not push one that is being watched out of the cache.
 const EVENTS_WORTH_CACHING: i64 = 5000;
 
-struct StepQuery {
-    terms: SearchTerms,
-    filter: SessionFilter,
-    only_failed: bool,
-    limit: usize,
-    offset: usize,
+pub struct StepQuery {
+    pub terms: SearchTerms,
+    pub filter: SessionFilter,
+    /// The key of the one session to look in.
+    pub only_session: Option<i64>,
+    pub only_failed: bool,
+    pub limit: usize,
+    pub offset: usize,
 }
 
-#[derive(Default, Serialize)]
-struct StepResults {
-    results: Vec<Value>,
-    total: usize,
-    total_failed: usize,
-    /// Counting stopped early, so there may be more than the two totals say.
-    is_partial: bool,
-    /// Those whose tags or note match.
-    sessions: Vec<Value>,
-    total_sessions: usize,
-}
-
-pub fn search<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
-    if let Some(name) = ["session_id", "event_type"].into_iter().find(|name| call.text(name).is_some()) {
-        return Err(Problem::invalid(name, "it cannot be used with group=step"));
-    }
-    let (limit, offset) = call.page(50, 1000)?;
-    let only_failed = call.flag("only_failed")? == Some(true);
-    let filter = read_filter(call)?;
-    let mut found = StepResults::default();
-    if let Some(terms) = SearchTerms::of_query(&call.text("query").unwrap_or_default()) {
-        let query = StepQuery { terms, filter, only_failed, limit: limit as usize, offset: offset as usize };
-        call.store.read(|tx| {
-            find_steps(call, tx, &query, &mut found)?;
-            find_sessions(tx, &query, &mut found)
-        })?;
-    }
-    Ok(Response::json(200, json!(found)))
+#[derive(Default)]
+pub struct StepCounts {
+    pub total: usize,
+    pub failed: usize,
+    /// Counting stopped early, so there may be more.
+    pub is_partial: bool,
 }
 
 impl StepQuery {
     /// A session with no failure is not worth loading when only failures are wanted.
-    fn sessions_to_search(&self) -> SessionFilter {
+    pub fn sessions_to_search(&self) -> SessionFilter {
         let has_errors = self.filter.has_errors.or(self.only_failed.then_some(true));
         SessionFilter { has_errors, ..self.filter.clone() }
     }
 }
 
-fn find_sessions(tx: &Tx, query: &StepQuery, found: &mut StepResults) -> Result<()> {
-    if query.terms.is_empty() {
-        return Ok(());
-    }
-    let sessions = tx.search_tags_and_notes(&query.sessions_to_search(), &query.terms)?;
-    found.total_sessions = sessions.len();
-    for session in sessions.iter().skip(query.offset).take(query.limit) {
-        found.sessions.push(listed(tx, session)?);
-    }
-    Ok(())
-}
-
-fn find_steps(call: &Call, tx: &Tx, query: &StepQuery, found: &mut StepResults) -> Result<()> {
+/// Gives `on_hit` the steps of the query's page.
+pub fn find_steps(
+    tx: &Tx,
+    cache: &SessionCache,
+    query: &StepQuery,
+    on_hit: &mut dyn FnMut(&SessionRecord, &Step),
+) -> Result<StepCounts> {
+    let mut found = StepCounts::default();
     let mut matches = Matches::find(tx, &query.terms)?;
     let mut events_loaded = 0;
     for key in tx.session_keys(&query.sessions_to_search())? {
-        if !matches.may_be_in(key) {
+        if !matches.may_be_in(key) || query.only_session.is_some_and(|only| only != key) {
             continue;
         }
         if found.total > query.offset + query.limit && events_loaded >= EVENTS_TO_COUNT {
@@ -98,21 +68,21 @@ fn find_steps(call: &Call, tx: &Tx, query: &StepQuery, found: &mut StepResults) 
         }
         // The list reports a damaged record, which must not stop a search of the others.
         let Ok(Some(record)) = tx.session_by_key(key) else { continue };
-        let session = load(call, tx, &record)?;
+        let session = load(tx, cache, &record)?;
         events_loaded += record.events;
         let steps = match events {
             Some(events) => steps_of_events(&session, &events),
             None => session.steps().collect(),
         };
         for step in steps.into_iter().filter(|step| step.is_failure() || !query.only_failed) {
-            if found.total >= query.offset && found.results.len() < query.limit {
-                found.results.push(hit(&record, step));
+            if (query.offset..query.offset + query.limit).contains(&found.total) {
+                on_hit(&record, step);
             }
             found.total += 1;
-            found.total_failed += usize::from(step.is_failure());
+            found.failed += usize::from(step.is_failure());
         }
     }
-    Ok(())
+    Ok(found)
 }
 
 /// The events that have a query's words.
@@ -168,12 +138,8 @@ impl Matches {
     }
 }
 
-fn load(call: &Call, tx: &Tx, record: &SessionRecord) -> Result<Arc<Session>> {
-    if record.events >= EVENTS_WORTH_CACHING {
-        call.cache.get(tx, record)
-    } else {
-        load_session(tx, record).map(Arc::new)
-    }
+fn load(tx: &Tx, cache: &SessionCache, record: &SessionRecord) -> Result<Arc<Session>> {
+    if record.events >= EVENTS_WORTH_CACHING { cache.get(tx, record) } else { load_session(tx, record).map(Arc::new) }
 }
 
 /// Each once, in the session's order.
@@ -198,19 +164,4 @@ fn steps_of_events<'s>(session: &'s Session, events: &[String]) -> Vec<&'s Step>
         }
     }
     indexes.into_iter().map(|index| session.step(index)).collect()
-}
-
-fn hit(record: &SessionRecord, step: &Step) -> Value {
-    json!({
-        "id": step.id,
-        "kind": step.kind_name(),
-        "name": step.name,
-        "title": step.subtitle(),
-        "timestamp": format_time(step.start.t as Time),
-        "failed": step.is_failure(),
-        "error": Some(&step.error).filter(|error| !error.is_empty()),
-        "session_id": record.id,
-        "session_title": record.title.as_ref().map(|(_, title)| title),
-        "agent_name": record.agent_name,
-    })
 }

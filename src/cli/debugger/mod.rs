@@ -3,6 +3,7 @@
 mod database;
 mod keys;
 mod public_url;
+mod sources;
 mod stats;
 
 use super::quantity::{BYTES, SECONDS, quantity};

@@ -51,6 +51,7 @@ pub fn read_filter(call: &Call) -> Result<SessionFilter> {
             until: time("turns_until")?,
             model: call.text("model"),
             tool: call.text("tool"),
+            has_findings: false,
             finding: call.text("finding"),
             subject: call.text("subject"),
             failure: call.text("failure"),

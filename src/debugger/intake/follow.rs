@@ -16,7 +16,7 @@ const POLL: Duration = Duration::from_millis(100);
 const PAUSE: Duration = Duration::from_secs(1);
 
 pub fn follow(folder: &Path, logs: &LogPlaces, store: &Store) {
-    let mut followed = FollowedFolder { store, logs, reading: HashMap::new(), done: HashMap::new() };
+    let mut followed = FollowedFolder::new(store, logs);
     let _ = close_vanished(folder, store).inspect_err(|problem| complain(folder, &problem.detail));
     let mut watch = FolderWatch::new(folder);
     loop {
@@ -32,32 +32,7 @@ pub fn follow(folder: &Path, logs: &LogPlaces, store: &Store) {
     }
 }
 
-/// Reads each tape as far as it goes now. One that cannot be read is named and skipped. `progress` is told how many of
-/// how many are done.
-pub fn read_tapes_once(
-    folder: &Path,
-    logs: &LogPlaces,
-    store: &Store,
-    progress: &mut dyn FnMut(usize, usize),
-) -> Result<()> {
-    let tapes = FolderWatch::new(folder).list().inspect_err(|error| complain(folder, error)).unwrap_or_default();
-    // The oldest first, so that a loaded session's events are numbered in order.
-    for (done, tape) in tapes.iter().rev().enumerate() {
-        let read = catching_panics(|| {
-            let Some(mut reading) = TapeImport::open(tape, logs, store)? else { return Ok(()) };
-            while reading.advance(&tape.path, logs, store)? && !reading.is_finished() {}
-            Ok(())
-        });
-        match read {
-            Ok(()) => progress(done + 1, tapes.len()),
-            Err(problem) if problem.is_disk_full() || store.check().is_err() => return Err(problem),
-            Err(problem) => complain(&tape.path, problem),
-        }
-    }
-    Ok(())
-}
-
-struct FollowedFolder<'a> {
+pub struct FollowedFolder<'a> {
     store: &'a Store,
     logs: &'a LogPlaces,
     reading: HashMap<PathBuf, TapeImport>,
@@ -65,12 +40,54 @@ struct FollowedFolder<'a> {
     done: HashMap<PathBuf, (u64, SystemTime)>,
 }
 
-impl FollowedFolder<'_> {
+impl<'a> FollowedFolder<'a> {
+    pub fn new(store: &'a Store, logs: &'a LogPlaces) -> FollowedFolder<'a> {
+        FollowedFolder { store, logs, reading: HashMap::new(), done: HashMap::new() }
+    }
+
+    /// Reads each tape as far as it goes now. One that cannot be read is named and skipped. `progress` is told how many
+    /// of how many are done.
+    pub fn read_what_is_new(&mut self, folder: &Path, progress: &mut dyn FnMut(usize, usize)) -> Result<()> {
+        let mut tapes =
+            FolderWatch::new(folder).list().inspect_err(|error| complain(folder, error)).unwrap_or_default();
+        tapes.retain(|tape| !self.is_done(tape));
+        // The oldest first, so that a loaded session's events are numbered in order.
+        tapes.reverse();
+        tapes.extend(self.removed_tapes());
+        for (done, tape) in tapes.iter().enumerate() {
+            match catching_panics(|| self.read_to_end(tape)) {
+                Ok(()) => progress(done + 1, tapes.len()),
+                Err(problem) if problem.is_disk_full() || self.store.check().is_err() => return Err(problem),
+                Err(problem) => complain(&tape.path, problem),
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops only after a look that found nothing new. A server may follow the same tape, and what it has stored of a
+    /// step must not be left under our older copy.
+    fn read_to_end(&mut self, tape: &ListedTape) -> Result<()> {
+        let mut stored_before = None;
+        loop {
+            let has_more = self.advance(tape)?;
+            let Some(reading) = self.reading.get(&tape.path) else { return Ok(()) };
+            let stored = Some(reading.connection.bytes_read);
+            if !has_more && stored == stored_before {
+                return Ok(());
+            }
+            stored_before = stored;
+        }
+    }
+
+    /// Those that went away while they were being read.
+    fn removed_tapes(&self) -> Vec<ListedTape> {
+        let removed = self.reading.keys().filter(|path| !path.exists());
+        removed.map(|path| ListedTape { path: path.clone(), modified: UNIX_EPOCH, bytes: 0 }).collect()
+    }
+
     /// Has `advance` read on in each tape that is due. Returns how long to wait before the next visit.
     fn visit(&mut self, tapes: &[ListedTape], advance: impl Fn(&mut Self, &ListedTape) -> Result<bool>) -> Duration {
-        let removed = self.reading.keys().filter(|path| !path.exists());
-        let removed =
-            Vec::from_iter(removed.map(|path| ListedTape { path: path.clone(), modified: UNIX_EPOCH, bytes: 0 }));
+        let removed = self.removed_tapes();
         let mut behind = false;
         // The oldest first, so that a loaded session's events are numbered in order.
         for tape in tapes.iter().rev().chain(&removed) {
@@ -159,8 +176,7 @@ mod tests {
             std::fs::copy("fixtures/formats/tape-v1.jsonl", folder.path().join(format!("{name}.jsonl"))).unwrap();
         }
         let tapes = crate::tape::list_tapes(folder.path()).unwrap();
-        let mut followed =
-            FollowedFolder { store: &store, logs: &LogPlaces::Nowhere, reading: HashMap::new(), done: HashMap::new() };
+        let mut followed = FollowedFolder::new(&store, &LogPlaces::Nowhere);
         followed.visit(&tapes, |followed, tape| match tape.path.file_stem().unwrap().to_str().unwrap() {
             "reading" => panic!("in reading"),
             "writing" => store.write(|tx| {

@@ -24,9 +24,14 @@ pub enum Depth {
     Events,
 }
 
-/// Stores the steps of each session whose logs have changed. `progress` hears how many are done, and of how many.
-pub fn read_agent_history(places: &LogPlaces, store: &Store, progress: &mut dyn FnMut(usize, usize)) -> Result<()> {
-    HistoryImport { places, store, unreadable: HashMap::new() }.catch_up(Depth::Steps, progress)
+/// Stores each session whose logs have changed. `progress` hears how many are done, and of how many.
+pub fn read_agent_history(
+    places: &LogPlaces,
+    depth: Depth,
+    store: &Store,
+    progress: &mut dyn FnMut(usize, usize),
+) -> Result<()> {
+    HistoryImport { places, store, unreadable: HashMap::new() }.catch_up(depth, progress)
 }
 
 /// Runs for as long as the process lives. All the sessions are listed first, and then get their texts.

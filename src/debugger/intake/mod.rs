@@ -21,7 +21,7 @@ mod upload;
 mod writer;
 
 pub use failures::tapes_wait_for_room;
-pub use follow::{follow, read_tapes_once};
-pub use history::{follow_agent_history, read_agent_history};
+pub use follow::{FollowedFolder, follow};
+pub use history::{Depth, follow_agent_history, read_agent_history};
 pub use otlp::{Encoding, receive_spans};
 pub use upload::{Existing, is_uploaded, store_upload};

@@ -65,7 +65,7 @@ impl<'a> SessionNow<'a> {
     }
 
     /// Those about the step at `index`. A turn's end has those of its turn.
-    pub(super) fn findings_about(&self, index: usize) -> impl Iterator<Item = &'a Finding> {
+    pub fn findings_about(&self, index: usize) -> impl Iterator<Item = &'a Finding> {
         let step = self.session.step(index);
         let turn = step.parent.as_deref().filter(|_| step.kind == StepKind::TurnEnd);
         self.session.findings().iter().filter(move |it| it.subject() == step.id || Some(it.subject()) == turn)

@@ -20,13 +20,13 @@ pub struct StepLabel<'a> {
     pub title: String,
     /// Whose time it takes.
     pub activity: Option<Activity>,
-    outcome: &'static str,
+    pub outcome: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     badge: Option<Badge>,
     /// Empty for what would read as 0 ms.
     pub lasted: String,
     /// Its tokens and cost. Those of a turn or an agent include all under it.
-    spend: String,
+    pub spend: String,
 }
 
 /// A word or two on how a step went.

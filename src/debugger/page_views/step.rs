@@ -119,7 +119,7 @@ impl<'a> StepDetail<'a> {
     }
 }
 
-fn figures(turn: &Turn, place: usize) -> Vec<Line> {
+pub fn figures(turn: &Turn, place: usize) -> Vec<Line> {
     match turn.steps[place].kind {
         StepKind::Turn(_) | StepKind::TurnEnd => summary::of_turn(turn),
         StepKind::Agent if place == 0 && turn.has_ended() => summary::of_turn(turn),
@@ -129,7 +129,7 @@ fn figures(turn: &Turn, place: usize) -> Vec<Line> {
     }
 }
 
-fn answers(shown: &SessionNow, turn: &Turn, place: usize) -> Vec<String> {
+pub fn answers(shown: &SessionNow, turn: &Turn, place: usize) -> Vec<String> {
     let own = &turn.steps[place];
     let steps = &turn.steps[if own.tool_call().is_some() { turn.subtree(place) } else { place..place + 1 }];
     let mut sentences = Vec::new();
@@ -189,7 +189,7 @@ fn lists<'a>(shown: &SessionNow<'a>, index: usize) -> Vec<StepList<'a>> {
     lists
 }
 
-fn slowest_under(shown: &SessionNow, index: usize) -> Ranking {
+pub fn slowest_under(shown: &SessionNow, index: usize) -> Ranking {
     let (turn, place) = shown.session.locate(index);
     let mut slowest = Ranking::default();
     let steps = &turn.steps[turn.subtree(place)];

@@ -1,8 +1,8 @@
 //! The reader's days, and the ways to write the ends of a period.
 
-use crate::debugger::events::{Time, now, parse_time};
+use crate::debugger::events::{Time, format_time, now, parse_time};
 use crate::platform;
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
+use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat};
 use std::ops::Range;
 
 pub const TIME_FORMS: &str = "it must be a day such as 2026-01-05, a time such as 2026-01-05T10:00:00Z, an age such as 7d, today, yesterday or all";
@@ -46,6 +46,15 @@ impl Calendar {
 
     pub(super) fn name_of(day: i64) -> String {
         DateTime::from_timestamp_micros(day.saturating_mul(DAY)).unwrap_or_default().date_naive().to_string()
+    }
+
+    /// To the second, as the reader's clock showed it, with the offset.
+    pub fn format(self, time: Time) -> String {
+        let zone = FixedOffset::east_opt((self.offset_at(time) / SECOND) as i32);
+        match DateTime::from_timestamp_micros(time).zip(zone) {
+            Some((time, zone)) => time.with_timezone(&zone).to_rfc3339_opts(SecondsFormat::Secs, false),
+            None => format_time(time),
+        }
     }
 
     /// The last 30 days, of which today is one. With `until`, the 30 days up to it.

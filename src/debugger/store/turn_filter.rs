@@ -12,6 +12,8 @@ pub struct TurnFilter {
     pub until: Option<Time>,
     pub model: Option<String>,
     pub tool: Option<String>,
+    /// It has a finding of any kind.
+    pub has_findings: bool,
     pub finding: Option<String>,
     /// Narrows `finding`.
     pub subject: Option<String>,
@@ -33,6 +35,7 @@ impl TurnFilter {
         let mut tests = Vec::new();
         tests.extend(self.since.map(|since| format!("turns.started_at >= {}", parameter(Int(since)))));
         tests.extend(self.until.map(|until| format!("turns.started_at < {}", parameter(Int(until)))));
+        tests.extend(self.has_findings.then(|| "turns.findings <> ''".to_owned()));
         if let Some(model) = &self.model {
             let model = parameter(Text(model));
             let beside_its_own = has_tally(TallyKind::OtherModel, format!("name = {model}"));
