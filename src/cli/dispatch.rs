@@ -28,6 +28,7 @@ const RESERVED: [&str; 7] = ["show", "export", "replay", "rerun", "diff", "prune
 const ADDED: &[Subcommand] = &[
     Subcommand { name: "bisect", binary: Binary::Proxy },
     Subcommand { name: "rewind", binary: Binary::Proxy },
+    Subcommand { name: "share", binary: Binary::Debugger },
     Subcommand { name: "stats", binary: Binary::Debugger },
 ];
 

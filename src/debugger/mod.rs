@@ -13,6 +13,7 @@ mod problem;
 mod render;
 mod retention;
 mod search;
+mod share;
 pub mod stats;
 mod store;
 mod upkeep;
@@ -22,6 +23,7 @@ pub use catch_up::{CatchUp, LocalSources};
 pub use intake::Depth;
 pub use problem::Problem;
 pub use retention::Retention;
+pub use share::{ShareOptions, SharedFile, share};
 #[cfg(feature = "postgres")]
 pub use store::Address;
 pub use store::Store;

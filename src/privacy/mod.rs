@@ -13,6 +13,7 @@ mod shapes;
 mod strings;
 mod urls;
 mod values;
+mod whole_messages;
 
 use crate::wire::{self, Entry, Json, Record};
 use chunks::{ChunkResult, ChunkStream};

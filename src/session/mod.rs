@@ -22,6 +22,7 @@ mod shell;
 mod shell_words;
 mod snapshot_reader;
 mod state;
+mod state_sweep;
 mod step;
 mod strip;
 pub mod summary;
@@ -33,6 +34,7 @@ mod turn_files;
 mod verdict;
 mod waste;
 mod whole;
+mod without_content;
 
 pub use blame::{Blame, BlamedCall};
 pub use call_sizes::{Growth, SizedCall};

@@ -1,6 +1,8 @@
 //! A whole session in memory, for the debugger. New steps cost only as much as the turns that they touch.
 
+use super::findings::FindingsWithoutContent;
 use super::strip::StripPart;
+use super::without_content::ContentRemover;
 use super::{
     Cause, Change, Effect, Finding, Findings, Joiner, Part, State, Step, StepKind, StepSource, Strip, Totals, Turn,
     TurnRankings,
@@ -317,13 +319,35 @@ impl Session {
             false => (0, State::default()),
         };
         for change in self.turns[first_turn..=own_turn].iter().flat_map(|analysed| &analysed.changes) {
-            let is_figure = matches!(change.effect, Effect::Tokens(_) | Effect::Cost(_) | Effect::Context(_));
-            let is_on_wire = || self.step(change.step).source == StepSource::Wire;
-            if change.at <= moment && (change.step <= index || is_figure && is_on_wire()) {
+            if self.counts_at(change, index, moment) {
                 state.apply(change);
             }
         }
         state
+    }
+
+    /// Whether a change is part of the state with the cursor on the step at `index`, which stands for `moment`.
+    pub(super) fn counts_at(&self, change: &Change, index: usize, moment: Moment) -> bool {
+        let is_figure = matches!(change.effect, Effect::Tokens(_) | Effect::Cost(_) | Effect::Context(_));
+        let is_on_wire = || self.step(change.step).source == StepSource::Wire;
+        change.at <= moment && (change.step <= index || is_figure && is_on_wire())
+    }
+
+    /// The same steps, figures and findings, with nothing that was said, read or written. It takes no more steps.
+    pub fn without_content(mut self) -> Session {
+        let (mut remover, mut findings) = (ContentRemover::default(), FindingsWithoutContent::default());
+        for analysed in &mut self.turns {
+            let mut copy = remover.turn(&analysed.turn);
+            copy.verdict = findings.check(&analysed.turn, &copy);
+            analysed.changes = copy.changes(analysed.first_index);
+            analysed.turn = copy;
+        }
+        Session {
+            findings: findings.finish(),
+            settled: Analysis::default(),
+            after_settled: AfterTurns::default(),
+            ..self
+        }
     }
 }
 

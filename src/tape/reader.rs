@@ -154,6 +154,11 @@ impl Reader {
         }
     }
 
+    /// It knows the secrets of all that has been read.
+    pub fn scrubber(&mut self) -> &mut Scrubber {
+        &mut self.scrubber
+    }
+
     /// The next line that is not blank, with its number. A last line with no LF counts only if it is whole.
     fn read_line(&mut self) -> io::Result<Option<(u64, Vec<u8>)>> {
         loop {

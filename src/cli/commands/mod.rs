@@ -22,8 +22,11 @@ mod show;
 #[cfg(feature = "snapshots")]
 mod tape_snapshots;
 mod tape_turns;
-mod tapes;
+pub(super) mod tapes;
 pub(super) mod terminal;
+
+#[cfg(feature = "debugger")]
+pub(super) use show::newest::choose as newest_tape;
 
 use super::Stop;
 use lexopt::Parser;

@@ -3,6 +3,7 @@
 mod database;
 mod keys;
 mod public_url;
+mod share;
 mod sources;
 mod stats;
 
@@ -22,6 +23,7 @@ const HELP: &str = "\
 Collects agents' sessions from tapes, OTLP and its own API, and shows them on a page, step by step.
 
 Usage: acpscope-debugger [OPTIONS]
+       acpscope-debugger share [OPTIONS]   what `acpscope share` runs
        acpscope-debugger stats [OPTIONS]   what `acpscope stats` runs
 
 Options:
@@ -62,6 +64,7 @@ pub fn main() -> i32 {
 /// Returns the exit status.
 fn run_command(name: &str, arguments: Parser) -> i32 {
     let outcome = match name {
+        "share" => share::run(arguments).map(|()| 0),
         "stats" => stats::run(arguments).map(|()| 0),
         _ => return Stop::Usage(format!("there is no command '{name}'")).report("acpscope-debugger"),
     };

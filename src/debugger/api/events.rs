@@ -1,7 +1,7 @@
 //! Events, which the routes call traces.
 
 use super::{Call, step_search};
-use crate::debugger::events::{Fields, parsed};
+use crate::debugger::events::{Fields, StoredEvent, parsed};
 use crate::debugger::http::Response;
 use crate::debugger::problem::{Problem, Result};
 use crate::debugger::store::{EventQuery, Search};
@@ -41,12 +41,16 @@ pub fn get<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     call.about_session(|tx, session| Ok(tx.event(session, &call.ids[1])?.json(&session.id)))
 }
 
-/// The event, with its Markdown parsed and its diffs worked out.
 pub fn view<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let event = call.store.read(|tx| tx.event(&tx.session(&call.ids[0])?, &call.ids[1]))?;
+    Ok(Response::json(200, event_view(&event, &call.ids[0])?))
+}
+
+/// The event, with its Markdown parsed and its diffs worked out.
+pub fn event_view(event: &StoredEvent, session: &str) -> Result<String> {
     let fields = Fields::of(parsed(&event.text)?, "event")?;
     let (markdown, diffs) = (render::prose(&fields), render::diffs(&fields));
-    Ok(Response::json(200, object(&[("event", &event.json(&call.ids[0])), ("markdown", &markdown), ("diffs", &diffs)])))
+    Ok(object(&[("event", &event.json(session)), ("markdown", &markdown), ("diffs", &diffs)]))
 }
 
 pub fn state<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {

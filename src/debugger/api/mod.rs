@@ -21,6 +21,9 @@ mod transfer;
 mod whole_session;
 
 pub use access::Access;
+pub use events::event_view;
+pub use page::page_file;
+pub use tapes::wire_line;
 
 use super::cache::SessionCache;
 use super::http::{Request, Response, Service};

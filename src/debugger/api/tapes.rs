@@ -6,8 +6,8 @@ use crate::debugger::http::Response;
 use crate::debugger::intake::{Existing, store_upload};
 use crate::debugger::problem::{Problem, Result};
 use crate::tape::Reader;
-use crate::wire::Record;
-use serde_json::json;
+use crate::wire::{Entry, Record};
+use serde_json::{Value, json};
 use std::path::Path;
 
 const MAX_LINE_CHARS: usize = 64 << 10;
@@ -36,13 +36,10 @@ pub fn wire<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let last = last.or(own("end_record")).unwrap_or(i64::MAX);
     let (mut lines, mut number) = (Vec::new(), 0);
     while number < last && lines.len() as i64 <= limit {
-        let read = reader.next(|Record { t, entry }, line| {
-            number += entry.weight() as i64;
-            if number >= first && !matches!(entry, crate::wire::Entry::Snapshot(_)) {
-                let (from, text) = entry.describe(first_chars(line, MAX_LINE_CHARS));
-                let is_cut = text.len() < line.len();
-                lines
-                    .push(json!({"record": number, "t": t as f64 / 1e6, "from": from, "text": text, "is_cut": is_cut}));
+        let read = reader.next(|record, line| {
+            number += record.entry.weight() as i64;
+            if number >= first {
+                lines.extend(wire_line(number, record, line));
             }
         });
         if read.map_err(|error| gone(&error))?.is_none() {
@@ -52,4 +49,14 @@ pub fn wire<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let has_more = lines.len() as i64 > limit;
     lines.truncate(limit as usize);
     Ok(Response::json(200, json!({"tape": tape, "lines": lines, "has_more": has_more})))
+}
+
+/// Nothing for a snapshot, which takes no number.
+pub fn wire_line(number: i64, Record { t, entry }: Record, line: &str) -> Option<Value> {
+    if matches!(entry, Entry::Snapshot(_)) {
+        return None;
+    }
+    let (from, text) = entry.describe(first_chars(line, MAX_LINE_CHARS));
+    let is_cut = text.len() < line.len();
+    Some(json!({"record": number, "t": t as f64 / 1e6, "from": from, "text": text, "is_cut": is_cut}))
 }

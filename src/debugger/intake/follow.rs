@@ -66,7 +66,7 @@ impl<'a> FollowedFolder<'a> {
 
     /// Stops only after a look that found nothing new. A server may follow the same tape, and what it has stored of a
     /// step must not be left under our older copy.
-    fn read_to_end(&mut self, tape: &ListedTape) -> Result<()> {
+    pub fn read_to_end(&mut self, tape: &ListedTape) -> Result<()> {
         let mut stored_before = None;
         loop {
             let has_more = self.advance(tape)?;

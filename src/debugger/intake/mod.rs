@@ -24,4 +24,5 @@ pub use failures::tapes_wait_for_room;
 pub use follow::{FollowedFolder, follow};
 pub use history::{Depth, follow_agent_history, read_agent_history};
 pub use otlp::{Encoding, receive_spans};
+pub use tape_import::ABANDONED_AFTER;
 pub use upload::{Existing, is_uploaded, store_upload};

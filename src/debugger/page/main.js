@@ -1,61 +1,11 @@
-// Starts each pane, and opens what the URL names.
+// The page as the server gives it. `shared/main.js` starts the same page in a shared file.
 
-import { tell } from "./app/dialogs.js";
-import { byId, el, fill } from "./app/dom.js";
-import { startKeys } from "./app/keys.js";
-import { state, update, watch } from "./app/state.js";
-import { keepPlaceInUrl, readPlace } from "./app/url.js";
-import { startConversation } from "./conversation/pane.js";
-import { startInspector } from "./inspector/pane.js";
-import { startStateSummary } from "./inspector/state_tab.js";
+import { startPage } from "./app/start.js";
 import { startReports } from "./reports/pane.js";
-import { startFindings } from "./session/findings.js";
-import { startHeader } from "./session/header.js";
-import { inOrder, loadRows, openSession, startLoading } from "./session/load.js";
-import { startStrip } from "./session/strip.js";
-import { startToolbar } from "./session/toolbar.js";
-import { startVerdict } from "./session/verdict.js";
 import { startSessions } from "./sidebar/sessions.js";
 import { welcome } from "./sidebar/welcome.js";
-import { startTimeline } from "./steps/timeline.js";
-import { startTree } from "./steps/tree.js";
 
-// What shows and hides panes comes first, so that the others can measure theirs.
-watch(["sessionId", "cursor", "window", "problem", "report"], showBlank);
-startReports();
-startSessions();
-startToolbar();
-startHeader();
-startVerdict();
-startFindings();
-startStrip();
-startStateSummary();
-startTimeline();
-startTree();
-startConversation();
-startInspector();
-startKeys();
-startLoading();
-keepPlaceInUrl();
-
-addEventListener("hashchange", (event) => goToPlace(event.newURL));
-addEventListener("unhandledrejection", (event) => tell(String(event.reason?.message ?? event.reason)));
-goToPlace(location.href);
-
-/** @param {string} url */
-function goToPlace(url) {
-  const { sessionId, stepId, settings } = readPlace(url);
-  if (sessionId !== state.sessionId || !state.cursor) return openSession(sessionId, stepId, settings);
-  inOrder(() => {
-    update(stepId ? { ...settings, pinned: stepId, following: false, playing: false } : settings);
-    return loadRows({ step: stepId });
-  });
-}
-
-function showBlank() {
-  const { sessionId, cursor, problem, report } = state;
-  [byId("blank").hidden, byId("session").hidden] = [!!cursor || !!report, !cursor];
-  if (cursor || report) return;
-  if (!sessionId) return fill(byId("blank"), welcome());
-  fill(byId("blank"), el("p.quiet", problem ? `Cannot show it: ${problem}.` : state.window ? "This session has no steps yet." : "Loading…"));
-}
+startPage(() => {
+  startReports();
+  startSessions();
+}, welcome);

@@ -1,4 +1,5 @@
 //! The language of the filter and of breakpoints: words, and tests such as `is:failed` or `file:auth.rs`.
+//! A shared file reads it in `page/shared/filter.js`, and a test holds the two equal.
 
 use super::SessionNow;
 use super::label::decision_of;
@@ -8,6 +9,7 @@ use crate::debugger::problem::{Problem, Result};
 use crate::debugger::store::Search;
 use crate::session::{Step, StepKind};
 use crate::wire::Micros;
+use serde::Serialize;
 use std::collections::HashSet;
 
 /// The most events whose bodies one search looks at. The store counts no further.
@@ -35,6 +37,40 @@ enum StepTest {
     File(String),
     LessSureThan(f64),
     SlowerThan(Micros),
+}
+
+/// What the filter tests of one step, for a page that has no server to ask. Each text is in lower case.
+#[derive(Serialize)]
+pub(super) struct FilterFacts<'a> {
+    /// The words after `is:` that it passes, and those after `kind:`.
+    is: Vec<&'static str>,
+    kinds: Vec<&'a str>,
+    label: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<String>,
+    paths: Vec<String>,
+    micros: Micros,
+}
+
+impl<'a> FilterFacts<'a> {
+    /// For a step of a tape, to which no checkpoint can have been sent.
+    pub(super) fn of(shown: &SessionNow<'a>, index: usize) -> FilterFacts<'a> {
+        let step = shown.session.step(index);
+        let mut is = vec![shown.status_of(step)];
+        for (word, test) in [("failed", StepTest::Failed), ("checkpoint", StepTest::Checkpoint(HashSet::new()))] {
+            is.extend(test.passes(shown, index, step).then_some(word));
+        }
+        let kinds = ["permission", "decision", "message", "subagent", step.kind_name()];
+        let kinds = kinds.into_iter().chain(step.tool_call().map(|call| &*call.kind));
+        FilterFacts {
+            is,
+            kinds: kinds.filter(|kind| is_of_kind(step, kind)).collect(),
+            label: searched_label(step),
+            tool: step.tool_call().map(|_| step.name.to_lowercase()),
+            paths: step.paths.iter().map(|path| path.to_lowercase()).collect(),
+            micros: step.duration(shown.now),
+        }
+    }
 }
 
 impl StepFilter {
@@ -76,7 +112,7 @@ impl StepFilter {
         if self.words.is_empty() || self.with_words_in_body.contains(&index) {
             return true;
         }
-        let label = format!("{} {}", step.name, step.title).to_lowercase();
+        let label = searched_label(step);
         self.words.iter().all(|word| label.contains(word))
     }
 }
@@ -122,6 +158,10 @@ impl StepTest {
             StepTest::SlowerThan(limit) => step.duration(shown.now) > *limit,
         }
     }
+}
+
+fn searched_label(step: &Step) -> String {
+    format!("{} {}", step.name, step.title).to_lowercase()
 }
 
 fn is_of_kind(step: &Step, kind: &str) -> bool {

@@ -1,7 +1,8 @@
 //! Which of a turn's steps have a row, given what is filtered and folded.
+//! A shared file chooses its rows in `page/shared/outline.js`, and a test holds the two equal.
 
 use super::{SessionNow, StepFilter};
-use crate::session::{Step, Turn};
+use crate::session::Turn;
 use std::collections::HashSet;
 
 /// Fewer reads in a row than this are not folded.
@@ -41,15 +42,7 @@ pub struct Fold {
 impl Outline {
     pub(super) fn entries(&self, shown: &SessionNow, turn_place: usize) -> Vec<OutlineEntry> {
         let (first_index, turn) = shown.session.turn(turn_place);
-        let mut all = Vec::with_capacity(turn.steps.len());
-        for (index, step) in (first_index..).zip(&turn.steps) {
-            let is_match = self.filter.as_ref().is_some_and(|filter| filter.passes(shown, index, step));
-            all.push(OutlineEntry { index, is_match, ..OutlineEntry::default() });
-        }
-        self.fold_subtrees(turn, &mut all);
-        if self.filter.is_none() && !self.only_important {
-            self.fold_runs(shown, turn, &mut all);
-        }
+        let all = self.all_entries(shown, turn_place);
         let kept = self.kept(shown, turn, &all);
         let (mut entries, mut place) = (Vec::new(), 0);
         while let Some(entry) = all.get(place) {
@@ -59,13 +52,28 @@ impl Outline {
         entries
     }
 
+    /// One for each step of the turn, whether or not it has a row.
+    pub(super) fn all_entries(&self, shown: &SessionNow, turn_place: usize) -> Vec<OutlineEntry> {
+        let (first_index, turn) = shown.session.turn(turn_place);
+        let mut all = Vec::with_capacity(turn.steps.len());
+        for (index, step) in (first_index..).zip(&turn.steps) {
+            let is_match = self.filter.as_ref().is_some_and(|filter| filter.passes(shown, index, step));
+            all.push(OutlineEntry { index, is_match, ..OutlineEntry::default() });
+        }
+        self.fold_subtrees(turn, &mut all);
+        if self.filter.is_none() && !self.only_important {
+            self.fold_runs(shown, turn, &mut all);
+        }
+        all
+    }
+
     /// For each step, whether it is wanted or holds one that is.
     fn kept(&self, shown: &SessionNow, turn: &Turn, all: &[OutlineEntry]) -> Vec<bool> {
         let mut kept = vec![false; all.len()];
         // Going back, the first step that is less deep than a kept one is the one that holds it.
         let mut depth_of_kept = 0;
         for (place, step) in turn.steps.iter().enumerate().rev() {
-            let matters = || is_important(step) && !shown.is_routine(all[place].index);
+            let matters = || shown.is_important(all[place].index);
             let passes = (self.filter.is_none() || all[place].is_match) && (!self.only_important || matters());
             if passes && !step.is_copy_of_tool_call()
                 || self.pinned == Some(all[place].index)
@@ -119,6 +127,9 @@ impl Outline {
     }
 }
 
-fn is_important(step: &Step) -> bool {
-    step.is_turn() || !step.succeeded() || step.importance >= IMPORTANT
+impl SessionNow<'_> {
+    pub(super) fn is_important(&self, index: usize) -> bool {
+        let step = self.session.step(index);
+        (step.is_turn() || !step.succeeded() || step.importance >= IMPORTANT) && !self.is_routine(index)
+    }
 }

@@ -22,17 +22,17 @@ pub struct StateView<'a> {
     failures: u64,
     /// How to get the figures that the session lacks.
     remedy: Option<&'static str>,
-    plan: Option<Vec<PlanEntry>>,
+    pub(super) plan: Option<Vec<PlanEntry>>,
     /// The last changed comes first.
-    files: Vec<FileView<'a>>,
+    pub(super) files: Vec<FileView<'a>>,
     file_count: usize,
     /// The record that called for the snapshot which has the files as of the cursor.
     snapshot: Option<u64>,
-    context_chart: Option<ContextChart>,
+    pub(super) context_chart: Option<ContextChart>,
 }
 
 #[derive(Serialize)]
-struct FileView<'a> {
+pub(super) struct FileView<'a> {
     path: String,
     lines: Option<LineCount>,
     /// The id of the last step that changed it, or of its turn if no one step can be named.
@@ -40,7 +40,7 @@ struct FileView<'a> {
 }
 
 #[derive(Serialize)]
-struct ContextChart {
+pub(super) struct ContextChart {
     peak: u64,
     columns: Vec<ContextColumn>,
 }
@@ -53,8 +53,11 @@ struct ContextColumn {
 
 impl<'a> StateView<'a> {
     pub fn at(shown: &SessionNow<'a>, index: usize) -> StateView<'a> {
+        StateView::of(shown, index, &shown.session.state_at(index))
+    }
+
+    pub(super) fn of(shown: &SessionNow<'a>, index: usize, state: &State) -> StateView<'a> {
         let session = shown.session;
-        let state = session.state_at(index);
         let mut files = Vec::new();
         for file in state.files().take(FILES_LISTED) {
             files.push(FileView {
@@ -65,17 +68,17 @@ impl<'a> StateView<'a> {
         }
         let file_count = state.files().len();
         StateView {
-            figures: summary::of_state(&state, session),
-            brief: brief(&state),
+            figures: summary::of_state(state, session),
+            brief: brief(state),
             remedy: remedy(shown),
             files,
             file_count,
             snapshot: shown.snapshot_at(index).map(|(_, snapshot)| snapshot.record),
             context_chart: context_chart(shown, session.moment_of(index)),
-            mode: state.mode,
+            mode: state.mode.clone(),
             tool_calls: state.tool_calls,
             failures: state.failures,
-            plan: state.plan,
+            plan: state.plan.clone(),
         }
     }
 }

@@ -29,6 +29,17 @@ pub struct StepDetail<'a> {
     row: Row<'a>,
     state: StateView<'a>,
     turn: Option<TurnSummary<'a>>,
+    #[serde(flatten)]
+    notes: StepNotes<'a>,
+    /// How many changes `/changes` has for it.
+    seen_changes: usize,
+    /// Only on request.
+    inner: Option<InnerSteps<'a>>,
+}
+
+/// What is said of this step and of no other.
+#[derive(Serialize)]
+pub(super) struct StepNotes<'a> {
     findings: Vec<FindingView<'a>>,
     failure_event: Option<String>,
     /// What a turn, an agent or a model call took. A turn's are the lines that `show` prints.
@@ -38,15 +49,11 @@ pub struct StepDetail<'a> {
     /// The events of the call that a permission request is about.
     call_events: Vec<String>,
     lists: Vec<StepList<'a>>,
-    /// How many changes `/changes` has for it.
-    seen_changes: usize,
     is_checkpoint: bool,
     /// The id of one that was sent.
     checkpoint: Option<String>,
     records: Option<RecordRange>,
     trail: Option<Trail>,
-    /// Only on request.
-    inner: Option<InnerSteps<'a>>,
 }
 
 /// Other steps worth a look, under a heading.
@@ -94,27 +101,35 @@ struct InnerStep<'a> {
 
 impl<'a> StepDetail<'a> {
     pub fn new(shown: &SessionNow<'a>, index: usize, with_inner: bool) -> Result<StepDetail<'a>> {
+        Ok(StepDetail {
+            row: shown.row(index),
+            state: StateView::at(shown, index),
+            turn: TurnSummary::near(shown, index),
+            notes: StepNotes::new(shown, index)?,
+            seen_changes: shown.seen_changes_at(index).len(),
+            inner: with_inner.then(|| inner_steps(shown, index)),
+        })
+    }
+}
+
+impl<'a> StepNotes<'a> {
+    pub(super) fn new(shown: &SessionNow<'a>, index: usize) -> Result<StepNotes<'a>> {
         let (turn, place) = shown.session.locate(index);
         let step = &turn.steps[place];
         let checkpoint = sent_checkpoints_by_step(shown.open)?.remove(&index);
         let parent = shown.session.parent_of(index).map(|parent| shown.session.step(parent));
         let call = parent.filter(|parent| parent.tool_call().is_some() && step.permission().is_some());
-        Ok(StepDetail {
-            row: shown.row(index),
-            state: StateView::at(shown, index),
-            turn: TurnSummary::near(shown, index),
+        Ok(StepNotes {
             findings: shown.findings_about(index).map(|finding| shown.finding_view(finding)).collect(),
             failure_event: failure_event(step).filter(|_| step.is_failure() || shown.has_failed_at(index)),
             figures: figures(turn, place),
             answers: answers(shown, turn, place),
             call_events: call.map(events_of_step).unwrap_or_default(),
             lists: lists(shown, index),
-            seen_changes: shown.seen_changes_at(index).len(),
             is_checkpoint: checkpoint.is_some() || step.is_checkpoint() || matches!(step.kind, StepKind::Checkpoint(_)),
             checkpoint,
             records: records(step),
             trail: trail(shown, index),
-            inner: with_inner.then(|| inner_steps(shown, index)),
         })
     }
 }

@@ -27,7 +27,7 @@ pub use deletion::Deletion;
 pub use events::{EventOrigin, EventQuery, ListedEvent, PreparedEvent, Repeat};
 #[cfg(feature = "postgres")]
 pub use postgres::Address;
-pub use search::Search;
+pub use search::{Search, UNSEARCHED};
 pub use sessions::{ORDERS, SessionFilter, SessionPage};
 pub use tallies::{StoredTally, TallyKey, TallyKind, TurnTally};
 pub use terms::SearchTerms;

@@ -10,7 +10,8 @@ use crate::wire::{Json, Object, to_hex};
 /// Matches are counted up to here.
 const MAX_MATCHES: usize = 10_000;
 /// Ids and our own figures, which are no content.
-const UNSEARCHED: [&str; 7] = ["id", "parent_id", "timestamp", "importance", "summary", "acp", "upstream_event_ids"];
+pub const UNSEARCHED: [&str; 7] =
+    ["id", "parent_id", "timestamp", "importance", "summary", "acp", "upstream_event_ids"];
 
 pub struct Search<'a> {
     pub query: &'a str,

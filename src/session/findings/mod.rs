@@ -31,8 +31,10 @@ mod tool_rejected;
 mod turn_cut_short;
 mod turn_failed;
 mod unanswered_request;
+mod without_content;
 
 pub use cancel_ignored::{CROSSING, TIME_TO_STOP};
+pub(super) use without_content::FindingsWithoutContent;
 
 use super::prose::Prose;
 use super::{Step, StepKind, Turn, Verdict, Waste};
@@ -201,8 +203,17 @@ impl Default for Findings {
 impl Findings {
     /// Returns the turn's verdict, if it has ended.
     pub fn check(&mut self, turn: &Turn) -> Option<Verdict> {
+        let found = self.run_rules(turn);
+        self.keep(turn, found)
+    }
+
+    fn run_rules(&mut self, turn: &Turn) -> Vec<Finding> {
         let mut found = Vec::from_iter(self.rules.iter_mut().flat_map(|rule| rule.check(turn)));
         remove_replaced(&mut found);
+        found
+    }
+
+    fn keep(&mut self, turn: &Turn, mut found: Vec<Finding>) -> Option<Verdict> {
         let verdict = Verdict::of(turn, &found);
         // How a connection ended is said once, and matters most.
         let ends_connection = turn.steps.iter().any(|step| matches!(step.kind, StepKind::ConnectionEnd(_)));
@@ -215,8 +226,17 @@ impl Findings {
 
     /// All that were found, in the order of the steps that they are about.
     pub fn finish(&mut self) -> Vec<Finding> {
+        let last = self.finish_rules();
+        self.in_order_with(last)
+    }
+
+    fn finish_rules(&mut self) -> Vec<Finding> {
+        self.rules.iter_mut().flat_map(|rule| rule.finish()).collect()
+    }
+
+    fn in_order_with(&mut self, last: Vec<Finding>) -> Vec<Finding> {
         let mut found = std::mem::take(&mut self.found);
-        found.extend(self.rules.iter_mut().flat_map(|rule| rule.finish()));
+        found.extend(last);
         found.sort_by_key(|finding| finding.position);
         found
     }

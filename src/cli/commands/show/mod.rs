@@ -5,7 +5,7 @@ mod headings;
 mod json;
 mod list;
 mod markdown;
-mod newest;
+pub(super) mod newest;
 mod waterfall;
 mod wire;
 

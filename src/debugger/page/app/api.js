@@ -40,8 +40,14 @@ export async function request(path, options = {}) {
   }
 }
 
+/** @type {(path: string, options?: RequestInit) => unknown} */
+let answer = async (path, options) => (await request(path, options)).json();
+
+/** A shared file has no server, and answers by itself. @param {(path: string) => unknown} own */
+export const answerWith = (own) => void (answer = own);
+
 /** @param {string} path @param {RequestInit} [options] @returns {Promise<any>} */
-export const ask = async (path, options) => (await request(path, options)).json();
+export const ask = async (path, options) => answer(path, options);
 
 /** @param {string} session */
 export const sessionPath = (session) => `api/sessions/${encodeURIComponent(session)}`;

@@ -83,7 +83,8 @@ const ACTIONS = {
     ["drawer", [], "", () => setDrawer(!document.body.classList.contains("drawer"))],
   ],
 };
-const ALL = Object.values(ACTIONS).flat();
+/** @param {Action[]} actions */
+const offered = (actions = Object.values(ACTIONS).flat()) => actions.filter(([name]) => !state.lacking.includes(name));
 const HINTS = [["j k", "step"], ["J K", "turn"], ["e E", "failure"], ["m M", "model call"], ["f F", "same file"], ["/", "filter"], ["Space", "play"], ["1 2 3", "view"], ["y", "copy"], ["?", "keys"]];
 /** @type {Record<string, string>} */
 const KEY_NAMES = { " ": "Space", Escape: "Esc", ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→" };
@@ -91,14 +92,15 @@ const KEY_NAMES = { " ": "Space", Escape: "Esc", ArrowDown: "↓", ArrowUp: "↑
 export function startKeys() {
   const caps = (/** @type {string[]} */ keys) => keys.map((key) => el("kbd", KEY_NAMES[key] ?? key));
   const listed = (/** @type {Action} */ [, keys, words]) => keys.length > 0 && [el("dt", caps(keys)), el("dd", words)];
-  fill(byId("keys"), Object.entries(ACTIONS).map(([title, actions]) => el("section", el("h3", title), el("dl", actions.map(listed)))));
+  fill(byId("keys"), Object.entries(ACTIONS).map(([title, actions]) => el("section", el("h3", title), el("dl", offered(actions).map(listed)))));
   fill(byId("hints"), HINTS.map(([keys, words]) => el("span", caps(keys.split(" ")), words)));
   fill(byId("destinations"), ACTIONS.Jump.map(([name, keys, words]) => h("button", { "data-does": name }, words, caps(keys))));
+  for (const name of state.lacking) document.querySelector(`[data-does="${name}"]`)?.remove();
   document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "";
   addEventListener("keydown", onKey);
   addEventListener("click", (event) => {
     const name = closest(event, "[data-does]")?.dataset.does;
-    ALL.find(([own]) => own === name)?.[3]?.();
+    offered().find(([own]) => own === name)?.[3]?.();
     if (closest(event, "#sessions a, #to-overview, [name=compare]")) setDrawer(false);
   });
   // Enter would otherwise press the form's first button.
@@ -121,7 +123,7 @@ function onKey(event) {
   if ((key.length > 1 || key === " ") && state.report) return;
   if (key.length > 1 && closest(event, "#inspected, #messages, #verdict, #findings, #side")) return;
   const sideways = closest(event, "#strip") && { ArrowLeft: "k", ArrowRight: "j" }[key];
-  const action = ALL.find(([, keys]) => keys.includes(sideways || key));
+  const action = offered().find(([, keys]) => keys.includes(sideways || key));
   if (action) event.preventDefault();
   action?.[3]?.();
 }

@@ -3,6 +3,10 @@
 /** @import { Overview, Row, RowWindow, StepDetail } from "../session/types.js" */
 
 export const state = {
+  /** Set before the page starts, if it is a shared file and so has no server. */
+  shared: /** @type {{hasContent: boolean} | null} */ (null),
+  /** The names of the actions and tabs that such a file goes without. */
+  lacking: /** @type {string[]} */ ([]),
   sessionId: "",
   /** The URL's parameters, if they name a page that is about more than one session. */
   report: "",
@@ -53,4 +57,4 @@ export function watch(keys, draw) {
   });
 }
 
-export const isLive = () => state.overview?.session.status === "running";
+export const isLive = () => !state.shared && state.overview?.session.status === "running";

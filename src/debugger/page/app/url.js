@@ -29,7 +29,7 @@ export function readPlace(url) {
   }
   if (given.has("filter")) settings.filter = given.get("filter") ?? "";
   if (VIEWS.includes(view)) settings.view = view;
-  if (TABS.includes(tab)) settings.tab = tab;
+  if (TABS.includes(tab) && !state.lacking.includes(tab)) settings.tab = tab;
   return { sessionId, stepId: given.get("step") ?? "", settings };
 }
 

@@ -3,6 +3,7 @@
 import { ask, viewsOf, viewsOfEvents } from "../app/api.js";
 import { el } from "../app/dom.js";
 import { asText, count, when } from "../app/format.js";
+import { state } from "../app/state.js";
 import { linkTo } from "../app/url.js";
 import { given, grounds, options, result } from "../content/bodies.js";
 import { isEmpty, notRecorded, output, part, value } from "../content/elements.js";
@@ -39,6 +40,7 @@ export async function detailTab(session, detail) {
     detail.answers.map((sentence) => el("p", sentence)),
     figures(detail.figures),
     views.length > 0 && content(session, detail, views),
+    state.shared?.hasContent === false && detail.row.events.length > 0 && el("p.missing", "Its content is left out of this file."),
     changes,
     callViews.length > 0 && given(session, callViews),
     checkpoint && [part("State", value(checkpoint.state)), part("Memory", value(checkpoint.memory))],
@@ -73,7 +75,7 @@ function turnSummary({ row, turn }) {
 }
 
 /** What was recorded of the step. @param {Session} session @param {StepDetail} detail @param {View[]} views @returns {Child} */
-function content(session, { row, state }, views) {
+function content(session, { row, state: now }, views) {
   switch (row.kind) {
     case "tool":
       return [given(session, views), result(session, row, views)];
@@ -82,7 +84,7 @@ function content(session, { row, state }, views) {
     case "decision":
       return grounds(views[0]);
     case "plan":
-      return plan(state) || notRecorded(session, "plan");
+      return plan(now) || notRecorded(session, "plan");
     case "turn":
       return part("Prompt", speech(session, row, views, false));
     case "end":

@@ -28,7 +28,7 @@ const agentName = (session) => session.agent_name.replace(/^@.*\//, "");
 const headline = (session) => [
   el("h2", sessionTitle(session)),
   el("span.quiet.clipped", dotted(agentName(session), typeof session.config.host === "string" && session.config.host)),
-  session.status === "running" && el("span.tag.live", "● live"),
+  session.status === "running" && el("span.tag.live", state.shared ? "still running when shared" : "● live"),
   session.status === "error" && el("span.tag.bad", "✗ ended badly"),
 ];
 

@@ -29,6 +29,7 @@ export function inOrder(action) {
 
 export function startLoading() {
   watch(["cursor"], loadDetail);
+  if (state.shared) return;
   document.addEventListener("visibilitychange", () => document.hidden || refresh());
   poll();
 }
@@ -57,7 +58,7 @@ const refresh = oneAtATime(async () => {
     if (sessionId !== state.sessionId || known !== state.overview) return;
     const isSame = known?.revision === changes.revision && JSON.stringify(known.session) === JSON.stringify(changes.session);
     if (isSame && !changes.at_work && state.window) return;
-    const following = state.cursor ? state.following : !wantedStep && changes.session.status === "running";
+    const following = state.cursor ? state.following : !wantedStep && !state.shared && changes.session.status === "running";
     // Once its agent names the session, a connection that was listed under its own id answers with the new one.
     update({ sessionId: changes.session.id, overview: { ...known, ...changes }, following, problem: "" });
     await inOrder(() => loadRows({ around: state.cursor && !state.following ? centre : undefined })).catch(unlessGone);
