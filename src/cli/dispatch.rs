@@ -27,6 +27,7 @@ const RESERVED: [&str; 7] = ["show", "export", "replay", "rerun", "diff", "prune
 /// The first release wrapped a program with one of these names, and an editor may still be set up to have it do so.
 const ADDED: &[Subcommand] = &[
     Subcommand { name: "bisect", binary: Binary::Proxy },
+    Subcommand { name: "mcp", binary: Binary::Debugger },
     Subcommand { name: "rewind", binary: Binary::Proxy },
     Subcommand { name: "share", binary: Binary::Debugger },
     Subcommand { name: "stats", binary: Binary::Debugger },

@@ -8,6 +8,7 @@ mod event_views;
 mod events;
 mod http;
 mod intake;
+pub mod mcp;
 mod page_views;
 mod problem;
 mod render;

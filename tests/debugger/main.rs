@@ -10,6 +10,8 @@ mod agent_history;
 mod agent_logs;
 mod disk;
 mod manual;
+mod mcp_bounds;
+mod mcp_protocol;
 mod sqlite;
 mod suite;
 

@@ -2,6 +2,7 @@
 
 mod database;
 mod keys;
+mod mcp;
 mod public_url;
 mod share;
 mod sources;
@@ -24,6 +25,7 @@ Collects agents' sessions from tapes, OTLP and its own API, and shows them on a 
 
 Usage: acpscope-debugger [OPTIONS]
        acpscope-debugger share [OPTIONS]   what `acpscope share` runs
+       acpscope-debugger mcp [OPTIONS]     what `acpscope mcp` runs
        acpscope-debugger stats [OPTIONS]   what `acpscope stats` runs
 
 Options:
@@ -65,6 +67,7 @@ pub fn main() -> i32 {
 fn run_command(name: &str, arguments: Parser) -> i32 {
     let outcome = match name {
         "share" => share::run(arguments).map(|()| 0),
+        "mcp" => mcp::run(arguments).map(|()| 0),
         "stats" => stats::run(arguments).map(|()| 0),
         _ => return Stop::Usage(format!("there is no command '{name}'")).report("acpscope-debugger"),
     };

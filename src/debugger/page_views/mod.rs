@@ -19,12 +19,13 @@ mod window;
 pub use branch::branching_turn;
 pub use comparison::{Comparison, ComparisonOptions};
 pub use filter::StepFilter;
+pub use label::{events_of_step, problem_of};
 pub use offline::OfflineSession;
 pub use outline::Outline;
 pub use overview::{Overview, successor_of};
 pub use seek::{Destinations, step_at_position};
 pub use snapshots::{ChangeAtStep, ChangesAtStep, SnapshotAtStep};
-pub use step::StepDetail;
+pub use step::{StepDetail, answers, figures, slowest_under};
 pub use window::{RowWindow, newest_step, step_to_open_at};
 
 use super::event_views::OpenSession;

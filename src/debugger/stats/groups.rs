@@ -24,6 +24,10 @@ pub enum Grouping {
 }
 
 impl Grouping {
+    pub const ALL: [Grouping; 7] = {
+        use Grouping::*;
+        [Day, Project, Agent, Model, User, Tool, Finding]
+    };
     pub const CHOICES: &str = "it must be one of day, project, agent, model, user, tool, finding";
 
     pub fn name(self) -> &'static str {
@@ -39,8 +43,7 @@ impl Grouping {
     }
 
     pub fn named(name: &str) -> Option<Grouping> {
-        use Grouping::*;
-        [Day, Project, Agent, Model, User, Tool, Finding].into_iter().find(|grouping| grouping.name() == name)
+        Grouping::ALL.into_iter().find(|grouping| grouping.name() == name)
     }
 }
 

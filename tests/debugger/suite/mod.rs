@@ -8,6 +8,7 @@ pub mod formats;
 mod fuzz;
 mod guards;
 mod keys;
+pub mod mcp;
 mod otlp;
 mod page;
 mod page_views;
