@@ -9,6 +9,8 @@ pub mod cli;
 pub mod conversation;
 #[cfg(feature = "debugger")]
 pub mod debugger;
+#[cfg(feature = "debugger")]
+pub mod editor_files;
 #[cfg(feature = "guards")]
 pub mod guard;
 pub mod log;
@@ -21,6 +23,8 @@ pub mod privacy;
 pub mod proxy;
 #[cfg(feature = "commands")]
 pub mod session;
+#[cfg(feature = "debugger")]
+pub mod setup;
 #[cfg(feature = "snapshots")]
 pub mod snapshot;
 pub mod spool;

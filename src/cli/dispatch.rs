@@ -30,6 +30,7 @@ const ADDED: &[Subcommand] = &[
     Subcommand { name: "mcp", binary: Binary::Debugger },
     Subcommand { name: "rewind", binary: Binary::Proxy },
     Subcommand { name: "share", binary: Binary::Debugger },
+    Subcommand { name: "setup", binary: Binary::Debugger },
     Subcommand { name: "stats", binary: Binary::Debugger },
 ];
 
@@ -45,8 +46,7 @@ pub fn subcommand(word: &OsStr) -> Option<Subcommand> {
 
 /// Runs `acpscope-debugger NAME` with the rest of the arguments, and returns its exit status.
 pub fn run_in_debugger(name: &str, mut arguments: Parser) -> Result<i32, Stop> {
-    let beside = std::env::current_exe().ok().and_then(|own| platform::program_in(own.parent()?, DEBUGGER));
-    let Some(debugger) = beside.or_else(|| on_path(DEBUGGER)) else {
+    let Some(debugger) = find_debugger() else {
         return Err(Stop::Trouble(format!(
             "`{name}` needs {DEBUGGER}, which is neither beside acpscope nor on the PATH; \
              acpscope's wheel and its `acpscope-full` archive have both programs, \
@@ -58,6 +58,11 @@ pub fn run_in_debugger(name: &str, mut arguments: Parser) -> Result<i32, Stop> {
     platform::hand_over(&mut command)
         .map(platform::exit_code)
         .map_err(|error| Stop::Trouble(format!("cannot run {}: {error}", debugger.display())))
+}
+
+pub fn find_debugger() -> Option<PathBuf> {
+    let beside = std::env::current_exe().ok().and_then(|own| platform::program_in(own.parent()?, DEBUGGER));
+    beside.or_else(|| on_path(DEBUGGER))
 }
 
 fn on_path(name: &str) -> Option<PathBuf> {

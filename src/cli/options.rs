@@ -66,6 +66,8 @@ impl SharedFlags {
                 }
                 Arg::Long("tape-dir") => self.tape_dir = Some(path(arguments, "--tape-dir")?),
                 Arg::Long("max-tape-size") => self.max_tape_size = Some(quantity(arguments, "--max-tape-size", BYTES)?),
+                // `acpscope setup` marks its entries with this, so that `--undo` knows them.
+                Arg::Long("by-setup") => _ = arguments.optional_value(),
                 Arg::Short('v') | Arg::Long("verbose") => {
                     verbosity = verbosity.saturating_add(1);
                     crate::log::set_verbosity(verbosity);

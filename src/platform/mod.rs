@@ -1,5 +1,7 @@
 //! All that differs between operating systems.
 
+#[cfg(feature = "debugger")]
+mod app_folders;
 #[cfg(feature = "snapshots")]
 #[cfg_attr(unix, path = "unix_files.rs")]
 #[cfg_attr(windows, path = "windows_files.rs")]
@@ -10,6 +12,8 @@ mod os;
 #[cfg(windows)]
 mod windows_job;
 
+#[cfg(feature = "debugger")]
+pub use app_folders::*;
 pub use os::*;
 
 use std::hash::{BuildHasher, Hasher, RandomState};

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 pub fn make_link(target: &Path, link: &Path) -> io::Result<()> {
@@ -21,4 +21,14 @@ pub fn set_permission_bits(path: &Path, bits: u32) -> io::Result<()> {
 /// The umask applies to `bits`. It fails if anything is at `path`, even a link that leads nowhere.
 pub fn create_new_file(path: &Path, bits: u32) -> io::Result<File> {
     OpenOptions::new().write(true).create_new(true).mode(bits).open(path)
+}
+
+/// Whether a new file can be renamed over an old one without cutting its hard links or changing its owner.
+pub fn can_stand_in_for(new: &Metadata, old: &Metadata) -> bool {
+    old.nlink() == 1 && new.uid() == old.uid() && new.gid() == old.gid()
+}
+
+/// Moves a program over one that may be running.
+pub fn replace_program(new: &Path, old: &Path) -> io::Result<()> {
+    fs::rename(new, old)
 }

@@ -1,7 +1,7 @@
 //! `acpscope doctor`
 
 use crate::cli::options::SharedFlags;
-use crate::cli::{Stop, wrap};
+use crate::cli::{Stop, dispatch, wrap};
 use crate::log::printable;
 use crate::otlp::{self, Settings};
 use crate::tape;
@@ -9,14 +9,16 @@ use crate::telemetry::Span;
 use crate::wire::to_hex;
 use lexopt::Parser;
 use std::io::Write;
+use std::process::{Command, Stdio};
 
 const HELP: &str = "\
-Prints each setting with where it came from, and sends one test span.
+Prints each setting with where it came from, says which of your editors' agents are wrapped and whether their
+commands exist, and sends one test span.
 
 Usage: acpscope doctor [OPTIONS]
 
 Give it the options and OTEL_* variables that you give acpscope. Header values are never printed.
-The exit status is 0 if the span was accepted, and 1 if not.
+The exit status is 0 if the span was accepted, and 1 if not. The editors do not change it.
 ";
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
@@ -39,6 +41,8 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let mut lines: Vec<String> =
         rows.iter().map(|[name, value, source]| format!("{name:names$}  {value:values$}  {source}")).collect();
     lines.push(String::new());
+    lines.extend(describe_editors());
+    lines.push(String::new());
     lines.extend(settings.warnings.iter().map(|warning| format!("warning: {warning}")));
 
     let identity = wrap::new_header(&[]).identity;
@@ -56,4 +60,17 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
         Err(verdict) => say(&format!("failed: {verdict}")),
     }
     Ok(i32::from(result.is_err()))
+}
+
+/// Only the debugger's binary can read the editors' settings.
+fn describe_editors() -> Vec<String> {
+    let Some(debugger) = dispatch::find_debugger() else {
+        return vec![
+            "To see which of your editors' agents are wrapped, install acpscope-debugger beside acpscope.".into(),
+        ];
+    };
+    match Command::new(&debugger).args(["setup", "--status"]).stdin(Stdio::null()).output() {
+        Ok(said) => String::from_utf8_lossy(&[said.stdout, said.stderr].concat()).lines().map(String::from).collect(),
+        Err(error) => vec![format!("The editors were not checked: cannot run {}: {error}", debugger.display())],
+    }
 }

@@ -4,6 +4,8 @@ mod database;
 mod keys;
 mod mcp;
 mod public_url;
+mod registry_agent;
+mod setup;
 mod share;
 mod sources;
 mod stats;
@@ -68,6 +70,8 @@ fn run_command(name: &str, arguments: Parser) -> i32 {
     let outcome = match name {
         "share" => share::run(arguments).map(|()| 0),
         "mcp" => mcp::run(arguments).map(|()| 0),
+        "registry-agent" => registry_agent::run(arguments),
+        "setup" => setup::run(arguments),
         "stats" => stats::run(arguments).map(|()| 0),
         _ => return Stop::Usage(format!("there is no command '{name}'")).report("acpscope-debugger"),
     };
