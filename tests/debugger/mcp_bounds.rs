@@ -1,7 +1,7 @@
 //! Sessions that are far larger than a reply of `acpscope mcp`. The client holds each reply to the bound.
 
 use crate::Database;
-use crate::debugger::each;
+use crate::debugger::{Debugger, each};
 use crate::suite::mcp::{McpClient, folder_with_tapes, items};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -66,7 +66,8 @@ impl Tape {
 fn a_turn_of_ten_thousand_steps_leads_to_the_one_that_failed() {
     let mut tape = Tape::with_session();
     tape.turn("Build it.", |tape| {
-        (1..10_000).for_each(|nth| tape.call(&format!("make part{nth}"), "completed", ""));
+        // A model call is inferred before each.
+        (1..5000).for_each(|nth| tape.call(&format!("make part{nth}"), "completed", ""));
         tape.call("make last", "failed", "error: no rule");
     });
     let (mut client, _folder) = tape.serve();
@@ -79,16 +80,31 @@ fn a_turn_of_ten_thousand_steps_leads_to_the_one_that_failed() {
     assert_eq!(page["left_out"], format!("{} more; call again with offset={next}", total - next));
 }
 
+fn five_megabytes() -> String {
+    let line = format!("{}\n", "-".repeat(999));
+    format!("{}{}error: the last words", AWKWARD.repeat(5000), line.repeat(5000))
+}
+
 #[test]
-fn an_output_of_five_megabytes_shows_its_end_and_can_be_paged() {
-    let output = format!("{}{}\nerror: the last words", AWKWARD.repeat(5000), "a line of the log\n".repeat(290_000));
+fn of_five_megabytes_on_a_tape_it_says_where_the_rest_is() {
     let mut tape = Tape::with_session();
-    tape.turn("Read it.", |tape| tape.call("cat log", "failed", &output));
-    let (mut client, _folder) = tape.serve();
+    tape.turn("Read it.", |tape| tape.call("cat log", "failed", &five_megabytes()));
+    let (mut client, folder) = tape.serve();
     let step = client.call("search_steps", json!({"only_failed": true}))["steps"][0]["step_id"].take();
     let look = client.call("get_step", json!({"session_id": "s", "step_id": step}));
+    let tape = folder.path().canonicalize().unwrap().join("tapes/large.jsonl");
+    let note = look["left_out"][1].as_str().unwrap();
+    assert!(note.ends_with(&format!("as #6 to #6 of the tape {}", tape.display())), "{note}");
+}
+
+#[test]
+fn five_megabytes_from_a_program_show_their_end_and_can_be_paged() {
+    let (it, output, step) = (Debugger::start(), five_megabytes(), "end");
+    it.session("s", json!([{"id": step, "event_type": "tool_result", "tool_name": "cat", "result": output}]));
+    let mut client = McpClient::start(it.folder.path(), &it.database);
+    let look = client.call("get_step", json!({"session_id": "s", "step_id": step}));
     let (start, end) = (look["output_start"].as_str().unwrap(), look["output_end"].as_str().unwrap());
-    assert!(output.starts_with(start) && output.ends_with(end) && end.ends_with("the last words"), "{look}");
+    assert!(output.starts_with(start) && output.ends_with(end) && end.ends_with("the last words"));
     assert!(look["left_out"][0].as_str().unwrap().ends_with(&format!("part=output, offset={}", start.len())));
 
     let from = |offset: usize| json!({"session_id": "s", "step_id": step, "part": "output", "offset": offset});

@@ -1,11 +1,17 @@
 //! Steps and findings as the tools list them. The words are those of `show` and the page.
 
 use super::reply::ReplyObject;
+use crate::debugger::events::Time;
 use crate::debugger::page_views::{SessionNow, problem_of};
-use crate::session::{Finding, Session};
+use crate::debugger::stats::Calendar;
+use crate::session::{Finding, Session, Step};
 
 const CAUSES_LISTED: usize = 3;
 const EVIDENCE_LISTED: usize = 5;
+
+pub fn start_of(step: &Step) -> String {
+    Calendar::Local.format(step.start.t as Time)
+}
 
 pub fn step_entry(shown: &SessionNow, session: &Session, index: usize) -> ReplyObject {
     let (step, label) = (session.step(index), shown.label(index));

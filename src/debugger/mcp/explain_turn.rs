@@ -1,17 +1,15 @@
 //! The tool that explains a turn.
 
 use super::arguments::ToolArguments;
-use super::entries::{finding_entry, step_entry};
+use super::entries::{finding_entry, start_of, step_entry};
 use super::recordings::ToolContext;
 use super::reply::{ReplyObject, as_many_as_fit};
 use super::selection::named_session;
 use super::tools::{McpTool, offset_schema, string_schema};
 use super::turn_choice::{NumberedTurn, findings_by_need, turns_by_need};
 use crate::debugger::event_views::OpenSession;
-use crate::debugger::events::Time;
 use crate::debugger::page_views::{SessionNow, slowest_under};
 use crate::debugger::problem::{Problem, Result};
-use crate::debugger::stats::Calendar;
 use crate::session::findings::MAX_FINDINGS;
 use crate::session::text::count;
 use crate::session::{Finding, Session, Severity, summary};
@@ -192,7 +190,7 @@ impl<'a> TurnExplanation<'a> {
         reply
             .value("step_id", &turn.root.id)
             .line("prompt", &*label.title)
-            .value("started", Calendar::Local.format(turn.root.start.t as Time))
+            .value("started", start_of(turn.root))
             .line("lasted", &*label.lasted)
             .value("outcome", label.outcome)
             .line("stop_reason", turn.turn.details().and_then(|details| details.stop_reason.as_deref()))
@@ -232,7 +230,7 @@ impl<'a> TurnExplanation<'a> {
         ReplyObject::default()
             .value("turn", turn.number)
             .line("prompt", &*label.title)
-            .value("started", Calendar::Local.format(turn.root.start.t as Time))
+            .value("started", start_of(turn.root))
             .value("outcome", label.outcome)
             .value("severity", turn.severity.map(Severity::name))
             .line("lasted", &*label.lasted)

@@ -1,17 +1,15 @@
 //! The tool that gives one step, with its input and output.
 
 use super::arguments::ToolArguments;
-use super::entries::{finding_entry, step_entry};
+use super::entries::{finding_entry, start_of, step_entry};
 use super::recordings::ToolContext;
-use super::reply::{ReplyObject, as_many_as_fit, end_that_fits, start_that_fits};
+use super::reply::{ReplyObject, as_many_as_fit, clipped, end_that_fits, start_that_fits};
 use super::selection::named_session;
 use super::tools::{McpTool, offset_schema, string_schema};
-use crate::acp::clip;
+use crate::acp::{CUT_MARK, clip};
 use crate::debugger::event_views::OpenSession;
-use crate::debugger::events::Time;
 use crate::debugger::page_views::{SessionNow, answers, events_of_step, figures};
 use crate::debugger::problem::{Problem, Result};
-use crate::debugger::stats::Calendar;
 use crate::session::{Step, StepKind};
 use crate::wire::{Json, Members};
 use serde_json::{Value, json};
@@ -19,6 +17,7 @@ use serde_json::{Value, json};
 /// Of a long text, the first reply has the start and the end, where errors tend to be.
 const FIRST_LOOK: usize = 4000;
 const FINDINGS_LISTED: usize = 3;
+const MAX_PATH: usize = 250;
 
 pub const TOOL: McpTool = McpTool {
     name: "get_step",
@@ -104,7 +103,7 @@ fn first_look(reply: ReplyObject, open: OpenSession, shown: &SessionNow, index: 
     let mut reply = reply
         .value("turn", step.turn)
         .object("step", step_entry(shown, open.session, index))
-        .value("started", Calendar::Local.format(step.start.t as Time))
+        .value("started", start_of(step))
         .value("parent_step_id", open.session.parent_of(index).map(|parent| &open.session.step(parent).id))
         .line("permission", &*answers(shown, turn, place).join(" "))
         .object("figures", ReplyObject::of_lines(&figures(turn, place)));
@@ -115,7 +114,7 @@ fn first_look(reply: ReplyObject, open: OpenSession, shown: &SessionNow, index: 
 
     let mut left_out = Vec::from_iter((unlisted > 0).then(|| format!("{unlisted} of its findings; see explain_turn")));
     let room = FIRST_LOOK.min(reply.room() / 2);
-    let mut has_text = false;
+    let (mut has_text, mut is_cut) = (false, false);
     for part in BodyPart::ALL {
         let (name, text) = (part.name(), text_of(open, index, part)?);
         has_text |= !text.is_empty();
@@ -130,10 +129,25 @@ fn first_look(reply: ReplyObject, open: OpenSession, shown: &SessionNow, index: 
             "{between} of the {name}'s {all} bytes; call again with part={name}, offset={}",
             start.len()
         ));
+        is_cut |= text.ends_with(CUT_MARK);
+    }
+    if is_cut {
+        left_out.push(where_the_rest_is(open, step)?);
     }
     Ok(reply
         .value("hint", (!has_text).then_some("No input or output was recorded for this step."))
         .value("left_out", Some(left_out).filter(|notes| !notes.is_empty())))
+}
+
+/// The database has only the start of a tape's longest texts.
+fn where_the_rest_is(open: OpenSession, step: &Step) -> Result<String> {
+    let mut note = format!("all after {CUT_MARK}, which is not stored, so the text's true end is not shown");
+    let tape = open.tx.connection_of(open.record, &step.id)?.map(|connection| connection.tape);
+    if let Some(tape) = tape.filter(|tape| !tape.is_empty()) {
+        let (first, last, tape) = (step.start.record, step.last_moment().record, clipped(&tape, MAX_PATH));
+        note += &format!("; `acpscope show --wire` prints it, as #{first} to #{last} of the tape {tape}");
+    }
+    Ok(note)
 }
 
 fn page(reply: ReplyObject, part: BodyPart, text: &str, offset: usize) -> Result<ReplyObject> {

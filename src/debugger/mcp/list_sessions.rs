@@ -11,7 +11,7 @@ use crate::debugger::problem::Result;
 use crate::debugger::stats::Calendar;
 use crate::debugger::store::{TallyKind, Tx};
 use crate::session::text::duration;
-use crate::session::{Session, Severity, Verdict, summary};
+use crate::session::{Session, Severity, summary};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -117,7 +117,7 @@ fn with_trouble(entry: ReplyObject, session: &Session, period: &Range<Time>) -> 
     }
     let turn = turns_by_need(session).into_iter().find(|turn| period.contains(&(turn.root.start.t as Time)));
     let verdict = turn.and_then(|turn| turn.turn.verdict.as_ref());
-    let sentences = verdict.map(|verdict| verdict.wrong.clone().unwrap_or_else(|| Verdict::causes(verdict)));
+    let sentences = verdict.map(|verdict| verdict.wrong.clone().unwrap_or_else(|| verdict.causes()));
     let outside = findings_by_need(session, None).into_iter().find(|finding| finding.severity > Severity::Note);
     entry
         .value("findings", Some(counts).filter(|counts| !counts.is_empty()))

@@ -75,6 +75,7 @@ impl OpenRecordings {
             let mut catch_up = CatchUp::new(&for_reading, &sources);
             let mut report = |what: &str, done, all| *to_report.lock() = format!(" ({what}: {done} of {all})");
             for request in waiting {
+                to_report.lock().clear();
                 // The call that asked may have stopped waiting.
                 let _ = request.send(catching_panics(|| catch_up.run(&mut report)));
             }

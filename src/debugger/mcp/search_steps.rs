@@ -1,15 +1,15 @@
 //! The tool that searches steps.
 
 use super::arguments::ToolArguments;
+use super::entries::start_of;
 use super::recordings::ToolContext;
 use super::reply::ReplyObject;
 use super::selection::{SessionChoice, named_session};
 use super::tools::{McpTool, flag_schema, limit_schema, offset_schema, string_schema};
-use crate::debugger::events::{SessionRecord, Time};
+use crate::debugger::events::SessionRecord;
 use crate::debugger::page_views::problem_of;
 use crate::debugger::problem::{Problem, Result};
 use crate::debugger::search::{StepQuery, find_steps};
-use crate::debugger::stats::Calendar;
 use crate::debugger::store::SearchTerms;
 use crate::session::Step;
 use serde_json::Value;
@@ -63,7 +63,7 @@ fn hit(record: &SessionRecord, step: &Step) -> ReplyObject {
         .line("agent", &*record.agent_name)
         .value("turn", step.turn)
         .value("step_id", &step.id)
-        .value("started", Calendar::Local.format(step.start.t as Time))
+        .value("started", start_of(step))
         .value("kind", step.kind_name())
         .line("name", &*step.name)
         .line("title", step.subtitle())

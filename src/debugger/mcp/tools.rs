@@ -13,7 +13,7 @@ expensive. Find the session with list_sessions, ask explain_turn for its verdict
 search_steps finds words in all sessions, and get_stats totals them. No tool changes anything.
 
 Each reply is one JSON object of at most 16 KB. `left_out` says what did not fit and how to get it. A text that ends in … \
-was cut, and get_step has a step's whole input and output. A field that is absent is unknown, not zero. Keep the word \
+was cut, and get_step has a step's input and output. A field that is absent is unknown, not zero. Keep the word \
 \"estimated\" with any figure that has it. Where a sentence says \"you\" it means the user, and #12 is the step whose \
 `record` is 12.
 
