@@ -32,4 +32,5 @@ def test_an_agent_learns_why_a_run_failed(acpscope, environment, tmp_path, mode,
     assert "check failed" in told["step"]["output"]
     assert [step["step_id"] for step in told["found"]["steps"]] == [told["step"]["step"]["step_id"]]
     assert [row["key"] for row in told["stats"]["rows"]] == ["ended_failing"]
-    assert told["unknown"]["is_error"] and told["unknown"]["error"].startswith("there is no session 'none'")
+    assert told["unknown"]["is_error"]
+    assert told["unknown"]["error"].startswith("there is no session 'none'")

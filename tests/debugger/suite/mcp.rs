@@ -309,3 +309,17 @@ fn beside_a_server_it_follows_a_growing_tape_and_changes_nothing() {
     assert_eq!(it.export(&stored), before);
     assert_eq!(fs::read_to_string(it.tapes().join("live.jsonl")).unwrap(), text);
 }
+
+/// The asking agent's own tape is one of these at every call.
+#[test]
+fn a_tape_that_is_being_recorded_is_not_stored_again_at_each_call() {
+    let (folder, database) = (folder_with_tapes(), Database::new());
+    let recorder = fs::File::open(copy_tape("planted/claude-healthy.jsonl", folder.path())).unwrap();
+    recorder.lock().unwrap();
+    let mut client = McpClient::start(folder.path(), &database);
+    let mut rows_after_a_call = || {
+        assert_eq!(client.call("list_sessions", json!({}))["total"], 1);
+        database.lines(folder.path(), "SELECT CAST(count(*) AS TEXT) FROM steps")
+    };
+    assert_eq!(rows_after_a_call(), rows_after_a_call());
+}
