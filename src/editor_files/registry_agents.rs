@@ -1,6 +1,6 @@
 //! Finds the files of an agent that an editor installed from the registry, and the Node.js to run it with.
 
-use super::search::{find_program, matching_paths, version_numbers};
+use super::search::{matching_paths, path_folders, version_numbers};
 use super::settings_file::read_settings;
 use crate::platform;
 use crate::setup::registry::{
@@ -18,27 +18,35 @@ pub struct AgentLaunch {
     pub arguments: Vec<OsString>,
     /// The registry's variables, which give way to any that are set already.
     pub variables: BTreeMap<String, String>,
-    /// The folder of the editor's own Node.js, which the agent's children need on their `PATH`.
+    /// The folder of its Node.js, if the agent or its children need that on their `PATH`.
     pub node_folder: Option<PathBuf>,
+    /// The folder of the system's Node.js or uvx, if it runs on one of those.
+    runtime: Option<PathBuf>,
     pub version: AgentVersion,
     /// The registry's version, if another one would run.
     pub other_listed_version: Option<String>,
 }
 
-/// None if the editor has no list of them.
+/// Empty if the editor has no list of them.
 pub fn installed_agents(place: &RegistryPlace) -> Result<Vec<InstalledAgent>, String> {
-    let describe = |listing: RegistryListing| InstalledAgent {
-        version: check_lasting(place, &listing).and_then(|()| launch(place, &listing)).map(|launch| launch.version),
-        name: listing.name.unwrap_or_else(|| listing.id.clone()),
-        command: RegistryCommand { place: place.clone(), id: listing.id, arguments: Vec::new() },
-    };
-    Ok(listings(place)?.into_iter().map(describe).collect())
+    let mut agents = Vec::new();
+    for listing in listings(place)? {
+        let mut command =
+            RegistryCommand { runtime: None, place: place.clone(), id: listing.id.clone(), arguments: Vec::new() };
+        let launch = check_lasting(place, &listing).and_then(|()| launch(&command, &listing));
+        if let Ok(AgentLaunch { runtime: Some(folder), .. }) = &launch {
+            command.runtime = folder.to_str().map(String::from);
+        }
+        let version = launch.map(|launch| launch.version);
+        agents.push(InstalledAgent { name: listing.name.unwrap_or(listing.id), command, version });
+    }
+    Ok(agents)
 }
 
 pub fn find_launch(command: &RegistryCommand) -> Result<AgentLaunch, String> {
     let listing = listings(&command.place)?.into_iter().find(|listing| listing.id == command.id);
     let listing = listing.ok_or_else(|| format!("{} does not list it", list_file(&command.place).display()))?;
-    launch(&command.place, &listing)
+    launch(command, &listing)
 }
 
 fn list_file(place: &RegistryPlace) -> PathBuf {
@@ -73,17 +81,21 @@ fn check_lasting(place: &RegistryPlace, listing: &RegistryListing) -> Result<(),
 }
 
 /// What the editor downloaded comes first: it is what ran before, and it needs no network.
-fn launch(place: &RegistryPlace, listing: &RegistryListing) -> Result<AgentLaunch, String> {
+fn launch(command: &RegistryCommand, listing: &RegistryListing) -> Result<AgentLaunch, String> {
+    let place = &command.place;
     if let Some(launch) = binary(listing).and_then(|binary| launch_binary(place, listing, binary)) {
         return Ok(launch);
     }
     if let Some(npx) = &listing.distribution.npx {
-        return launch_node_package(place, listing, npx);
+        return launch_node_package(command, listing, npx);
     }
     // Zed does not run these.
     if let (Some(uvx), RegistryPlace::JetBrains { .. }) = (&listing.distribution.uvx, place) {
-        let program = find_program("uvx", None).ok_or("it needs uvx, which is not on the PATH")?;
-        return Ok(new_launch(program, vec![uvx.target.clone().into()], uvx, AgentVersion::FetchedAtStart));
+        let runtime = runtime_folder(command, "uvx");
+        let program = runtime.as_ref().and_then(|folder| platform::program_in(folder, "uvx"));
+        let program = program.ok_or("it needs uvx, which is not on the PATH")?;
+        let launch = new_launch(program, vec![uvx.target.clone().into()], uvx, AgentVersion::FetchedAtStart);
+        return Ok(AgentLaunch { runtime, ..launch });
     }
     Err(NOT_DOWNLOADED.into())
 }
@@ -98,7 +110,7 @@ fn new_launch(
 ) -> AgentLaunch {
     arguments.extend(from.args.iter().map(OsString::from));
     let variables = from.env.clone();
-    AgentLaunch { program, arguments, variables, node_folder: None, version, other_listed_version: None }
+    AgentLaunch { program, arguments, variables, node_folder: None, runtime: None, version, other_listed_version: None }
 }
 
 fn launch_binary(place: &RegistryPlace, listing: &RegistryListing, binary: &Distribution) -> Option<AgentLaunch> {
@@ -121,17 +133,17 @@ fn jetbrains_versions(cache: &str, id: &str) -> Vec<PathBuf> {
 }
 
 fn launch_node_package(
-    place: &RegistryPlace,
+    command: &RegistryCommand,
     listing: &RegistryListing,
     npx: &Distribution,
 ) -> Result<AgentLaunch, String> {
-    let node_folder = editors_node(place);
-    let find = |name: &str| match &node_folder {
-        Some(folder) => platform::program_in(folder, name),
-        None => find_program(name, None),
-    };
+    let systems = runtime_folder(command, "node");
+    let editors = editors_node(&command.place, systems.is_some());
+    let runtime = systems.filter(|_| editors.is_none());
+    let node_folder = editors.as_ref().or(runtime.as_ref());
+    let find = |name: &str| platform::program_in(node_folder?, name);
     let node = find("node").ok_or("it needs Node.js, which is neither on the PATH nor among the editor's downloads")?;
-    let mut folders = match place {
+    let mut folders = match &command.place {
         RegistryPlace::Zed { data } => vec![zed_registry(data).join("npx").join(&listing.id)],
         RegistryPlace::JetBrains { cache, .. } => jetbrains_versions(cache, &listing.id),
     };
@@ -145,15 +157,22 @@ fn launch_node_package(
             let launch = new_launch(node, vec![folder.join(&package.script).into()], npx, AgentVersion::Downloaded);
             let other_listed_version =
                 package.version.filter(|it| *it != listing.version).map(|_| listing.version.clone());
-            return Ok(AgentLaunch { node_folder, other_listed_version, ..launch });
+            return Ok(AgentLaunch { node_folder: editors, runtime, other_listed_version, ..launch });
         }
     }
     let (program, arguments) = (find("npx").ok_or(NOT_DOWNLOADED)?, vec!["-y".into(), npx.target.clone().into()]);
-    Ok(AgentLaunch { node_folder, ..new_launch(program, arguments, npx, AgentVersion::FetchedAtStart) })
+    let launch = new_launch(program, arguments, npx, AgentVersion::FetchedAtStart);
+    Ok(AgentLaunch { node_folder: node_folder.cloned(), runtime, ..launch })
+}
+
+/// The folder that `setup` found the program in, or else one on the `PATH`.
+fn runtime_folder(command: &RegistryCommand, program: &str) -> Option<PathBuf> {
+    let mut folders = command.runtime.iter().map(PathBuf::from).chain(path_folders(None));
+    folders.find(|folder| platform::program_in(folder, program).is_some())
 }
 
 /// An editor downloads Node.js when the system has none that is new enough.
-fn editors_node(place: &RegistryPlace) -> Option<PathBuf> {
+fn editors_node(place: &RegistryPlace, system_has_node: bool) -> Option<PathBuf> {
     let mut installations = match place {
         RegistryPlace::Zed { data } => matching_paths(Path::new(data), "node/node-v*"),
         RegistryPlace::JetBrains { cache, .. } => matching_paths(Path::new(cache), "*/acp-agents/.runtimes/node/*"),
@@ -161,5 +180,5 @@ fn editors_node(place: &RegistryPlace) -> Option<PathBuf> {
     installations.retain(|folder| platform::program_in(&platform::node_programs(folder), "node").is_some());
     let newest = installations.into_iter().max_by_key(|folder| version_numbers(folder))?;
     let is_current = version_numbers(&newest).first().is_some_and(|&major| major >= CURRENT_NODE);
-    (is_current || find_program("node", None).is_none()).then(|| platform::node_programs(&newest))
+    (is_current || !system_has_node).then(|| platform::node_programs(&newest))
 }

@@ -73,7 +73,7 @@ impl Editor {
         is_windows: bool,
     ) -> Result<Option<String>, String> {
         match self {
-            Editor::Zed => zed::judge(command, wrapped).map(|()| None),
+            Editor::Zed => zed::judge(wrapped).map(|()| None),
             Editor::JetBrains => Ok(None),
             Editor::VsCode => vscode::judge(entry, command, wrapped, is_windows).map(|()| None),
             Editor::Acpx => acpx::judge(command, wrapped),

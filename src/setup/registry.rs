@@ -9,6 +9,7 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 
 const LAUNCH: &str = "registry-agent";
+const RUNTIME: &str = "--runtime=";
 
 /// The folders in which an editor keeps the registry's agents.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,10 +18,12 @@ pub enum RegistryPlace {
     JetBrains { data: String, cache: String },
 }
 
-/// `acpscope-debugger registry-agent zed DATA ID [ARGS...]`, or `... jetbrains DATA CACHE ID [ARGS...]`.
+/// `acpscope-debugger registry-agent [--runtime=FOLDER] zed DATA ID [ARGS...]`, or `... jetbrains DATA CACHE ID ...`.
 /// The folders are spelled out, since an agent's environment may name others.
 #[derive(Clone, Debug)]
 pub struct RegistryCommand {
+    /// Where `setup` found the system's Node.js or uvx. An editor's `PATH` may lack them, or hold a project's old ones.
+    pub runtime: Option<String>,
     pub place: RegistryPlace,
     pub id: String,
     pub arguments: Vec<String>,
@@ -32,12 +35,17 @@ impl RegistryCommand {
             RegistryPlace::Zed { data } => vec!["zed", data],
             RegistryPlace::JetBrains { data, cache } => vec!["jetbrains", data, cache],
         };
-        [&[launcher, LAUNCH], &place[..], &[&self.id]].concat().into_iter().map(String::from).collect()
+        let mut words = vec![launcher.to_owned(), LAUNCH.to_owned()];
+        words.extend(self.runtime.iter().map(|folder| format!("{RUNTIME}{folder}")));
+        words.extend(place.into_iter().map(String::from));
+        words.push(self.id.clone());
+        words
     }
 
     /// Reads the words after `registry-agent`.
     pub fn from_arguments(words: &[String]) -> Option<RegistryCommand> {
-        let (place, rest) = match words {
+        let runtime = words.first()?.strip_prefix(RUNTIME).map(String::from);
+        let (place, rest) = match &words[usize::from(runtime.is_some())..] {
             [editor, data, rest @ ..] if editor == "zed" => (RegistryPlace::Zed { data: data.clone() }, rest),
             [editor, data, cache, rest @ ..] if editor == "jetbrains" => {
                 (RegistryPlace::JetBrains { data: data.clone(), cache: cache.clone() }, rest)
@@ -45,7 +53,7 @@ impl RegistryCommand {
             _ => return None,
         };
         let (id, arguments) = rest.split_first()?;
-        Some(RegistryCommand { place, id: id.clone(), arguments: arguments.to_vec() })
+        Some(RegistryCommand { runtime, place, id: id.clone(), arguments: arguments.to_vec() })
     }
 
     pub(super) fn read(words: &[String]) -> Option<RegistryCommand> {

@@ -35,7 +35,7 @@ pub fn judge(
     }
     // On Windows the extension hands the words to cmd.exe with no quotes.
     if is_windows {
-        if needs_shell(&command.words) {
+        if needs_shell(&wrapped.agent) {
             return Err(NEEDS_SHELL.into());
         }
         if let Some(word) = wrapped.prefix().iter().find(|word| word.contains([' ', '&', '|', '<', '>', '^', '%', '"']))

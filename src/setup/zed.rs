@@ -40,8 +40,8 @@ pub fn read_command<'a>(entry: &AgentEntry<'a>) -> Result<EntryCommand<'a>, Stri
 }
 
 /// Zed starts a command through the user's shell.
-pub fn judge(command: &EntryCommand, wrapped: &WrappedCommand) -> Result<(), String> {
-    if needs_shell(&command.words) || wrapped.agent[0].starts_with('~') { Err(NEEDS_SHELL.into()) } else { Ok(()) }
+pub fn judge(wrapped: &WrappedCommand) -> Result<(), String> {
+    if needs_shell(&wrapped.agent) || wrapped.agent[0].starts_with('~') { Err(NEEDS_SHELL.into()) } else { Ok(()) }
 }
 
 /// Zed expands a `~` in `command`, and not in `args`.

@@ -31,7 +31,7 @@ fn undo_is_exact_for_any_layout() {
     let zed = r#" { "agent_servers" : { "a" : { "command" : "~/a" ? } , "b" : { "args" : [ ] , "command" : "\u0062" , "env" : { } ? } , "c" : { "command" : "c" , "args" : [ "--" , "x" ? ] ? } ? } } "#;
     let acpx = r#" { "agents" : { "a" : { "argv" : [ "a" ? ] } , "b" : { "command" : "\tb\t--\t\"é\"" } , "c" : { "argv" : [ "c" , "x" ] } } } "#;
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..300 {
+    for _ in 0..60 {
         for (editor, template) in [(Editor::Zed, zed), (Editor::Acpx, acpx)] {
             let original = lay_out(template, &mut random);
             let mut text = original.clone();

@@ -123,6 +123,20 @@ fn a_node_agent_outlives_the_editors_node_and_its_own_download() {
 }
 
 #[test]
+fn the_node_that_setup_saw_beats_a_projects_and_an_old_one_of_the_editors() {
+    let home = zed_with_claude();
+    let editors = home.path(ZED_DATA).join("node");
+    fs::rename(editors.join("node-v22.5.1-os"), editors.join("node-v18.0.0-os")).unwrap();
+    home.write(ZED, &zed_entry("claude-acp"));
+    home.write_program("system/node", TELL);
+    home.run(home.setup_command(&["--yes"]).env("PATH", home.expand("$HOME/bin:$HOME/system"))).expect(0, &[]);
+    home.write_program("bin/node", TELL);
+    home.start(ZED, "claude-acp", &[]).expect(0, &["$HOME/system/node ", "PATH=$HOME/bin\n"]);
+    fs::remove_file(home.path("system/node")).unwrap();
+    home.start(ZED, "claude-acp", &[]).expect(0, &["$HOME/bin/node "]);
+}
+
+#[test]
 fn a_binary_agent_outlives_its_versions_folder() {
     let home = Home::with(ZED, &zed_entry("native"));
     list_in_zed(&home, "1.9.0");
@@ -162,7 +176,7 @@ fn jetbrains_settings_come_back_whatever_they_held() {
     list_in_jetbrains(&home, &["python"], "1.0.0");
     home.write_program("bin/uvx", TELL);
     let entry = format!(
-        r#""PYTHON (acpscope)": {{ "command": "$HOME/bin/acpscope", "args": ["--by-setup", "--tape", "--no-export", "--", "$HOME/bin/acpscope-debugger", "registry-agent", "jetbrains", "$HOME/{JETBRAINS_DATA}", "$HOME/{JETBRAINS_CACHE}", "python"] }}"#
+        r#""PYTHON (acpscope)": {{ "command": "$HOME/bin/acpscope", "args": ["--by-setup", "--tape", "--no-export", "--", "$HOME/bin/acpscope-debugger", "registry-agent", "--runtime=$HOME/bin", "jetbrains", "$HOME/{JETBRAINS_DATA}", "$HOME/{JETBRAINS_CACHE}", "python"] }}"#
     );
     let file = |agents: &str| format!("{{\n  \"agent_servers\": {{{agents}}}\n}}\n");
     let own = "\n    \"own\": {}";

@@ -9,8 +9,10 @@ use std::env;
 const HELP: &str = "\
 Becomes an agent that an editor installed from the ACP registry. `acpscope setup` writes this command.
 
-Usage: acpscope-debugger registry-agent zed DATA_FOLDER ID [ARGS...]
-       acpscope-debugger registry-agent jetbrains DATA_FOLDER CACHE_FOLDER ID [ARGS...]
+Usage: acpscope-debugger registry-agent [--runtime=FOLDER] zed DATA_FOLDER ID [ARGS...]
+       acpscope-debugger registry-agent [--runtime=FOLDER] jetbrains DATA_FOLDER CACHE_FOLDER ID [ARGS...]
+
+The runtime folder is searched for node, npx and uvx before the PATH.
 ";
 
 /// As for any command that is not found.

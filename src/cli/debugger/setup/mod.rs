@@ -63,7 +63,7 @@ fn wrap(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &SetupAr
     let copies = is_copy && is_used && programs.need_copying();
     if agents.is_empty() && plugins.is_empty() && !has_problem(&plans) {
         say(&preview::describe_search(&plans))?;
-        let proxy = if is_copy && !is_used { PROXY } else { &request.proxy };
+        let proxy = (!is_copy || is_used).then_some(&*request.proxy);
         say(&preview::describe_wrapping_by_hand(proxy, &request.options))?;
     }
     if copies {
@@ -74,7 +74,7 @@ fn wrap(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &SetupAr
         ])?;
     }
     if !is_approved(copies || has_change(&plans), arguments)? {
-        return Ok(exit_status(has_problem(&plans)));
+        return Ok(i32::from(has_problem(&plans)));
     }
     if copies {
         let folder = programs.folder.display();
@@ -94,7 +94,7 @@ fn undo(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &SetupAr
         Vec::from_iter(settings.into_iter().map(|place| FilePlan::undo(place, &arguments.choice, &places.home)));
     show(&plans, &arguments.choice)?;
     if !is_approved(has_change(&plans), arguments)? {
-        return Ok(exit_status(has_problem(&plans)));
+        return Ok(i32::from(has_problem(&plans)));
     }
     let copy = OwnPrograms::copy_folder();
     let kept =
@@ -120,10 +120,6 @@ fn has_change(plans: &[FilePlan]) -> bool {
 
 fn has_problem(plans: &[FilePlan]) -> bool {
     plans.iter().any(|plan| plan.problem.is_some())
-}
-
-fn exit_status(has_problem: bool) -> i32 {
-    i32::from(has_problem)
 }
 
 /// Whether to go on. If not, it has said why. The end of input is a no.
@@ -166,7 +162,7 @@ fn apply(plans: Vec<FilePlan>, advice: &str) -> Result<i32, Stop> {
     }
     lines.extend(has_changed.then(|| advice.to_owned()));
     say(&lines)?;
-    Ok(exit_status(has_failed))
+    Ok(i32::from(has_failed))
 }
 
 /// The lines quote the user's files, so they are made safe for a terminal.

@@ -3,7 +3,7 @@
 use super::file_plan::FilePlan;
 use crate::editor_files::SettingsPlace;
 use crate::setup::paste::EditorPlugin;
-use crate::setup::{AgentDecision, AgentPlan, WrapRequest, shell_line};
+use crate::setup::{AgentDecision, AgentPlan, PROXY, WrapRequest, shell_line};
 
 const INDENT: &str = "          ";
 
@@ -67,13 +67,17 @@ pub fn describe_search(plans: &[FilePlan]) -> Vec<String> {
     lines
 }
 
-/// `proxy` is a path that works now, since no copy is made when there is nothing to wrap.
-pub fn describe_wrapping_by_hand(proxy: &str, options: &[String]) -> Vec<String> {
-    let prefix = shell_line(&[&[proxy.to_owned()], options].concat());
+/// `proxy` is absent if acpscope has no lasting path yet.
+pub fn describe_wrapping_by_hand(proxy: Option<&str>, options: &[String]) -> Vec<String> {
+    let prefix = shell_line(&[&[proxy.unwrap_or(PROXY).to_owned()], options].concat());
+    let first = if proxy.is_none() { "install acpscope on your PATH, and " } else { "" };
     vec![
-        "The built-in agents of acpx and VS Code are in no file: add yours there, and run this again.".into(),
+        "The built-in agents of acpx and VS Code are in no file. Add yours and run this again; for acpx, such as:"
+            .into(),
+        r#"  {"agents": {"qwen": {"argv": ["qwen", "--acp"]}}}"#.into(),
         "For Neovim or Emacs, run `acpscope setup --editor neovim` or `--editor emacs`.".into(),
-        "In any other client, put this before the agent's command:".into(),
+        format!("For any other client, {first}put this before the agent's command:"),
         format!("  {prefix} --"),
+        String::new(),
     ]
 }
