@@ -5,7 +5,7 @@ use super::entries::{finding_entry, start_of, step_entry};
 use super::recordings::ToolContext;
 use super::reply::{ReplyObject, as_many_as_fit};
 use super::selection::named_session;
-use super::tools::{McpTool, offset_schema, string_schema};
+use super::tools::{McpTool, choice_schema, offset_schema, string_schema};
 use super::turn_choice::{NumberedTurn, findings_by_need, turns_by_need};
 use crate::debugger::event_views::OpenSession;
 use crate::debugger::page_views::{SessionNow, slowest_under};
@@ -63,12 +63,11 @@ fn properties() -> Value {
     json!({
         "session_id": string_schema("From list_sessions or search_steps"),
         "turn": {"type": "integer", "minimum": 1, "description": "Its number in the session"},
-        "list": {
-            "type": "string",
-            "enum": WholeList::ALL.map(WholeList::name),
-            "description": "Gives only this list, in full and in pages: the turn's findings, the findings outside all \
+        "list": choice_schema(
+            &WholeList::ALL.map(WholeList::name),
+            "Gives only this list, in full and in pages: the turn's findings, the findings outside all \
                 turns, the turn's steps in order, or the session's turns",
-        },
+        ),
         "offset": offset_schema(),
     })
 }

@@ -4,7 +4,7 @@ use super::arguments::ToolArguments;
 use super::recordings::ToolContext;
 use super::reply::{ReplyObject, as_many_as_fit};
 use super::selection::SessionChoice;
-use super::tools::{McpTool, limit_schema, offset_schema};
+use super::tools::{McpTool, choice_schema, limit_schema, offset_schema};
 use crate::debugger::events::{Time, now};
 use crate::debugger::problem::Result;
 use crate::debugger::stats::{Calendar, Grouping, StatsFigures, StatsFilter, overview, stats_table};
@@ -30,7 +30,7 @@ pub const TOOL: McpTool = McpTool {
 
 fn properties() -> Value {
     let mut properties = SessionChoice::properties();
-    properties["by"] = json!({"type": "string", "enum": Grouping::ALL.map(Grouping::name), "default": "day"});
+    properties["by"] = choice_schema(&Grouping::ALL.map(Grouping::name), "What each row is of; day if left out");
     properties["limit"] = limit_schema(DEFAULT_LIMIT);
     properties["offset"] = offset_schema();
     properties

@@ -5,7 +5,7 @@ use super::entries::{finding_entry, start_of, step_entry};
 use super::recordings::ToolContext;
 use super::reply::{ReplyObject, as_many_as_fit, clipped, end_that_fits, start_that_fits};
 use super::selection::named_session;
-use super::tools::{McpTool, offset_schema, string_schema};
+use super::tools::{McpTool, choice_schema, offset_schema, string_schema};
 use crate::acp::{CUT_MARK, clip};
 use crate::debugger::event_views::OpenSession;
 use crate::debugger::page_views::{SessionNow, answers, events_of_step, figures};
@@ -65,11 +65,10 @@ fn properties() -> Value {
     json!({
         "session_id": string_schema("From list_sessions or search_steps"),
         "step_id": string_schema("From explain_turn or search_steps"),
-        "part": {
-            "type": "string",
-            "enum": BodyPart::ALL.map(BodyPart::name),
-            "description": "Gives only this text, from the byte at `offset`",
-        },
+        "part": choice_schema(
+            &BodyPart::ALL.map(BodyPart::name),
+            "Gives only this text, from the byte at `offset`",
+        ),
         "offset": offset_schema(),
     })
 }

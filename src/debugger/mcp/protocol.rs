@@ -35,15 +35,15 @@ enum Era {
     PerRequest,
 }
 
-struct RpcError {
+struct McpError {
     code: i64,
     message: String,
     data: Option<Value>,
 }
 
-impl RpcError {
-    fn new(code: i64, message: impl Into<String>) -> RpcError {
-        RpcError { code, message: message.into(), data: None }
+impl McpError {
+    fn new(code: i64, message: impl Into<String>) -> McpError {
+        McpError { code, message: message.into(), data: None }
     }
 
     /// MCP leaves out an id that could not be read, where plain JSON-RPC has null.
@@ -60,7 +60,7 @@ impl RpcError {
 }
 
 pub fn line_is_too_long() -> Value {
-    RpcError::new(INVALID_REQUEST, format!("a line may have at most {MAX_LINE_BYTES} bytes")).response(None)
+    McpError::new(INVALID_REQUEST, format!("a line may have at most {MAX_LINE_BYTES} bytes")).response(None)
 }
 
 /// Nothing for a line that asks for no answer.
@@ -70,9 +70,9 @@ pub fn answer_line(line: &[u8], call_tool: CallTool) -> Option<Value> {
         return None;
     }
     match serde_json::from_slice(line) {
-        Err(error) => Some(RpcError::new(PARSE_ERROR, format!("the line is not JSON: {error}")).response(None)),
+        Err(error) => Some(McpError::new(PARSE_ERROR, format!("the line is not JSON: {error}")).response(None)),
         Ok(Value::Array(batch)) if batch.is_empty() || batch.len() > MAX_BATCH => {
-            Some(RpcError::new(INVALID_REQUEST, format!("a batch must have 1 to {MAX_BATCH} messages")).response(None))
+            Some(McpError::new(INVALID_REQUEST, format!("a batch must have 1 to {MAX_BATCH} messages")).response(None))
         }
         Ok(Value::Array(batch)) => {
             let responses = Vec::from_iter(batch.iter().filter_map(|message| answer_message(message, call_tool)));
@@ -90,11 +90,11 @@ fn answer_message(message: &Value, call_tool: CallTool) -> Option<Value> {
     let id = message.get("id");
     if id.is_some_and(|id| !(id.is_string() || id.is_number()) || id.to_string().len() > MAX_ID_BYTES) {
         let rule = format!("an id must be a number, or a string of at most {MAX_ID_BYTES} bytes");
-        return Some(RpcError::new(INVALID_REQUEST, rule).response(None));
+        return Some(McpError::new(INVALID_REQUEST, rule).response(None));
     }
     let Some(method) = message["method"].as_str().filter(|_| message["jsonrpc"] == "2.0") else {
         let rule = r#"a request must be an object with "jsonrpc": "2.0" and a method"#;
-        return Some(RpcError::new(INVALID_REQUEST, rule).response(id));
+        return Some(McpError::new(INVALID_REQUEST, rule).response(id));
     };
     // No notification asks anything of us. A call has been answered by the time that its cancellation is read.
     let id = id?;
@@ -104,9 +104,9 @@ fn answer_message(message: &Value, call_tool: CallTool) -> Option<Value> {
     })
 }
 
-fn result_of(method: &str, params: &Value, call_tool: CallTool) -> std::result::Result<Value, RpcError> {
+fn result_of(method: &str, params: &Value, call_tool: CallTool) -> std::result::Result<Value, McpError> {
     if !params.is_object() && !params.is_null() {
-        return Err(RpcError::new(INVALID_PARAMS, "params must be an object"));
+        return Err(McpError::new(INVALID_PARAMS, "params must be an object"));
     }
     let era = if method == "initialize" { Era::Handshake } else { era_of(&params["_meta"])? };
     let mut result = match (method, era) {
@@ -116,11 +116,11 @@ fn result_of(method: &str, params: &Value, call_tool: CallTool) -> std::result::
             json!({"supportedVersions": all_versions(), "capabilities": capabilities(), "instructions": INSTRUCTIONS})
         }
         ("server/discover", Era::Handshake) => {
-            return Err(RpcError::new(INVALID_PARAMS, format!("_meta must have {VERSION_KEY}: {PER_REQUEST_VERSION}")));
+            return Err(McpError::new(INVALID_PARAMS, format!("_meta must have {VERSION_KEY}: {PER_REQUEST_VERSION}")));
         }
         ("tools/list", _) => json!({"tools": Vec::from_iter(McpTool::ALL.iter().map(McpTool::definition))}),
         ("tools/call", _) => tool_result(params, call_tool)?,
-        _ => return Err(RpcError::new(METHOD_NOT_FOUND, format!("there is no method '{}'", clip(method)))),
+        _ => return Err(McpError::new(METHOD_NOT_FOUND, format!("there is no method '{}'", clip(method)))),
     };
     if era == Era::PerRequest {
         result["resultType"] = json!("complete");
@@ -133,16 +133,16 @@ fn result_of(method: &str, params: &Value, call_tool: CallTool) -> std::result::
     Ok(result)
 }
 
-fn era_of(meta: &Value) -> std::result::Result<Era, RpcError> {
+fn era_of(meta: &Value) -> std::result::Result<Era, McpError> {
     let Some(version) = meta.get(VERSION_KEY) else { return Ok(Era::Handshake) };
     match version.as_str() {
-        None => Err(RpcError::new(INVALID_PARAMS, format!("{VERSION_KEY} must be a string"))),
+        None => Err(McpError::new(INVALID_PARAMS, format!("{VERSION_KEY} must be a string"))),
         Some(PER_REQUEST_VERSION) if meta[CAPABILITIES_KEY].is_object() => Ok(Era::PerRequest),
-        Some(PER_REQUEST_VERSION) => Err(RpcError::new(INVALID_PARAMS, format!("_meta must have {CAPABILITIES_KEY}"))),
+        Some(PER_REQUEST_VERSION) => Err(McpError::new(INVALID_PARAMS, format!("_meta must have {CAPABILITIES_KEY}"))),
         Some(version) if HANDSHAKE_VERSIONS.contains(&version) => Ok(Era::Handshake),
-        Some(version) => Err(RpcError {
+        Some(version) => Err(McpError {
             data: Some(json!({"supported": all_versions(), "requested": clip(version)})),
-            ..RpcError::new(UNSUPPORTED_VERSION, "this version of the protocol is not supported")
+            ..McpError::new(UNSUPPORTED_VERSION, "this version of the protocol is not supported")
         }),
     }
 }
@@ -171,16 +171,16 @@ fn server_info() -> Value {
 }
 
 /// What goes wrong inside a tool is a result, so that the model reads it and can try again.
-fn tool_result(params: &Value, call_tool: CallTool) -> std::result::Result<Value, RpcError> {
+fn tool_result(params: &Value, call_tool: CallTool) -> std::result::Result<Value, McpError> {
     let name = params["name"].as_str().unwrap_or_default();
     let Some(tool) = McpTool::ALL.iter().find(|tool| tool.name == name) else {
         let names = McpTool::ALL.map(|tool| tool.name).join(", ");
-        return Err(RpcError::new(INVALID_PARAMS, format!("there is no tool '{}'; the tools are {names}", clip(name))));
+        return Err(McpError::new(INVALID_PARAMS, format!("there is no tool '{}'; the tools are {names}", clip(name))));
     };
     let arguments = match &params["arguments"] {
         Value::Object(arguments) => arguments,
         Value::Null => &Map::new(),
-        _ => return Err(RpcError::new(INVALID_PARAMS, "arguments must be an object")),
+        _ => return Err(McpError::new(INVALID_PARAMS, "arguments must be an object")),
     };
     let outcome = catching_panics(|| call_tool(tool, arguments));
     let is_error = outcome.is_err();

@@ -67,6 +67,10 @@ pub fn string_schema(description: &str) -> Value {
     json!({"type": "string", "description": description})
 }
 
+pub fn choice_schema(choices: &[&str], description: &str) -> Value {
+    json!({"type": "string", "enum": choices, "description": description})
+}
+
 pub fn flag_schema(description: &str) -> Value {
     json!({"type": "boolean", "description": description})
 }
