@@ -1,4 +1,4 @@
-//! The disk's side of `acpscope setup`: where editors keep their settings and agents, and how a file is replaced safely.
+//! The disk's side of `acpscope setup`: where editors keep their settings and agents, and safe writes.
 
 mod own_programs;
 mod places;

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// An editor's Node.js that is older than this is left over from an earlier release, and the one on the `PATH` comes first.
+/// An editor's Node.js that is older than this is left over from an earlier release, so the system's comes first.
 const CURRENT_NODE: u64 = 22;
 
 pub struct AgentLaunch {

@@ -6,8 +6,8 @@ use super::words::{WrappedCommand, program_name};
 
 pub const SECTION: &str = "agents";
 
-pub const CAUTION: &str = "acpx finds a session by its command. It hides earlier sessions until you undo, and later ones \
-                           after that. Its built-in agents are wrapped once they are in this file.";
+pub const CAUTION: &str = "acpx finds a session by its command. It hides earlier sessions until you undo, and later \
+                           ones after that. Its built-in agents are wrapped once they are in this file.";
 
 /// What acpx does for a program, and stops doing when the command starts with ours.
 struct SpecialHandling {

@@ -10,8 +10,8 @@ use crate::wire::quote;
 
 pub const SECTION: &str = "agent_servers";
 
-const SECOND_AGENT: &str = "This is a second agent, to choose in the chat. The first stays unwrapped, and keeps its chats \
-                            and any sign-in that the IDE gives it.";
+const SECOND_AGENT: &str = "This is a second agent, to choose in the chat. The first stays unwrapped, and keeps its \
+                            chats and any sign-in that the IDE gives it.";
 
 /// Extends a plan for `text`, whose agents are `entries`.
 pub fn add_registry_agents(

@@ -1,7 +1,7 @@
 //! Agents that an editor installs from the ACP registry.
 //!
-//! Their files, and the editor's Node.js, are in folders named by version, which the editor deletes as it updates. So the
-//! settings name none of those. They run `acpscope-debugger registry-agent`, which finds the files at each start.
+//! Their files, and the editor's Node.js, are in folders named by version, which the editor deletes as it updates. So
+//! the settings name none of those. They run `acpscope-debugger registry-agent`, which finds the files at each start.
 
 use super::words::{LAUNCHER, program_name};
 use serde::Deserialize;

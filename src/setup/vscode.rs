@@ -7,7 +7,8 @@ use super::words::{NEEDS_SHELL, WrappedCommand, needs_shell};
 pub const SECTION: &str = "acp.agents";
 
 pub const CAUTION: &str = "The path is this machine's. If you sync your settings, add \"acp.agents\" to \
-                           settingsSync.ignoredSettings. The extension's own agents are wrapped once they are in this file.";
+                           settingsSync.ignoredSettings. The extension's own agents are wrapped once they are in \
+                           this file.";
 
 /// VS Code merges an entry into the extension's default of the same name.
 const DEFAULT_AGENTS: &[&str] = &[

@@ -1,10 +1,9 @@
 //! What the agent finds around it: variables, descriptors and a terminal.
 
 use crate::agent;
-use crate::support::{Running, Sink, acpscope, bare, run, wrap};
+use crate::support::{Running, Sink, acpscope, bare, open_terminal, run, wrap};
 use std::ffi::OsStr;
 use std::io::Write;
-use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::process::{Command, Stdio};
 
@@ -86,29 +85,13 @@ fn none_of_our_descriptors_leak_to_the_agent() {
 #[test]
 fn with_a_terminal_on_stdin_the_command_runs_unobserved() {
     let (sink, dir) = (Sink::start(), tempfile::tempdir().unwrap());
-    let (keyboard, terminal) = open_terminal();
+    let (mut keyboard, terminal) = open_terminal();
     let options = [&sink.options()[..], &["--tape-dir", "."]].concat();
     let mut login = wrap(&options, "test -t 0 && read -r name && echo hello $name; exit 8");
     let proxy = Running::start_with(login.current_dir(&dir), terminal, Stdio::piped());
-    let mut keyboard = std::fs::File::from(keyboard);
     keyboard.write_all(b"you\n").unwrap();
     let done = proxy.finish();
     assert_eq!((done.code, done.text(), done.stderr.lines().count()), (Some(8), "hello you\n", 1), "{done:?}");
     assert!(done.stderr.contains("terminal"), "{done:?}");
     assert_eq!((sink.requests().len(), dir.path().read_dir().unwrap().count()), (0, 0));
-}
-
-fn open_terminal() -> (OwnedFd, OwnedFd) {
-    use std::os::unix::fs::OpenOptionsExt;
-    // Unlike `openpty`, `open` sets close-on-exec at once, so the children of other tests inherit neither end.
-    let open =
-        |path: &OsStr| std::fs::File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(path).unwrap();
-    let keyboard = open("/dev/ptmx".as_ref());
-    let fd = keyboard.as_raw_fd();
-    // SAFETY: the descriptor is open, and no other thread calls `ptsname`.
-    let name = unsafe {
-        assert_eq!((libc::grantpt(fd), libc::unlockpt(fd)), (0, 0));
-        std::ffi::CStr::from_ptr(libc::ptsname(fd))
-    };
-    (keyboard.into(), open(OsStr::from_bytes(name.to_bytes())).into())
 }

@@ -1,12 +1,10 @@
 //! Modes, links, and writes that fail.
 
 use crate::home::{GEMINI, GEMINI_WRAPPED, Home, JETBRAINS, SAVED_COPIES, ZED, mode};
-use crate::support::Running;
-use std::ffi::CStr;
-use std::fs::{self, File, OpenOptions, Permissions};
+use crate::support::{Running, open_terminal};
+use std::fs::{self, File, Permissions};
 use std::io::Write;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -95,16 +93,4 @@ fn on_a_terminal_it_asks() {
         assert_eq!((done.code, &*home.read(ZED)), (Some(status), after));
         assert_eq!(done.text().contains("has changed since it was read"), status == 1);
     }
-}
-
-/// The end that types, and the end that a program reads.
-fn open_terminal() -> (File, File) {
-    let open = |path: &str| OpenOptions::new().read(true).write(true).custom_flags(libc::O_NOCTTY).open(path).unwrap();
-    let keyboard = open("/dev/ptmx");
-    // SAFETY: the descriptor is open, and no other test of this crate calls `ptsname`.
-    let name = unsafe {
-        assert_eq!((libc::grantpt(keyboard.as_raw_fd()), libc::unlockpt(keyboard.as_raw_fd())), (0, 0));
-        CStr::from_ptr(libc::ptsname(keyboard.as_raw_fd()))
-    };
-    (keyboard, open(name.to_str().unwrap()))
 }

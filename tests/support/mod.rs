@@ -4,9 +4,11 @@
 pub mod agent_logs;
 mod process;
 mod sink;
+mod terminal;
 
 pub use process::{Finished, Running, run};
 pub use sink::{Answer, Closed, Request, Sink, Vacant, attribute};
+pub use terminal::open_terminal;
 
 use std::process::Command;
 use std::time::{Duration, Instant};

@@ -26,6 +26,7 @@ const HELP: &str = "\
 Collects agents' sessions from tapes, OTLP and its own API, and shows them on a page, step by step.
 
 Usage: acpscope-debugger [OPTIONS]
+       acpscope-debugger setup [OPTIONS]   what `acpscope setup` runs
        acpscope-debugger share [OPTIONS]   what `acpscope share` runs
        acpscope-debugger mcp [OPTIONS]     what `acpscope mcp` runs
        acpscope-debugger stats [OPTIONS]   what `acpscope stats` runs
