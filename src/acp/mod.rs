@@ -30,6 +30,9 @@ pub use usage::{Basis, Cost, Costs, ModelTokens, Tokens, USD, Usage};
 
 use crate::wire::Json;
 
+/// The key, in `_meta`, of a request that we made up to stand for one that another tool's log lacks.
+pub const NOT_IN_LOG: &str = "notInLog";
+
 pub const LOGIN_NEEDED: i64 = -32000;
 pub const NOT_FOUND: i64 = -32002;
 pub const METHOD_NOT_FOUND: i64 = -32601;

@@ -65,7 +65,8 @@ impl LogJoiner {
     }
 
     fn try_to_join(&mut self, agent: &str, steps: &[Step]) -> Option<Joined> {
-        let (keeper, turn) = (self.keeper(agent)?, steps.first().filter(|step| step.is_turn())?);
+        // Calls are joined to a turn by their times.
+        let (keeper, turn) = (self.keeper(agent)?, steps.first().filter(|step| step.is_turn() && step.has_duration())?);
         let folder = self.places.folder_of(keeper)?;
         let session = turn.session.as_deref()?;
         let known = self.sessions.iter().position(|known| known.session == session);

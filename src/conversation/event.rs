@@ -102,11 +102,14 @@ pub enum Outcome {
     Rejected,
     Cancelled,
     Unfinished,
+    /// Another tool's log stops before the step does.
+    Unknown,
 }
 
 impl Outcome {
     pub fn named(name: &str) -> Option<Outcome> {
-        let all = [Outcome::Ok, Outcome::Error, Outcome::Rejected, Outcome::Cancelled, Outcome::Unfinished];
+        use Outcome::{Cancelled, Error, Ok, Rejected, Unfinished, Unknown};
+        let all = [Ok, Error, Rejected, Cancelled, Unfinished, Unknown];
         all.into_iter().find(|outcome| outcome.name() == name)
     }
 
@@ -117,6 +120,7 @@ impl Outcome {
             Outcome::Rejected => "rejected",
             Outcome::Cancelled => "cancelled",
             Outcome::Unfinished => "unfinished",
+            Outcome::Unknown => "unknown",
         }
     }
 }

@@ -40,11 +40,13 @@ pub struct Options {
     pub content_limit: usize,
     /// Overrides the agent's row in the quirks table.
     pub basis: Option<Basis>,
+    /// The records are another tool's, and may stop while the connection goes on.
+    pub is_log: bool,
 }
 
 impl Options {
     pub fn new(with_content: bool, basis: Option<Basis>) -> Options {
-        Options { content_limit: if with_content { CONTENT_LIMIT } else { 0 }, basis }
+        Options { content_limit: if with_content { CONTENT_LIMIT } else { 0 }, basis, is_log: false }
     }
 }
 
@@ -143,18 +145,30 @@ impl<L: Listener> Conversation<L> {
             Entry::Signal(number) => self.ending.signal = Some(number),
             Entry::Exit(code) => self.ending.exit_code = Some(code),
             Entry::Lost { why, count } => self.instant(None, Detail::Lost(why, count)),
+            Entry::Restart => self.end_open_steps(),
         }
     }
 
     /// Ends the connection and all that is open in it.
     pub fn close(&mut self, t: Micros) {
         self.now.t = self.now.t.max(t);
+        self.end_open_steps();
+        self.close_connection(t);
+    }
+
+    /// The outcome of what is open when the records stop.
+    fn left_open(&self) -> Outcome {
+        if self.options.is_log { Outcome::Unknown } else { Outcome::Unfinished }
+    }
+
+    fn end_open_steps(&mut self) {
+        self.streaming = None;
         self.close_messages();
         while let Some(request) = self.requests.take_oldest() {
-            self.end_request(request, Outcome::Unfinished);
+            self.end_request(request, self.left_open());
         }
         while let Some(turn) = self.turns.take_oldest() {
-            self.end_turn(turn, Outcome::Unfinished);
+            self.end_turn(turn, self.left_open());
         }
         self.release_held();
         while let Some(tool) = self.tools.take_oldest() {
@@ -163,7 +177,6 @@ impl<L: Listener> Conversation<L> {
         while let Some(subagent) = self.subagents.take_oldest() {
             self.abandon_subagent(subagent);
         }
-        self.close_connection(t);
     }
 
     /// Ends the connection's own step, and the calls that ended turns left open. A turn may still be answered.

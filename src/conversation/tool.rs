@@ -268,7 +268,7 @@ impl<L: Listener> Conversation<L> {
             let (end, by_turn) = self.abandoned(&open.step);
             let by_itself = |asked| if asked { Outcome::Cancelled } else { Outcome::Unfinished };
             let outcome = open.detail.stop_asked.map_or(by_turn, by_itself);
-            let failed = open.detail.exit.is_failure() && outcome == Outcome::Unfinished;
+            let failed = open.detail.exit.is_failure() && matches!(outcome, Outcome::Unfinished | Outcome::Unknown);
             self.end_tool(open, if failed { Outcome::Error } else { outcome }, end);
         }
     }
@@ -278,10 +278,17 @@ impl<L: Listener> Conversation<L> {
         match step.turn.as_ref().and_then(|turn| turn.ended()) {
             Some((end, outcome)) => {
                 let end = if end.record < step.start.record { step.start } else { end };
-                (end, if outcome == Outcome::Cancelled { outcome } else { Outcome::Unfinished })
+                (
+                    end,
+                    if matches!(outcome, Outcome::Cancelled | Outcome::Unknown) {
+                        outcome
+                    } else {
+                        Outcome::Unfinished
+                    },
+                )
             }
             None if step.turn.as_ref().is_some_and(|turn| turn.cancel_requested()) => (self.now, Outcome::Cancelled),
-            None => (self.now, Outcome::Unfinished),
+            None => (self.now, self.left_open()),
         }
     }
 

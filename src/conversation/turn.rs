@@ -145,6 +145,8 @@ impl<L: Listener> Conversation<L> {
         let turn = TurnTracker {
             prompt: Some(Blocks::read(blocks, self.options.content_limit)),
             retry_key,
+            // Its output may be missing from the log too.
+            has_output: message.params.at(&["_meta", acp::NOT_IN_LOG]).given().is_some(),
             ..TurnTracker::default()
         };
         let remote_parent = TraceParent::from_meta(message.params.get("_meta"));

@@ -81,7 +81,8 @@ impl Turn {
         let own_output = match tokens {
             Some(_) => 0,
             None => {
-                let by_time = (step.duration(0) / 1000).saturating_mul(MAX_TOKENS_A_SECOND) / 1000;
+                let millis = step.known_duration(0).map_or(u64::MAX, |duration| duration / 1000);
+                let by_time = millis.saturating_mul(MAX_TOKENS_A_SECOND) / 1000;
                 let turns_output = self.root().and_then(Step::usage).and_then(|usage| usage.tokens.output);
                 turns_output.map_or(by_time, |output| output.min(by_time))
             }

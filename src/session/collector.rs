@@ -1,7 +1,7 @@
 //! Gathers a connection's steps into turns as they come, so that a command holds only the turns that are open.
 
 use super::{AcpReader, Findings, Step, StepKind, Turn};
-use crate::conversation::{Detail, Listener, Note, Peers, Phase, StepId, StepUpdate};
+use crate::conversation::{Detail, Listener, Note, Outcome, Peers, Phase, StepId, StepUpdate};
 use crate::telemetry::Identity;
 use crate::wire::{Micros, SnapshotReason};
 use std::collections::{BTreeMap, HashMap};
@@ -25,6 +25,8 @@ pub struct TurnCollector {
     pub findings: Findings,
     /// The title that a session was given last.
     pub title: Option<String>,
+    /// How many of the turns that have been taken have an end that the records tell of.
+    pub turns_with_known_end: u64,
     reader: AcpReader,
     /// By the id of their first step.
     groups: BTreeMap<StepId, Group>,
@@ -57,6 +59,7 @@ impl TurnCollector {
             peers: Peers::default(),
             findings: Findings::default(),
             title: None,
+            turns_with_known_end: 0,
             reader: AcpReader::new(identity),
             groups: BTreeMap::new(),
             between_turns: None,
@@ -134,6 +137,8 @@ impl TurnCollector {
         }
         let mut turn = Turn { omitted: group.omitted, ..Turn::new(group.number, steps) };
         turn.verdict = self.findings.check(&turn);
+        let outcome = turn.root().and_then(Step::outcome);
+        self.turns_with_known_end += u64::from(outcome.is_some_and(|outcome| outcome != Outcome::Unknown));
         Some(turn)
     }
 

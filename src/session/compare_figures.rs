@@ -64,10 +64,10 @@ impl Figure {
     pub fn of(&self, run: &Totals) -> Option<f64> {
         let whole = match self {
             Figure::Calls => run.calls,
-            Figure::Time => run.split.whole(),
-            Figure::AgentTime => run.split.agent,
-            Figure::ToolTime => run.split.tools,
-            Figure::UserTime => run.split.user,
+            Figure::Time => run.time()?.whole(),
+            Figure::AgentTime => run.time()?.agent,
+            Figure::ToolTime => run.time()?.tools,
+            Figure::UserTime => run.time()?.user,
             Figure::TokensIn => run.tokens.input?,
             Figure::TokensOut => run.tokens.output?,
             Figure::Failures => run.failures,

@@ -56,6 +56,7 @@ impl AcpReader {
             order: header.id.0,
             start: self.moment(header.start),
             end: header.end.filter(|_| has_ended).map(|end| End { at: self.moment(end), outcome: header.outcome }),
+            is_untimed: self.identity.is_untimed,
             error_code: header.failure.as_ref().and_then(|failure| failure.code),
             error: header.failure.as_ref().map(|failure| error_in_json(&failure.text())).unwrap_or_default(),
             fingerprint: if has_ended { fingerprint::of(event.detail, folder) } else { 0 },
@@ -94,6 +95,8 @@ impl AcpReader {
                 let context = context.filter(|_| header.session == header.root_session);
                 let follows_tools =
                     Quirks::of(event.peers.agent.name.as_deref().unwrap_or_default()).reports_after_tools;
+                // An untimed turn has no room for a call of that length.
+                let call_duration = call_duration.map(|duration| if step.is_untimed { 0 } else { duration });
                 let report = UsageReport { context, turn_cost, call_tokens, call_duration, follows_tools };
                 step.set(StepKind::UsageReport(Box::new(report)), "usage", String::new());
             }
@@ -158,19 +161,21 @@ impl AcpReader {
             Some(cost) if step.end.is_none() => self.turn_costs.insert(link.id, cost.clone()),
             _ => self.turn_costs.remove(&link.id),
         };
-        let details = TurnDetails {
+        let mut details = TurnDetails {
             stop_reason: turn.stop_reason.clone(),
             has_output: turn.has_output,
-            first_token: turn.first_token,
-            split: link.split(),
-            idle_silence: self.silence(link.longest_silences().idle),
-            tool_silence: self.silence(link.longest_silences().during_tool),
+            first_token: turn.first_token.filter(|_| !step.is_untimed),
             mode: turn.mode.clone(),
             context: turn.context,
             session_title: turn.session_title.clone(),
             folder: folder.map(String::from),
-            project: None,
+            ..TurnDetails::default()
         };
+        if step.has_duration() {
+            details.split = link.split();
+            details.idle_silence = self.silence(link.longest_silences().idle);
+            details.tool_silence = self.silence(link.longest_silences().during_tool);
+        }
         step.set(StepKind::Turn(Box::new(details)), "turn", turn.prompt.as_ref().map(opening).unwrap_or_default());
         step.spend = Spend { model: turn.model.clone(), usage: turn.usage.clone(), cost: turn.cost.clone() }.if_any();
         if let Some(failure) = &turn.air_failure {

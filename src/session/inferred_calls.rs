@@ -189,6 +189,7 @@ fn call_step(turn: &Step, start: Moment, end: Option<End>, tokens: Option<Tokens
         name: "model call".into(),
         start,
         end,
+        is_untimed: turn.is_untimed,
         spend: Spend { model, usage, cost: None }.if_any(),
         importance: turn.importance,
         kind: StepKind::ModelCall(Box::new(call)),

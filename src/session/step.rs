@@ -34,6 +34,9 @@ pub struct Step {
     pub start: Moment,
     #[serde(skip_serializing_if = "is_default")]
     pub end: Option<End>,
+    /// Its source has no times, so `start` and `end` only keep it in order. No view may show them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_untimed: bool,
     /// The JSON-RPC error's code.
     #[serde(skip_serializing_if = "is_default")]
     pub error_code: Option<i64>,
@@ -368,9 +371,19 @@ impl Step {
             && self.tool_call().is_some_and(|call| call.by_client && call.kind == "read")
     }
 
-    /// What is open has lasted until `now`.
+    /// False if its source has no times, or stops before the step does.
+    pub fn has_duration(&self) -> bool {
+        !self.is_untimed && self.outcome() != Some(Outcome::Unknown)
+    }
+
+    /// For views. What is open has lasted until `now`.
+    pub fn known_duration(&self, now: Micros) -> Option<Micros> {
+        self.has_duration().then(|| self.end.map_or(now, |end| end.at.t).saturating_sub(self.start.t))
+    }
+
+    /// For sums and thresholds, to which a step with no known duration adds nothing.
     pub fn duration(&self, now: Micros) -> Micros {
-        self.end.map_or(now, |end| end.at.t).saturating_sub(self.start.t)
+        self.known_duration(now).unwrap_or(0)
     }
 
     /// Its end, or its start while it is open.

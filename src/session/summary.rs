@@ -75,8 +75,11 @@ pub fn of_verdict(turn: &Turn) -> Vec<Line> {
 }
 
 fn model_calls(turn: &Turn) -> Option<String> {
-    let time = turn.model_time(0)?;
-    let calls = turn.model_calls().count();
+    let calls = Some(turn.model_calls().count()).filter(|calls| *calls > 0)?;
+    let counted = count(calls as u64, "model call");
+    // Only its time tells of a call that said nothing between two tools.
+    let counted =
+        turn.model_time(0).map_or(format!("at least {counted}"), |time| format!("{counted} in {}", duration(time)));
     let inferred = turn.model_calls().filter(|(step, _)| step.source == StepSource::Inferred).count();
     let origin = match inferred {
         0 => turn.has_logged_calls().then(|| "from the agent's log".into()),
@@ -85,7 +88,7 @@ fn model_calls(turn: &Turn) -> Option<String> {
     };
     let unlogged =
         turn.unlogged_tokens().map(|beyond| format!("{} more tokens are in no logged call", number(beyond.total())));
-    Some(dotted([Some(format!("{} in {}", count(calls as u64, "model call"), duration(time))), origin, unlogged]))
+    Some(dotted([Some(counted), origin, unlogged]))
 }
 
 /// An estimate that only repeats the reported cost is left out.
@@ -126,6 +129,7 @@ pub fn of_model_call_in_full(turn: &Turn, place: usize) -> Vec<Line> {
         dotted([Some(count(retries.into(), "failed attempt")), time, Some(step.error.clone())])
     });
     let source = match step.source {
+        StepSource::Wire | StepSource::Inferred if step.is_untimed => "inferred from the wire",
         StepSource::Wire | StepSource::Inferred => {
             "inferred from the wire, so its time may include the agent's own work"
         }
@@ -169,7 +173,12 @@ pub fn of_totals(totals: &Totals) -> Vec<Line> {
     let partly = |turns: u64| (turns < totals.turns).then(|| format!("reported for {}", count(turns, "turn")));
     let mut lines = SummaryLines::default();
     if let Some(slowest) = &totals.slowest {
-        lines.add("time", Some(dotted([Some(shares(totals.split)), most(totals, slowest, duration(slowest.amount))])));
+        let timed = totals.turns - totals.without_duration;
+        let partly_timed = (timed < totals.turns).then(|| format!("known for {}", count(timed, "turn")));
+        lines.add(
+            "time",
+            Some(dotted([Some(shares(totals.split)), partly_timed, most(totals, slowest, duration(slowest.amount))])),
+        );
     }
     if let Some(largest) = &totals.most_tokens {
         let largest = most(totals, largest, number(largest.amount));

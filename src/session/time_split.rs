@@ -43,6 +43,9 @@ impl Step {
 impl Turn {
     /// In order, with a gap wherever nothing was at work. What is open lasts until `now`.
     pub fn stretches(&self, now: Micros) -> Vec<Stretch> {
+        if !self.has_duration() {
+            return Vec::new();
+        }
         let mut edges = Vec::new();
         for step in &self.steps {
             if let (Some(activity), length @ 1..) = (step.activity(), step.duration(now)) {
@@ -68,8 +71,11 @@ impl Turn {
         stretches
     }
 
-    /// The part of the agent's share in which a model call was open. Nothing if the turn has no model call.
+    /// The part of the agent's share in which a model call was open. Nothing if the turn has no model call, or no duration.
     pub fn model_time(&self, now: Micros) -> Option<Micros> {
+        if !self.has_duration() {
+            return None;
+        }
         let mut calls =
             Vec::from_iter(self.model_calls().map(|(step, _)| step.start.t..step.start.t + step.duration(now)));
         calls.sort_by_key(|call| call.start);

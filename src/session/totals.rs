@@ -24,11 +24,14 @@ pub struct Totals {
     pub with_cost: u64,
     /// How many of the turns reported the tokens of their last model call alone.
     pub with_last_call_only: u64,
+    /// How many of the turns add nothing to `split`, because their time is not known.
+    pub without_duration: u64,
     pub has_model: bool,
     pub slowest: Option<Greatest<Micros>>,
     pub most_tokens: Option<Greatest<u64>>,
     /// One for each currency.
     pub dearest: Vec<Greatest<Cost>>,
+    last_session: Option<String>,
 }
 
 /// The turn that took the most of something.
@@ -40,6 +43,11 @@ pub struct Greatest<T> {
 }
 
 impl Totals {
+    /// Nothing if there are turns, and none has a duration.
+    pub fn time(&self) -> Option<TimeSplit> {
+        (self.turns == 0 || self.without_duration < self.turns).then_some(self.split)
+    }
+
     pub fn add(&mut self, turn: &Turn) {
         let (usage, costs) = (turn.usage(), turn.costs());
         self.failures += turn.steps.iter().filter(|step| step.is_failure()).count() as u64;
@@ -50,12 +58,17 @@ impl Totals {
         self.has_model |= turn.model().is_some();
         let (Some(number), Some(root)) = (turn.number, turn.root()) else { return };
         let of_turn = |amount| Greatest { turn: number, session: root.session.clone(), amount };
-        self.has_several_sessions |= self.slowest.as_ref().is_some_and(|earlier| earlier.session != root.session);
+        self.has_several_sessions |= self.turns > 0 && self.last_session != root.session;
+        self.last_session.clone_from(&root.session);
         let split = turn.time_split(0);
         self.turns += 1;
         self.calls += turn.tool_calls().count() as u64;
         self.split = self.split.plus(split);
-        keep_greater(&mut self.slowest, of_turn(split.whole()));
+        if turn.has_duration() {
+            keep_greater(&mut self.slowest, of_turn(split.whole()));
+        } else {
+            self.without_duration += 1;
+        }
         if let Some(usage) = usage {
             self.with_tokens += 1;
             self.with_last_call_only += u64::from(usage.basis == Basis::LastCall);

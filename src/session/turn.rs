@@ -4,7 +4,7 @@ use super::inferred_calls::infer_model_calls;
 use super::join::{Nested, tree_order};
 use super::{End, ModelCall, SeenChange, Step, StepKind, StepSource, ToolCall, TurnDetails, Verdict, mark_duplicates};
 use crate::acp::{Basis, Cost, Costs, Usage};
-use crate::conversation::Context;
+use crate::conversation::{Context, Outcome};
 use crate::wire::Micros;
 use std::ops::Range;
 
@@ -83,6 +83,11 @@ impl Turn {
         self.root().is_some_and(|root| root.end.is_some())
     }
 
+    /// Where this is false, nothing may be said of the turn's time.
+    pub fn has_duration(&self) -> bool {
+        self.root().map_or_else(|| !self.steps.iter().any(|step| step.is_untimed), Step::has_duration)
+    }
+
     /// The places of the step at `place` and of all under it.
     pub fn subtree(&self, place: usize) -> Range<usize> {
         let depth = self.steps[place].depth;
@@ -119,8 +124,12 @@ impl Turn {
     pub fn extent(&self, now: Micros) -> Range<Micros> {
         let listed = || self.steps.iter().filter(|step| step.is_listed());
         let start = listed().map(|step| step.start.t).min().or(self.steps.first().map(|step| step.start.t));
-        let end_of = |step: &Step| step.start.t + step.duration(now);
-        let end = self.root().map(end_of).or_else(|| listed().map(end_of).max());
+        let end_of = |step: &Step| step.end.map_or(now, |end| end.at.t).max(step.start.t);
+        // A log may go on for days after it has dropped a step.
+        let known_end_of =
+            |step: &Step| if step.outcome() == Some(Outcome::Unknown) { step.start.t } else { end_of(step) };
+        let root = self.root().filter(|root| root.outcome() != Some(Outcome::Unknown));
+        let end = root.map(end_of).or_else(|| listed().map(known_end_of).max());
         start.unwrap_or(0)..end.or(start).unwrap_or(0)
     }
 
@@ -197,6 +206,7 @@ fn end_of_turn(turn: &Step) -> Option<Step> {
         name: "end of turn".into(),
         start: end.at,
         end: Some(end),
+        is_untimed: turn.is_untimed,
         error: turn.error.clone(),
         importance: turn.importance,
         kind: StepKind::TurnEnd,

@@ -27,7 +27,7 @@ impl Verdict {
     pub fn of(turn: &Turn, findings: &[Finding]) -> Option<Verdict> {
         let root = turn.root().filter(|_| turn.has_ended())?;
         let whole = Waste {
-            time: Some(root.duration(0)),
+            time: root.known_duration(0),
             tokens: turn.usage().map(|usage| usage.tokens.total()),
             dollars: turn.estimate().price.map(|price| price.total()),
         };
@@ -37,9 +37,13 @@ impl Verdict {
         let dear = largest(findings, Concern::Cost, |waste| cost_share(waste, whole));
         let is_more_slow = slow.map(|it| time_share(it.waste, whole)) >= dear.map(|it| cost_share(it.waste, whole));
         let to_act_on = wrong.or(if is_more_slow { slow } else { dear });
-        let was_never_answered = root.outcome() == Some(Outcome::Unfinished);
+        let missing_end = match root.outcome() {
+            Some(Outcome::Unfinished) => Some("The turn was never answered."),
+            Some(Outcome::Unknown) => Some("The log does not say how the turn ended."),
+            _ => None,
+        };
         Some(Verdict {
-            wrong: wrong.map(explain).or_else(|| was_never_answered.then(|| "The turn was never answered.".into())),
+            wrong: wrong.map(explain).or_else(|| missing_end.map(String::from)),
             time: slow.map(|finding| finding.message.clone()).or_else(|| most_time(turn)),
             cost: dear.map(explain).or_else(|| most_cost(turn)),
             advice: to_act_on.map(|finding| finding.advice),

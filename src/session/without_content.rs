@@ -66,6 +66,7 @@ impl ContentRemover {
             title: title(&step.title, &kind, &paths),
             start: step.start,
             end: step.end,
+            is_untimed: step.is_untimed,
             error_code: step.error_code,
             fingerprint: step.fingerprint,
             retracted: step.retracted,

@@ -1,5 +1,7 @@
 //! The lines of a tape, written and read.
 
+#[cfg(feature = "commands")]
+use super::{LogClock, LogSource};
 use crate::acp::{Basis, TraceParent};
 use crate::privacy::{PLACEHOLDER, Scrubber};
 use crate::telemetry::{Identity, TracePer};
@@ -7,7 +9,7 @@ use crate::wire::{Entry, Micros, Record, Snapshot, escape, quote, text_start, to
 #[cfg(feature = "commands")]
 use crate::wire::{Json, Loss, Object, Side, from_hex, unescape};
 #[cfg(feature = "commands")]
-use crate::{acp, telemetry::ConnectionId};
+use crate::{acp, conversation, telemetry::ConnectionId};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::io::Write;
 use std::time::{Duration, SystemTime};
@@ -23,6 +25,9 @@ pub struct Header {
     pub resource: Vec<(String, String)>,
     /// Where this run branched off, if `rerun --from-turn` made it.
     pub parent: Option<ParentTape>,
+    /// Set if the records are from another tool's log.
+    #[cfg(feature = "commands")]
+    pub log: Option<LogSource>,
 }
 
 /// The first turn of a branch stands in for this turn of that tape.
@@ -38,6 +43,18 @@ impl Header {
 
     pub fn started(&self) -> SystemTime {
         SystemTime::UNIX_EPOCH + Duration::from_micros(self.identity.started)
+    }
+
+    /// How the records are to be followed.
+    #[cfg(feature = "commands")]
+    pub fn reading(&self, with_content: bool) -> conversation::Options {
+        conversation::Options { is_log: self.log.is_some(), ..conversation::Options::new(with_content, self.basis) }
+    }
+
+    #[cfg(feature = "commands")]
+    pub(super) fn set_log(&mut self, log: Option<LogSource>) {
+        self.identity.is_untimed = log.as_ref().is_some_and(|log| log.clock == LogClock::None);
+        self.log = log;
     }
 
     /// Readies the header of a run that begins here. Returns a scrubber that knows the credentials in the run's
@@ -88,6 +105,10 @@ impl Header {
         if let Some(ParentTape { tape, turn }) = &self.parent {
             line += &format!(r#","parent":{{"tape":{},"turn":{turn}}}"#, quote(tape));
         }
+        #[cfg(feature = "commands")]
+        if let Some(log) = &self.log {
+            line += &format!(r#","log":{}"#, serde_json::json!(log));
+        }
         line + "}\n"
     }
 
@@ -109,6 +130,7 @@ impl Header {
         self.basis = text("usage").and_then(|name| Basis::named(&name));
         self.resource = read_resource(fields.get("resource"));
         self.parent = read_parent(fields.get("parent"));
+        self.set_log(serde_json::from_str(fields.get("log").raw()).ok());
         let given = |key| fields.get(key).given().is_some();
         if id.is_none() && given("id") {
             return Some(("id", "32 hex digits"));
@@ -172,6 +194,7 @@ impl RecordWriter {
             Entry::Exit(status) => write!(out, r#""exit":{status}"#),
             Entry::Lost { why, count } => write!(out, r#""lost":"{}","count":{count}"#, why.name()),
             Entry::Snapshot(snapshot) => write_snapshot(out, snapshot),
+            Entry::Restart => write!(out, r#""restart":true"#),
         };
         out.extend_from_slice(b"}\n");
     }
@@ -297,6 +320,7 @@ fn read_fields<'a>(fields: &Object, buffer: &'a mut RecordBuffer) -> Parsed<'a> 
             .map(Entry::Eof)
             .or(number("signal").map(Entry::Signal))
             .or(number("exit").map(Entry::Exit))
+            .or(fields.get("restart").given().map(|_| Entry::Restart))
     };
     entry.map_or(Parsed::Unknown, |entry| Parsed::Record(Record { t, entry }))
 }

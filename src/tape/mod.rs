@@ -5,15 +5,21 @@ mod directory;
 mod format;
 mod limit;
 #[cfg(feature = "commands")]
+mod logs;
+#[cfg(feature = "commands")]
 pub mod play;
 #[cfg(feature = "commands")]
 mod reader;
 mod recorder;
+#[cfg(feature = "commands")]
+mod text_lines;
 
 #[cfg(feature = "commands")]
 pub use directory::{ListedTape, list_tapes};
 pub use format::{Header, ParentTape, RecordWriter, write_record};
 pub use limit::DEFAULT_MAX_SIZE;
+#[cfg(feature = "commands")]
+pub use logs::{LogClock, LogSource};
 #[cfg(feature = "commands")]
 pub use reader::{Reader, TapeError};
 pub use recorder::Recorder;

@@ -1,17 +1,17 @@
-//! Reads a tape one record at a time, with its secrets replaced. It can go on when the file has grown.
+//! Reads a tape, or another tool's log, one record at a time, with its secrets replaced. It can go on when the file
+//! has grown.
 
 use super::format::{Header, Parsed, RecordBuffer, read_record};
+use super::logs::LogReader;
+use super::text_lines::{BOM, TextLine, TextLines};
 use crate::platform;
 use crate::privacy::Scrubber;
 use crate::telemetry::ConnectionId;
-use crate::wire::{self, Entry, Json, Loss, MAX_LINE, Micros, Record};
-use std::collections::VecDeque;
+use crate::wire::{self, Entry, Json, Loss, Micros, Record};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
-/// The longest wire line, with every byte escaped.
-const MAX_TAPE_LINE: usize = 6 * MAX_LINE + 1024;
 /// A file is a tape if one of this many first lines says so. With no header, they give the id.
 const FIRST_LINES: usize = 4;
 const MAX_NAMED_DAMAGE: usize = 20;
@@ -23,6 +23,7 @@ pub enum TapeError {
     NotATape,
     Newer(i64),
     BadHeader { key: &'static str, form: &'static str },
+    BadLog { format: &'static str, problem: String },
 }
 
 impl std::fmt::Display for TapeError {
@@ -30,9 +31,11 @@ impl std::fmt::Display for TapeError {
         match self {
             TapeError::Io(error) => error.fmt(f),
             TapeError::Empty => f.write_str("the file is empty, so it is not a tape yet"),
-            TapeError::NotATape => {
-                f.write_str(r#"not a tape: a tape is UTF-8 JSON Lines such as {"t":0.5,"from":"client","line":"..."}"#)
-            }
+            TapeError::NotATape => f.write_str(
+                "not a tape, or a log that acpscope reads: Zed's copied messages, JetBrains' acp-transport.log, \
+                 acpx's JSON output or session stream, an acp-devtools export, or JSON-RPC lines. Each must be UTF-8",
+            ),
+            TapeError::BadLog { format, problem } => write!(f, "this {format} log cannot be read: {problem}"),
             TapeError::BadHeader { key, form } => write!(f, "the header's `{key}` must be {form}, or left out"),
             TapeError::Newer(version) => {
                 write!(
@@ -58,11 +61,9 @@ pub struct Reader {
     pub damaged: Vec<u64>,
     /// Bytes taken from the file so far.
     pub position: u64,
-    input: Box<dyn BufRead + Send>,
-    /// Lines that were read to find out what the file is.
-    ahead: VecDeque<(u64, Vec<u8>)>,
-    partial: Vec<u8>,
-    line_number: u64,
+    lines: TextLines,
+    /// Set if the file is not a tape.
+    log: Option<LogReader>,
     scrubber: Scrubber,
     last: Micros,
 }
@@ -77,8 +78,9 @@ impl Reader {
     /// `started` serves a tape that does not say when it began.
     pub fn new(mut input: Box<dyn BufRead + Send>, started: u64) -> Result<Reader, TapeError> {
         let start = input.fill_buf()?;
-        let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
-        if start.first().is_some_and(|&byte| byte != b'{') && !start.contains(&b'\n') {
+        let start = start.strip_prefix(BOM).unwrap_or(start).trim_ascii_start();
+        // A log's line may begin with its time.
+        if start.first().is_some_and(|byte| !matches!(byte, b'{' | b'[' | b'0'..=b'9')) && !start.contains(&b'\n') {
             return Err(TapeError::NotATape);
         }
         let mut reader = Reader {
@@ -86,28 +88,42 @@ impl Reader {
             has_header: false,
             damaged: Vec::new(),
             position: 0,
-            input,
-            ahead: VecDeque::new(),
-            partial: Vec::new(),
-            line_number: 0,
+            lines: TextLines::new(input),
+            log: None,
             scrubber: Scrubber::default(),
             last: 0,
         };
-        while reader.ahead.len() < FIRST_LINES
-            && let Some(line) = reader.read_line()?
-        {
-            reader.ahead.push_back(line);
+        while reader.lines.ahead.len() < FIRST_LINES && reader.lines.look_ahead()? {}
+        reader.header.identity.started = started;
+        match reader.identify() {
+            Err(TapeError::NotATape) => reader.open_log()?,
+            identified => identified?,
         }
-        reader.identify(started)?;
+        reader.position = reader.lines.position;
         Ok(reader)
     }
 
-    fn identify(&mut self, started: u64) -> Result<(), TapeError> {
-        let first_lines = self.ahead.iter().map(|(_, line)| &line[..]).collect::<Vec<_>>();
+    /// Whether the start in its header is the true one, and not the file's time.
+    pub fn knows_start(&self) -> bool {
+        (self.has_header || self.log.is_some()) && !self.header.identity.is_untimed
+    }
+
+    fn open_log(&mut self) -> Result<(), TapeError> {
+        let log = LogReader::open(&mut self.lines)?;
+        let identity = &mut self.header.identity;
+        (identity.id, identity.started) = (log.id, log.started.unwrap_or(identity.started));
+        self.header.command = log.command.clone();
+        self.header.scrub(&mut self.scrubber);
+        self.header.set_log(Some(log.source().clone()));
+        self.log = Some(log);
+        Ok(())
+    }
+
+    fn identify(&mut self) -> Result<(), TapeError> {
+        let first_lines = self.lines.ahead.iter().map(|line| &line.bytes[..]).collect::<Vec<_>>();
         self.header.identity.id = ConnectionId::of_bytes(&first_lines.concat());
-        self.header.identity.started = started;
-        if first_lines.is_empty() {
-            return Err(if self.partial.trim_ascii().is_empty() { TapeError::Empty } else { TapeError::NotATape });
+        if first_lines.is_empty() && self.lines.partial.trim_ascii().is_empty() {
+            return Err(TapeError::Empty);
         }
         for (nth, line) in first_lines.iter().enumerate() {
             let text = wire::decode(line);
@@ -121,7 +137,7 @@ impl Reader {
                     self.header.scrub(&mut self.scrubber);
                     self.has_header = true;
                     // What stands above the header was never a record, so it must not shift their numbers.
-                    self.damaged.extend(self.ahead.drain(..=nth).take(nth).map(|(number, _)| number));
+                    self.damaged.extend(self.lines.ahead.drain(..=nth).take(nth).map(|line| line.number));
                     return Ok(());
                 }
                 None if matches!(read_record(line, &mut RecordBuffer::default()), Parsed::Record(_)) => return Ok(()),
@@ -133,13 +149,14 @@ impl Reader {
 
     /// Gives `then` the next record, and its line as text. `None` is the end of what has been written so far.
     pub fn next<R>(&mut self, then: impl FnOnce(Record, &str) -> R) -> io::Result<Option<R>> {
+        if self.log.is_some() {
+            return self.next_of_log(then);
+        }
         let mut buffer = RecordBuffer::default();
         loop {
-            let Some((number, line)) =
-                self.ahead.pop_front().map_or_else(|| self.read_line(), |line| Ok(Some(line)))?
-            else {
-                return Ok(None);
-            };
+            let line = self.lines.next()?;
+            self.position = self.lines.position;
+            let Some(TextLine { number, bytes: line }) = line else { return Ok(None) };
             let record = match read_record(&line, &mut buffer) {
                 Parsed::Record(record) => record,
                 Parsed::Unknown => continue,
@@ -159,34 +176,15 @@ impl Reader {
         &mut self.scrubber
     }
 
-    /// The next line that is not blank, with its number. A last line with no LF counts only if it is whole.
-    fn read_line(&mut self) -> io::Result<Option<(u64, Vec<u8>)>> {
-        loop {
-            let room = (MAX_TAPE_LINE - self.partial.len()) as u64;
-            self.position += self.input.by_ref().take(room).read_until(b'\n', &mut self.partial)? as u64;
-            let number = self.line_number + 1;
-            if self.partial.ends_with(b"\n") {
-                self.line_number += 1;
-            } else if self.partial.len() == MAX_TAPE_LINE {
-                self.position += self.input.skip_until(b'\n')? as u64;
-                self.line_number += 1;
-            } else if !(self.partial.trim_ascii_end().ends_with(b"}")
-                && Json::parse(clean(&wire::decode(&self.partial))).is_some())
-            {
-                return Ok(None);
-            }
-            let mut line = std::mem::take(&mut self.partial);
-            line.truncate(line.trim_ascii_end().len());
-            if line.starts_with("\u{feff}".as_bytes()) {
-                line.drain(..3);
-            }
-            if !line.is_empty() {
-                return Ok(Some((number, line)));
-            }
+    fn next_of_log<R>(&mut self, then: impl FnOnce(Record, &str) -> R) -> io::Result<Option<R>> {
+        let Some(log) = &mut self.log else { return Ok(None) };
+        let record = log.next(&mut self.lines)?;
+        self.position = self.lines.position;
+        if self.header.log.as_ref() != Some(log.source()) {
+            self.header.log = Some(log.source().clone());
         }
+        let Some(record) = record else { return Ok(None) };
+        self.damaged.extend(record.damaged_line().filter(|_| self.damaged.len() < MAX_NAMED_DAMAGE));
+        Ok(Some(self.scrubber.record(record.record(), then)))
     }
-}
-
-fn clean(line: &str) -> &str {
-    line.trim_start_matches('\u{feff}')
 }

@@ -71,6 +71,8 @@ pub struct Identity {
     pub started: u64,
     pub parent: Option<TraceParent>,
     pub trace_per: TracePer,
+    /// The records have no times, and their `t` only keeps them in order.
+    pub is_untimed: bool,
 }
 
 impl Identity {

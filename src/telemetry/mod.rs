@@ -17,7 +17,7 @@ pub use turns::Chat;
 pub use crate::conversation::CONTENT_LIMIT;
 use crate::conversation::{Detail, Ending, Fault, Listener, Outcome, Phase, StepId, StepUpdate};
 use crate::privacy::PrivacyLevel;
-use crate::wire::Loss;
+use crate::wire::{Loss, Micros};
 use messages::Transcript;
 use std::collections::BTreeMap;
 
@@ -67,7 +67,19 @@ impl<S: SpanSink> Telemetry<S> {
         span.attributes.set("network.transport", "pipe").set("acp.method.name", method);
         let (session, root) = (event.step.session.as_deref(), event.step.root_session.as_deref());
         span.attributes.maybe("gen_ai.conversation.id", session).maybe("session.id", root);
+        span.attributes.maybe("acp.untimed", self.identity.is_untimed.then_some(true));
         span
+    }
+
+    /// Nothing where the records have no times, or stop before the step does.
+    fn duration(&self, event: &StepUpdate) -> Option<Micros> {
+        (!self.identity.is_untimed && event.step.outcome != Outcome::Unknown).then(|| event.step.duration())
+    }
+
+    fn measure_duration(&mut self, instrument: &'static Instrument, labels: &[metrics::Label], event: &StepUpdate) {
+        if let Some(duration) = self.duration(event) {
+            self.metrics.record(instrument, labels, duration as f64 / 1e6);
+        }
     }
 
     /// Sets the outcome, and the status that goes with it. `unanswered` is the message for a step that is owed an end.

@@ -44,7 +44,7 @@ impl<S: SpanSink> Telemetry<S> {
                 .maybe("acp.tool.title", ask.title.as_deref().filter(|_| self.level.titles));
             let labels = [("acp.permission.outcome", answer), ("gen_ai.agent.name", event.peers.agent.name.as_deref())];
             let labels = Vec::from_iter(labels.into_iter().filter_map(|(key, value)| Some((key, value?.into()))));
-            self.metrics.record(&metrics::PERMISSION_WAIT, &labels, event.step.duration() as f64 / 1e6);
+            self.measure_duration(&metrics::PERMISSION_WAIT, &labels, event);
         } else if let Some(question) = &request.ask {
             span.attributes
                 .maybe("acp.elicitation.mode", question.mode.as_deref())

@@ -40,6 +40,6 @@ impl<S: SpanSink> Telemetry<S> {
         ];
         labels.extend(event.peers.agent.name.as_deref().map(|agent| ("gen_ai.agent.name", agent.into())));
         labels.extend(span.attributes.get("error.type").and_then(Value::text).map(|kind| ("error.type", kind.into())));
-        self.metrics.record(&metrics::TOOL_DURATION, &labels, event.step.duration() as f64 / 1e6);
+        self.measure_duration(&metrics::TOOL_DURATION, &labels, event);
     }
 }

@@ -20,7 +20,9 @@ impl<S: SpanSink> Telemetry<S> {
         let (step, agent) = (event.step, event.peers.agent.name.as_deref());
         let mut span = self.span(event, named("invoke_agent", agent), "session/prompt");
         span.kind = SpanKind::Client;
-        let [user_ms, tools_ms, agent_ms] = step.turn.as_ref().map(|link| link.split().millis()).unwrap_or_default();
+        let split = self.duration(event).and(step.turn.as_ref()).map(|link| link.split().millis().map(Some));
+        let [user_ms, tools_ms, agent_ms] = split.unwrap_or_default();
+        let first_token = turn.first_token.filter(|_| !self.identity.is_untimed);
         span.attributes
             .set("gen_ai.operation.name", "invoke_agent")
             .maybe("gen_ai.provider.name", provider(event.peers))
@@ -32,10 +34,10 @@ impl<S: SpanSink> Telemetry<S> {
             .maybe("acp.project", step.project.as_deref().filter(|_| self.level.titles))
             .maybe("acp.mode", turn.mode.as_deref())
             .maybe("acp.session.title", turn.session_title.as_deref().filter(|_| self.level.content))
-            .maybe("acp.time_to_first_token_ms", turn.first_token.map(|micros| micros / 1000))
-            .set("acp.time.user_ms", user_ms)
-            .set("acp.time.tools_ms", tools_ms)
-            .set("acp.time.agent_ms", agent_ms)
+            .maybe("acp.time_to_first_token_ms", first_token.map(|micros| micros / 1000))
+            .maybe("acp.time.user_ms", user_ms)
+            .maybe("acp.time.tools_ms", tools_ms)
+            .maybe("acp.time.agent_ms", agent_ms)
             .maybe("acp.context.used", turn.context.map(|context| context.used))
             .maybe("acp.context.size", turn.context.and_then(|context| context.size))
             .maybe(
@@ -95,7 +97,7 @@ impl<S: SpanSink> Telemetry<S> {
 
     fn measure_turn(&mut self, event: &StepUpdate, span: &Span, turn: &TurnTracker) {
         let mut labels = labels(event.peers, turn.model.as_deref());
-        if let Some(first_token) = turn.first_token {
+        if let Some(first_token) = turn.first_token.filter(|_| !self.identity.is_untimed) {
             self.metrics.record(&metrics::FIRST_TOKEN, &labels, first_token as f64 / 1e6);
         }
         if let Some(cost) = &turn.cost {
@@ -109,7 +111,7 @@ impl<S: SpanSink> Telemetry<S> {
         labels.push(owned(("acp.outcome", event.step.outcome.name())));
         labels.extend(span.attributes.get("error.type").and_then(Value::text).map(|kind| owned(("error.type", kind))));
         for instrument in [&metrics::OPERATION_DURATION, &metrics::TURN_DURATION] {
-            self.metrics.record(instrument, &labels, event.step.duration() as f64 / 1e6);
+            self.measure_duration(instrument, &labels, event);
         }
     }
 

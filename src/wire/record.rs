@@ -65,6 +65,8 @@ pub enum Entry<'a> {
     },
     /// It takes no record number, so a reader that skips it numbers the rest as we do.
     Snapshot(&'a Snapshot),
+    /// Another tool's log goes on with a new connection, and tells no more of what is open. It takes no number either.
+    Restart,
 }
 
 impl Entry<'_> {
@@ -78,6 +80,7 @@ impl Entry<'_> {
             Entry::Exit(status) => ("exit", status.to_string()),
             Entry::Lost { why, count } => ("lost", format!("{count} {}", why.explain())),
             Entry::Snapshot(snapshot) => ("snapshot", format!("of the files after #{}", snapshot.record)),
+            Entry::Restart => ("restart", "a new connection begins".into()),
         }
     }
 
@@ -85,7 +88,7 @@ impl Entry<'_> {
     pub fn weight(&self) -> u64 {
         match self {
             Entry::Lost { count, .. } => *count,
-            Entry::Snapshot(_) => 0,
+            Entry::Snapshot(_) | Entry::Restart => 0,
             _ => 1,
         }
     }

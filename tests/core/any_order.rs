@@ -62,7 +62,7 @@ pub fn check_tape(tape: impl Fn() -> Tape) {
 }
 
 fn check_steps(mut tape: Tape, content_limit: usize) {
-    let mut core = Conversation::new(Options { content_limit, basis: None }, Steps::default());
+    let mut core = Conversation::new(Options { content_limit, ..Options::default() }, Steps::default());
     while tape.reader.next(|record, text| core.feed(record, text)).unwrap().is_some() {}
     core.close(0);
     let steps = core.into_listener();

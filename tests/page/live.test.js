@@ -104,6 +104,16 @@ check("it asks for the key once", { key: "sesame" }, async (page, server) => {
   assert.equal(await page.locator("dialog[open]").count(), 0);
 });
 
+check("another tool's log opens, and shows no time that it does not have", {}, async (page) => {
+  await page.setInputFiles("#tape", fixture("real/codex-tools").replace(/real.*/, "other-logs/zed-copy-all.json"));
+  await sees(page, "#timeline", /Turn 1 Run the tests/);
+  await sees(page, "#warnings", /this log has no times/);
+  await sees(page, "body", /no date/);
+  assert.doesNotMatch(await page.innerText("body"), /\d m?s\b|\d%|null|1970/);
+  await page.setInputFiles("#tape", fixture("real/codex-tools").replace(/real.*/, "other-logs/acp-devtools-export.json"));
+  await sees(page, "#totals", /3\.0 s/);
+});
+
 check("a dropped tape opens, and can be deleted", {}, async (page, server) => {
   const drop = (name, text) =>
     page.evaluate(([name, text]) => {

@@ -11,6 +11,8 @@ mod edits;
 mod figures;
 mod findings;
 mod forms;
+mod gate;
+mod other_logs;
 #[cfg(feature = "prices")]
 mod prices;
 mod quiet_faults;

@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, reason = "each test crate uses its own part")]
 
 pub mod agent_logs;
+pub mod other_logs;
 mod process;
 mod sink;
 mod terminal;

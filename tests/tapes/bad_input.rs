@@ -64,7 +64,7 @@ fn what_cannot_be_read_is_refused_in_words() {
     for (bytes, said) in [
         (Vec::new(), "is empty"),
         (b"# Notes\n\nSome prose.\n".into(), "not a tape"),
-        (b"{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"initialize\"}\n".into(), "not a tape"),
+        (b"{\"level\":\"info\",\"id\":0,\"method\":\"initialize\"}\n".into(), "not a tape"),
         (b"\x1f\x8b\x08\0\xff\xfe".into(), "not a tape"),
         (utf16, "UTF-8"),
         (clean.replace("10:00:00.000000Z", "10:00:00").into_bytes(), "`started` must be a time with its offset"),

@@ -169,3 +169,16 @@ fn untimed(mut metrics: Vec<Value>) -> Vec<Value> {
     points.for_each(|point| point["timeUnixNano"] = Value::Null);
     metrics
 }
+
+#[test]
+fn a_log_with_no_times_is_marked_and_gives_no_duration() {
+    for (log, is_timed) in [("zed-copy-all.json", false), ("acp-devtools-export.json", true)] {
+        let path = format!("fixtures/other-logs/{log}");
+        let (done, sink) = export(&path, &[]);
+        assert_eq!((done.code, sink.spans()), (Some(0), export(&path, &[]).1.spans()));
+        assert!(sink.spans().iter().all(|span| attribute(span, "acp.untimed").is_none() == is_timed));
+        let turn = sink.wait_for_span("invoke_agent sample-agent");
+        assert_eq!(turn.to_string().contains("_ms"), is_timed);
+        assert_eq!(sink.metrics().iter().any(|metric| metric["unit"] == "s"), is_timed);
+    }
+}

@@ -6,7 +6,7 @@ use super::tapes::{open_tape, tapes_in, trouble, warn_of_damage};
 use crate::agent_log::LogPlaces;
 use crate::cli::Stop;
 use crate::cli::options::{SharedFlags, agent_home};
-use crate::conversation::{self, Conversation};
+use crate::conversation::Conversation;
 use crate::log;
 use crate::otlp::{Exporter, Patience, Settings, Tally};
 use crate::telemetry::Telemetry;
@@ -110,7 +110,8 @@ fn send(
     // What is given to this command comes last, and so wins over what was recorded.
     settings.resource = [reader.header.resource.clone(), settings.resource].concat();
     let exporter = Exporter::new(settings, &identity, reader.header.host.as_deref(), Patience::Tape);
-    let reading = conversation::Options::new(level.content, options.basis.or(reader.header.basis));
+    reader.header.basis = options.basis.or(reader.header.basis);
+    let reading = reader.header.reading(level.content);
     let telemetry = Telemetry::new(identity.clone(), level, exporter);
     let mut conversation = Conversation::new(reading, LoggedTelemetry::new(telemetry, identity.clone(), logs));
     let (mut progress, label) = (ProgressBar::new(), format!("Tape {} of {}", place.0, place.1));

@@ -1,7 +1,7 @@
 //! `acpscope replay`
 
 use super::pipes::{BACKLOG, Stopwatch, read_lines};
-use super::tapes::{open_tape, trouble, warn_of_damage};
+use super::tapes::{open_tape, refuse_log, trouble, warn_of_damage};
 use crate::cli::Stop;
 use crate::tape::play::{Next, Replay, Script};
 use crate::{log, wire};
@@ -34,16 +34,23 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
             unknown => return Err(unknown.unexpected().into()),
         }
     }
-    let script = read_script(&tape.ok_or_else(|| Stop::Usage("no tape was given".into()))?)?;
+    let script = read_script(&tape.ok_or_else(|| Stop::Usage("no tape was given".into()))?, pace)?;
     match serve(Replay::new(&script, pace)) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(0),
         result => result.map_err(|error| Stop::Trouble(format!("cannot write to the client: {error}"))),
     }
 }
 
-pub fn read_script(path: &Path) -> Result<Script, Stop> {
+pub fn read_script(path: &Path, pace: bool) -> Result<Script, Stop> {
     let mut tape = open_tape(path)?;
     let script = Script::read(&mut tape).map_err(|error| trouble(path, error))?;
+    if let Some(log) = &tape.header.log {
+        if log.only_side.is_some() || log.lacks_requests || log.connections != 1 {
+            refuse_log(path, &tape, "and can be played only if it has both sides of one connection from its start")?;
+        } else if pace && tape.header.identity.is_untimed {
+            refuse_log(path, &tape, "which has no times for --pace to keep")?;
+        }
+    }
     warn_of_damage(path, &tape);
     Ok(script)
 }

@@ -72,7 +72,7 @@ pub struct BranchPoint {
 
 pub fn run(parser: Parser) -> Result<i32, Stop> {
     let arguments = read_arguments(parser)?;
-    let script = read_script(&arguments.tape)?;
+    let script = read_script(&arguments.tape, arguments.pace)?;
     if let (Some(_), Some(folder)) = (arguments.from_turn, &arguments.cwd) {
         fs::create_dir_all(folder).map_err(|error| trouble(folder, error))?;
     }

@@ -1,7 +1,7 @@
 //! A tape's snapshots, and finding the one that the user means.
 
 use super::tape_turns::TapeTurns;
-use super::tapes::{open_tape, trouble};
+use super::tapes::{open_tape, refuse_log, trouble};
 use crate::cli::Stop;
 use crate::log;
 use crate::session::text::listed;
@@ -147,6 +147,7 @@ fn name_calls(calls: &[BlamedCall]) -> String {
 
 fn read_snapshots(path: &Path) -> Result<Vec<Snapshot>, Stop> {
     let (mut reader, mut snapshots) = (open_tape(path)?, Vec::new());
+    refuse_log(path, &reader, "which has no snapshots; record with `acpscope --snapshots -- AGENT`")?;
     loop {
         let read = reader.next(|record, _| {
             if let Entry::Snapshot(snapshot) = record.entry {

@@ -4,11 +4,11 @@ use super::agent_logs::join_logs;
 use super::tapes::{open_tape, trouble, warn_of_damage};
 use crate::agent_log::LogPlaces;
 use crate::cli::Stop;
-use crate::conversation::{Conversation, Options};
+use crate::conversation::Conversation;
 use crate::platform;
 use crate::session::{Turn, TurnCollector};
 use crate::tape::{self, Reader};
-use crate::wire::Micros;
+use crate::wire::{Micros, Record};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -27,10 +27,8 @@ impl TapeTurns {
     }
 
     pub fn new(path: &Path, reader: Reader) -> TapeTurns {
-        let conversation = Conversation::new(
-            Options::new(true, reader.header.basis),
-            TurnCollector::new(reader.header.identity.clone()),
-        );
+        let conversation =
+            Conversation::new(reader.header.reading(true), TurnCollector::new(reader.header.identity.clone()));
         TapeTurns { path: path.into(), reader, live: false, conversation, is_read: false }
     }
 
@@ -55,8 +53,16 @@ impl TapeTurns {
 
     /// Returns false at the end of what has been written.
     pub fn read_record(&mut self) -> Result<bool, Stop> {
-        let read = self.reader.next(|record, text| self.conversation.feed(record, text));
-        Ok(read.map_err(|error| trouble(&self.path, error))?.is_some())
+        Ok(self.read_record_and(|_, _| ())?.is_some())
+    }
+
+    /// Also gives the record to `then`.
+    pub fn read_record_and<R>(&mut self, then: impl FnOnce(Record, &str) -> R) -> Result<Option<R>, Stop> {
+        let read = self.reader.next(|record, text| {
+            self.conversation.feed(record, text);
+            then(record, text)
+        });
+        read.map_err(|error| trouble(&self.path, error))
     }
 
     pub fn next_turn(&mut self) -> Result<Option<Turn>, Stop> {

@@ -61,7 +61,7 @@ fn hit(record: &SessionRecord, step: &Step) -> Value {
         "kind": step.kind_name(),
         "name": step.name,
         "title": step.subtitle(),
-        "timestamp": format_time(step.start.t as Time),
+        "timestamp": (!step.is_untimed).then(|| format_time(step.start.t as Time)),
         "failed": step.is_failure(),
         "error": Some(&step.error).filter(|error| !error.is_empty()),
         "session_id": record.id,

@@ -31,6 +31,7 @@ pub fn wire<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     let gone = |error: &dyn std::fmt::Display| Problem::new(404, format!("its tape, {tape}, cannot be read: {error}"));
     let mut reader = Reader::open(Path::new(&tape)).map_err(|error| gone(&error))?;
 
+    let is_untimed = reader.header.identity.is_untimed;
     let own = |key| event.fields().at(&["acp", key]).int();
     let first = first.or(own("record")).unwrap_or(1);
     let last = last.or(own("end_record")).unwrap_or(i64::MAX);
@@ -39,7 +40,7 @@ pub fn wire<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
         let read = reader.next(|record, line| {
             number += record.entry.weight() as i64;
             if number >= first {
-                lines.extend(wire_line(number, record, line));
+                lines.extend(wire_line(number, record, line, is_untimed));
             }
         });
         if read.map_err(|error| gone(&error))?.is_none() {
@@ -51,12 +52,14 @@ pub fn wire<'a>(call: &Call<'a, '_>) -> Result<Response<'a>> {
     Ok(Response::json(200, json!({"tape": tape, "lines": lines, "has_more": has_more})))
 }
 
-/// Nothing for a snapshot, which takes no number.
-pub fn wire_line(number: i64, Record { t, entry }: Record, line: &str) -> Option<Value> {
-    if matches!(entry, Entry::Snapshot(_)) {
+/// Nothing for a snapshot or a restart, which take no number.
+pub fn wire_line(number: i64, Record { t, entry }: Record, line: &str, is_untimed: bool) -> Option<Value> {
+    if matches!(entry, Entry::Snapshot(_) | Entry::Restart) {
         return None;
     }
     let (from, text) = entry.describe(first_chars(line, MAX_LINE_CHARS));
     let is_cut = text.len() < line.len();
-    Some(json!({"record": number, "t": t as f64 / 1e6, "from": from, "text": text, "is_cut": is_cut}))
+    Some(
+        json!({"record": number, "t": (!is_untimed).then(|| t as f64 / 1e6), "from": from, "text": text, "is_cut": is_cut}),
+    )
 }

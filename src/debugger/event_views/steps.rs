@@ -19,7 +19,8 @@ struct StepWithEvents<'a> {
     title: &'a str,
     /// The place, among the session's events, of the moment that it stands for.
     at: usize,
-    start: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     end: Option<f64>,
     outcome: &'static str,
@@ -118,7 +119,7 @@ impl<'a> TurnRows<'a> {
             title: &step.title,
             at: if holds_others { places.first() } else { places.iter().max() }.copied().unwrap_or(0),
             start: self.millis(step.start.t),
-            end: step.end.map(|end| self.millis(end.at.t)),
+            end: step.end.filter(|_| step.has_duration()).and_then(|end| self.millis(end.at.t)),
             outcome: if step.end.is_none() && self.open.record.status != "running" {
                 "unfinished"
             } else {
@@ -162,8 +163,10 @@ impl<'a> TurnRows<'a> {
                 row.name = if step.is_turn() { "prompt" } else { row.name };
                 (row.title, row.model) = (&prompt.title, prompt.model());
                 row.acp_kind = details.and_then(|details| details.stop_reason.as_deref());
-                row.split =
-                    details.map(|details| details.split.millis()).map(|[user, tools, agent]| [agent, tools, user]);
+                row.split = details
+                    .filter(|_| self.turn.has_duration())
+                    .map(|details| details.split.millis())
+                    .map(|[user, tools, agent]| [agent, tools, user]);
             }
             StepKind::ToolCall(call) => {
                 (row.acp_kind, row.exit_code) = (Some(&*call.kind).filter(|kind| !kind.is_empty()), call.exit_code);
@@ -197,7 +200,7 @@ impl<'a> TurnRows<'a> {
             title: problem,
             at,
             start: time,
-            end: Some(time),
+            end: time,
             outcome: end.status(),
             importance: 0.9,
             failure: Some(id),
@@ -206,8 +209,8 @@ impl<'a> TurnRows<'a> {
         })
     }
 
-    fn millis(&self, t: u64) -> f64 {
-        (t as Time - self.open.record.started_at) as f64 / 1e3
+    fn millis(&self, t: u64) -> Option<f64> {
+        (!self.open.record.is_untimed()).then(|| (t as Time - self.open.record.started_at) as f64 / 1e3)
     }
 }
 

@@ -15,6 +15,7 @@ pub fn read(event: &EventMembers, mut step: Step) -> Option<Step> {
     let what = acp.get("step").str()?;
     step.source = StepSource::Wire;
     step.start.record = acp.get("record").count().unwrap_or(0);
+    step.is_untimed = acp.get("untimed").raw() == "true";
     step.error_code = acp.get("error_code").int();
     if acp.get("problem_known").raw() == "false" {
         step.error.clear();

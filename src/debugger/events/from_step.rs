@@ -32,10 +32,12 @@ pub fn events_of(step: &Step, body: StepBody) -> Vec<Value> {
         }
         StepKind::ConnectionStart => {
             let connection = step.id.strip_suffix(".start");
-            vec![json!({
+            let mut event = json!({
                 "id": step.id, "event_type": "agent_start", "name": step.name,
                 "timestamp": format_time(step.start.t as Time), "acp": {"step": "connection", "connection": connection},
-            })]
+            });
+            merge(&mut event["acp"], json!({"untimed": step.is_untimed.then_some(true)}));
+            vec![event]
         }
         StepKind::ConnectionEnd(end) => vec![connection_end(step, end)],
         StepKind::Permission(asked) => {
@@ -76,8 +78,9 @@ fn turn(step: &Step, details: &TurnDetails, given: Value, result: Value) -> Vec<
         events.extend(closing(step, "error", "error", "turn_error", [fields]));
     }
 
-    let [user, tools, agent] = details.split.millis();
+    let [user, tools, agent] = details.split.millis().map(|millis| step.has_duration().then_some(millis));
     let silences = [details.idle_silence, details.tool_silence].map(|it| [it.from.record, it.to.record, it.duration()]);
+    let silences = step.has_duration().then_some(silences);
     let acp = json!({
         "stop_reason": details.stop_reason, "has_output": details.has_output, "mode": details.mode,
         "problem": step.error, "user_ms": user, "tools_ms": tools, "agent_ms": agent,
@@ -135,7 +138,8 @@ fn connection_end(step: &Step, end: &ConnectionEnd) -> Value {
     let mut event = event(step, &step.id, None, "agent_end", "connection", step.start.t);
     let acp = json!({
         "exit_code": end.ending.exit_code, "signal": end.ending.signal, "input_ended": end.ending.input_ended,
-        "outcome": "ok", "end_record": record(step.start.record), "duration_ms": end.duration as f64 / 1e3,
+        "outcome": "ok", "end_record": record(step.start.record),
+        "duration_ms": step.has_duration().then(|| end.duration as f64 / 1e3),
     });
     let status = if step.is_failure() { "error" } else { "completed" };
     event["acp"].as_object_mut().map(|acp| acp.remove("record"));
@@ -166,7 +170,8 @@ fn closing(
     merge(&mut event, ending(step));
     if matches!(event_type, "checkpoint" | "error" | "agent_end") {
         // Time adds to importance, and belongs to the step's result alone.
-        event["acp"]["duration_ms"] = event.as_object_mut()?.remove("duration_ms")?;
+        let duration = event.as_object_mut()?.remove("duration_ms");
+        merge(&mut event["acp"], json!({"duration_ms": duration}));
     }
     fields.into_iter().for_each(|fields| merge(&mut event, fields));
     Some(event)
@@ -189,7 +194,7 @@ fn event(step: &Step, id: &str, parent: Option<&str>, event_type: &str, what: &s
         "id": id, "parent_id": parent, "event_type": event_type, "name": step.name, "title": step.title,
         "timestamp": format_time(t.min(Time::MAX as u64) as Time), "acp": {"step": what},
     });
-    merge(&mut event["acp"], json!({"record": record(step.start.record)}));
+    merge(&mut event["acp"], json!({"record": record(step.start.record), "untimed": step.is_untimed.then_some(true)}));
     event
 }
 
@@ -197,7 +202,7 @@ fn ending(step: &Step) -> Value {
     let Some(end) = step.end else { return Value::Null };
     let acp =
         json!({"outcome": end.outcome.name(), "end_record": record(end.at.record), "error_code": step.error_code});
-    json!({"duration_ms": step.duration(0) as f64 / 1e3, "acp": acp})
+    json!({"duration_ms": step.known_duration(0).map(|duration| duration as f64 / 1e3), "acp": acp})
 }
 
 /// A step that came as a span has no record.

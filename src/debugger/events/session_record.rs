@@ -3,6 +3,7 @@
 use super::fields::MAX_NUMBER;
 use super::{Event, Fields, Time, format_time};
 use crate::debugger::problem::Result;
+use crate::tape::LogSource;
 use crate::wire::Json;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
@@ -131,6 +132,28 @@ impl SessionRecord {
     /// Its `project`, `user` or `host`, which a source or a sender put in its config.
     pub fn label(&self, name: &str) -> Option<&str> {
         self.config.get(name)?.as_str().filter(|label| !label.is_empty())
+    }
+
+    /// Set if it was read from another tool's log.
+    pub fn log(&self) -> Option<LogSource> {
+        LogSource::deserialize(self.config.get("log").filter(|_| self.source == Source::Tape)?).ok()
+    }
+
+    pub fn set_log(&mut self, log: &LogSource) {
+        self.config.insert("log".into(), json!(log));
+    }
+
+    /// Its source has no times, so all that it has here only tells when it came to us.
+    pub fn is_untimed(&self) -> bool {
+        self.source != Source::Api && self.config.contains_key("untimed")
+    }
+
+    pub fn set_untimed(&mut self) {
+        self.config.insert("untimed".into(), json!(true));
+    }
+
+    pub fn keep_only_log_in_config(&mut self) {
+        self.config.retain(|key, _| key == "log" || key == "untimed");
     }
 
     pub fn new(id: String, source: Source, started_at: Time) -> SessionRecord {
@@ -305,8 +328,8 @@ impl SessionRecord {
             "framework": self.framework,
             "title": self.title.as_ref().map(|(_, title)| title),
             "status": self.status,
-            "started_at": format_time(self.started_at),
-            "ended_at": self.ended_at.map(format_time),
+            "started_at": (!self.is_untimed()).then(|| format_time(self.started_at)),
+            "ended_at": self.ended_at.filter(|_| !self.is_untimed()).map(format_time),
             "updated_at": format_time(self.updated_at),
             "event_count": self.events,
             "total_tokens": counters.total_tokens,

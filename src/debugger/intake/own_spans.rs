@@ -59,6 +59,7 @@ fn common_fields(span: &ReceivedSpan) -> Step {
         title: one_line(span.text("acp.tool.title").or(span.text("acp.subagent.title")).unwrap_or_default()),
         start: moment(span.start),
         end: Some(End { at: moment(span.end), outcome }),
+        is_untimed: span.attributes["acp.untimed"] == true,
         error_code: span.text("rpc.status_code").and_then(|code| code.parse().ok()),
         error: one_line(&error_in_json(&failure.text())),
         ..Step::default()

@@ -11,6 +11,8 @@ use std::collections::HashMap;
 
 pub struct TapeListener {
     pub agent: String,
+    /// By session, the agent that it began with. Another tool's log may hold several agents.
+    pub agents: HashMap<String, String>,
     /// Whether to store a message at each chunk, which only the end of a live tape is worth.
     pub near_end: bool,
     /// Whether to make events too, or only steps.
@@ -30,6 +32,7 @@ impl TapeListener {
     pub fn new(identity: Identity) -> TapeListener {
         TapeListener {
             agent: String::new(),
+            agents: HashMap::new(),
             near_end: false,
             makes_events: true,
             reader: AcpReader::new(identity),
@@ -90,6 +93,9 @@ impl Listener for TapeListener {
         }
         let Some(step) = self.reader.read(event) else { return };
         self.has_session |= step.session.is_some();
+        if let Some(session) = step.session.as_ref().filter(|session| !self.agents.contains_key(*session)) {
+            self.agents.insert(session.clone(), self.agent.clone());
+        }
         for line in self.reader.stderr_before(&step) {
             self.arrivals.add(line, StepBody::default());
         }

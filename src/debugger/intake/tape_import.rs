@@ -6,9 +6,9 @@ use super::log_import::{LogImport, store_logged_steps};
 use super::revivals;
 use super::tape::TapeListener;
 use super::tape_file::reader_of;
-use super::writer::{Origin, SessionWriter, USER_ATTRIBUTE};
+use super::writer::{LogOrigin, Origin, SessionWriter, USER_ATTRIBUTE};
 use crate::agent_log::LogPlaces;
-use crate::conversation::{Conversation, Options};
+use crate::conversation::Conversation;
 use crate::debugger::events::{Source, digest};
 use crate::debugger::problem::{Problem, Result};
 use crate::debugger::store::{Connection, Store, Tx};
@@ -100,10 +100,8 @@ impl TapeImport {
             has_expired_session: purpose == Purpose::Upgrade && known.as_ref().is_some_and(|it| it.has_expired_session),
             ..Connection::default()
         };
-        let conversation = Conversation::new(
-            Options::new(true, reader.header.basis),
-            TapeListener::new(reader.header.identity.clone()),
-        );
+        let conversation =
+            Conversation::new(reader.header.reading(true), TapeListener::new(reader.header.identity.clone()));
         let mut agent_log = LogImport::new(logs);
         if known.is_some() {
             store.read(|tx| agent_log.recall(tx, &connection.id))?;
@@ -165,6 +163,8 @@ impl TapeImport {
                 let mut writer = SessionWriter::new(tx, &origin)?;
                 writer.adds_sessions = self.purpose != Purpose::Upgrade;
                 writer.parent = self.reader.header.parent.clone();
+                writer.log =
+                    self.reader.header.log.as_ref().map(|source| LogOrigin { source, agents: &listener.agents });
                 if self.replaces {
                     writer.withdraw()?;
                 }

@@ -8,7 +8,7 @@ use crate::debugger::events::{ACP, Event, SessionRecord, Source, StepBody, Time,
 use crate::debugger::problem::Result;
 use crate::debugger::store::{Connection, EventOrigin, PreparedEvent, Repeat, Tx};
 use crate::session::{End, Step, StepKind};
-use crate::tape::ParentTape;
+use crate::tape::{LogSource, ParentTape};
 use crate::telemetry::ConnectionId;
 use crate::wire::{Side, to_hex};
 use serde_json::{Value, json};
@@ -64,6 +64,12 @@ pub fn start_event_id(connection: &str) -> String {
     format!("{connection}.start")
 }
 
+/// Another tool's log, and the agent of each of its sessions.
+pub struct LogOrigin<'a> {
+    pub source: &'a LogSource,
+    pub agents: &'a HashMap<String, String>,
+}
+
 pub struct SessionWriter<'a> {
     tx: &'a Tx<'a>,
     origin: &'a Origin,
@@ -71,6 +77,9 @@ pub struct SessionWriter<'a> {
     pub adds_sessions: bool,
     /// Where the tape branched off, which its sessions remember.
     pub parent: Option<ParentTape>,
+    pub log: Option<LogOrigin<'a>>,
+    /// Of the steps that are being put.
+    is_untimed: bool,
     /// What the origin calls each session, and its key. The name is empty for the stand-in, which is listed under the
     /// connection's id and holds what happened to no session. The next session that begins takes all of that over.
     links: Vec<(String, i64)>,
@@ -103,6 +112,8 @@ impl<'a> SessionWriter<'a> {
             steps: BTreeMap::new(),
             adds_sessions: true,
             parent: None,
+            log: None,
+            is_untimed: false,
             first_named: None,
             begins_again: false,
         })
@@ -135,6 +146,7 @@ impl<'a> SessionWriter<'a> {
         let cut_off = Vec::from_iter(
             unanswered.filter_map(|step| step.session.clone().or(opens_no_session(step).then(String::new))),
         );
+        self.is_untimed = arrivals.steps.iter().any(|step| step.is_untimed);
         self.first_named = arrivals.runs.iter().find_map(|run| run.session.clone().filter(|name| !name.is_empty()));
         for EventRun { session, events } in &arrivals.runs {
             let first = &events[0].event;
@@ -304,7 +316,7 @@ impl<'a> SessionWriter<'a> {
             return Ok(());
         }
         let only_adds = *source == Source::Spans && session.framework == ACP && session.source != Source::Log;
-        if !agent.is_empty() && (!only_adds || session.agent_name.is_empty()) {
+        if !agent.is_empty() && (!only_adds && self.log.is_none() || session.agent_name.is_empty()) {
             session.agent_name = agent.clone();
         }
         for (name, label) in [("host", host), ("user", user)] {
@@ -318,6 +330,12 @@ impl<'a> SessionWriter<'a> {
         if let Some(ParentTape { tape, turn, .. }) = &self.parent {
             session.config.insert("parent".into(), json!({"tape": tape, "turn": turn}));
         }
+        if let Some(log) = &self.log {
+            session.set_log(log.source);
+        }
+        if self.is_untimed {
+            session.set_untimed();
+        }
         if session.is_only_traced() {
             // The agent's own spans came first, and their end is not the connection's.
             (session.framework, session.status, session.ended_at) = (ACP.into(), "running".into(), None);
@@ -326,6 +344,7 @@ impl<'a> SessionWriter<'a> {
         let at = Moment { t: time as u64, record: 0 };
         let mut start =
             Step { id: start_event_id(id), start: at, end: Some(End { at, outcome: Outcome::Ok }), ..Step::default() };
+        start.is_untimed = self.is_untimed;
         start.set(StepKind::ConnectionStart, "connection", String::new());
         for fields in events_of(&start, StepBody::default()) {
             let event = read_event(&fields, None)?;
@@ -400,6 +419,10 @@ impl<'a> SessionWriter<'a> {
                     || session.framework == ACP && (differ(agent, &session.agent_name) || differ(host, their_host)))
         };
         let mut id = name.to_owned();
+        if (self.log.is_some() || self.is_untimed) && name != self.origin.id {
+            // A tape, or another copy of the log, may tell of the same turns, and there is no telling which are the same.
+            id += &format!("~{}", crate::acp::first_chars(&self.origin.id, 8));
+        }
         let mut found = self.tx.find_session(&id)?;
         if found.as_ref().is_some_and(is_anothers) {
             id += &format!("~{}", to_hex(&ConnectionId::of_bytes(format!("{agent}\n{host}").as_bytes()).0[..4]));
@@ -410,6 +433,9 @@ impl<'a> SessionWriter<'a> {
         }
         let mut session = SessionRecord::new(id, *source, time);
         (session.agent_name, session.framework) = (service.clone(), (*framework).into());
+        if let Some(agent) = self.log.as_ref().and_then(|log| log.agents.get(name)) {
+            session.agent_name = agent.clone();
+        }
         self.tx.save_session(&mut session)?;
         Ok(session.key)
     }

@@ -153,7 +153,7 @@ fn step_cell(part: TurnPart, step: &Step) -> StepCell<'_> {
     StepCell {
         step: &step.id,
         text: part.describe(step),
-        lasted: has_outcome.then(|| duration(step.duration(0))),
+        lasted: step.known_duration(0).filter(|_| has_outcome).map(duration),
         failed: has_outcome && step.is_failure(),
     }
 }

@@ -65,7 +65,8 @@ struct TotalsView<'a> {
 
 #[derive(Serialize)]
 struct SessionTime {
-    busy: String,
+    /// Null if no turn has a duration.
+    busy: Option<String>,
     shares: Vec<ShareView>,
     strip: StripView,
 }
@@ -128,9 +129,15 @@ fn session_summary<'a>(shown: &SessionNow<'a>) -> SessionSummary<'a> {
             costs: &totals.costs,
         },
         lines: summary::of_totals(totals),
-        warnings: summary::warnings(totals),
+        warnings: [log_warnings(shown.open.record), summary::warnings(totals)].concat(),
         finding_count: session.findings().len() as u64 + session.findings_omitted(),
     }
+}
+
+fn log_warnings(record: &SessionRecord) -> Vec<Line> {
+    let mut texts = Vec::from_iter(record.is_untimed().then(|| "has no times".to_owned()));
+    texts.extend(record.log().iter().flat_map(|log| log.caveats()));
+    texts.into_iter().map(|text| Line { name: "this log", text }).collect()
 }
 
 fn changed_findings<'a>(shown: &SessionNow<'a>, known_version: Option<&str>) -> Option<FindingList<'a>> {
@@ -160,7 +167,8 @@ fn session_time(shown: &SessionNow) -> SessionTime {
     }
     let strip =
         StripView { columns: STRIP_COLUMNS, runs: shown.strip.runs(STRIP_COLUMNS), failures: failure_columns(shown) };
-    SessionTime { busy: duration(split.whole()), shares, strip }
+    let is_known = shown.session.totals().time().is_some() && !shown.open.record.is_untimed();
+    SessionTime { busy: is_known.then(|| duration(split.whole())), shares, strip }
 }
 
 /// Of more failures than there are columns, an even sample is drawn.
@@ -177,7 +185,7 @@ fn failure_columns(shown: &SessionNow) -> Vec<usize> {
 
 /// A question to the user matters most, and then a call that has not returned.
 fn at_work<'a>(shown: &SessionNow<'a>) -> Option<AtWork<'a>> {
-    if !shown.is_running {
+    if !shown.is_running || shown.open.record.is_untimed() {
         return None;
     }
     let urgency = |kind: &StepKind| match kind {

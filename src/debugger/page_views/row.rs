@@ -30,9 +30,9 @@ pub struct Row<'a> {
     parent: Option<usize>,
     /// The row that hides it when folded: its parent, or the first of its run of reads.
     holder: Option<&'a str>,
-    /// Since the session's start.
-    start_ms: f64,
-    at: String,
+    /// Since the session's start. Null if it has no times.
+    start_ms: Option<f64>,
+    at: Option<String>,
     /// On the strip.
     position: f64,
     bars: Vec<Bar>,
@@ -107,6 +107,7 @@ impl<'s, 'a> RowMaker<'s, 'a> {
         let (shown, session) = (self.shown, self.shown.session);
         let (step, parent) = (session.step(entry.index), session.parent_of(entry.index));
         let since_start = step.start.t.saturating_sub(shown.open.record.started_at.max(0) as Micros);
+        let since_start = (!step.is_untimed).then_some(since_start);
         let mut label = shown.label(entry.index);
         let mut period = step.start.t..step.start.t + step.duration(shown.now);
         let mut bars = self.bars(step, label.activity, period.clone());
@@ -115,7 +116,7 @@ impl<'s, 'a> RowMaker<'s, 'a> {
             period.end = reads().map(|read| read.last_moment().t).fold(period.end, Micros::max);
             label.name = format!("{} ×{}", label.name, reads().count());
             label.title = Vec::from_iter(reads().take(READS_NAMED).map(Step::subtitle)).join(", ");
-            label.lasted = duration(period.end - period.start);
+            label.lasted = if step.has_duration() { duration(period.end - period.start) } else { String::new() };
             bars = self.bars_of_run(entry.index..last + 1).unwrap_or_else(|| self.bars(step, None, period));
         }
         Row {
@@ -127,8 +128,8 @@ impl<'s, 'a> RowMaker<'s, 'a> {
             turn: step.turn,
             parent,
             holder: entry.run_start.or(parent).map(|index| &*session.step(index).id),
-            start_ms: since_start as f64 / 1e3,
-            at: duration(since_start),
+            start_ms: since_start.map(|time| time as f64 / 1e3),
+            at: since_start.map(duration),
             position: shown.strip.position_of(StripPoint { turn: self.turn_place, time: step.start.t }),
             is_failure: shown.has_failed_at(entry.index),
             is_match: entry.is_match,
@@ -156,7 +157,7 @@ impl<'s, 'a> RowMaker<'s, 'a> {
     fn bars(&self, step: &Step, activity: Option<Activity>, period: Range<Micros>) -> Vec<Bar> {
         let length = self.extent.end.saturating_sub(self.extent.start).max(1);
         let along = |time: Micros| (time.saturating_sub(self.extent.start) as f32 / length as f32).min(1.0);
-        if self.turn.number.is_none() && self.shown.is_acp() {
+        if self.turn.number.is_none() && self.shown.is_acp() || !step.has_duration() {
             return Vec::new();
         }
         if self.turn.number.is_some() && step.depth == 0 {

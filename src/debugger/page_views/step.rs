@@ -10,6 +10,7 @@ use super::state::StateView;
 use super::turn_summary::TurnSummary;
 use super::window::rows_of;
 use crate::acp::Answer;
+use crate::conversation::Outcome;
 use crate::debugger::event_views::sent_checkpoints_by_step;
 use crate::debugger::problem::Result;
 use crate::session::summary::{self, Line};
@@ -150,11 +151,12 @@ pub fn answers(shown: &SessionNow, turn: &Turn, place: usize) -> Vec<String> {
     let mut sentences = Vec::new();
     for step in steps.iter().filter(|step| step.depth <= own.depth + 1) {
         let Some(asked) = step.permission() else { continue };
-        let lasted = duration(step.duration(shown.now));
+        let after = step.known_duration(shown.now).map(|wait| format!(" after {}", duration(wait))).unwrap_or_default();
         sentences.push(match asked.answer {
             _ if step.end.is_none() && shown.is_running => "It is waiting for your answer.".into(),
-            Some(answer @ (Answer::Allowed | Answer::Rejected)) => format!("You {} it after {lasted}.", answer.name()),
-            _ if step.succeeded() => format!("It was answered after {lasted}."),
+            Some(answer @ (Answer::Allowed | Answer::Rejected)) => format!("You {} it{after}.", answer.name()),
+            _ if step.succeeded() => format!("It was answered{after}."),
+            _ if step.outcome() == Some(Outcome::Unknown) => "The log does not have its answer.".into(),
             _ => format!("The question ended {}, with no answer.", shown.status_of(step)),
         });
     }

@@ -71,7 +71,7 @@ fn load_sessions(tx: &Tx, records: Vec<SessionRecord>) -> Result<Vec<SharedSessi
     let mut sessions = Vec::new();
     for mut record in records {
         // It names the folder, which the page has no use for.
-        record.config.clear();
+        record.keep_only_log_in_config();
         sessions.push(SharedSession { session: load_session(tx, &record)?, record });
     }
     match sessions.iter().map(|it| it.session.len()).sum() {
@@ -114,7 +114,7 @@ fn wire_lines(tape: &ScrubbedTape) -> Result<Vec<Value>> {
     let (mut lines, mut number) = (Vec::new(), 0);
     tape.each_record(|record, text| {
         number += record.entry.weight() as i64;
-        lines.extend(wire_line(number, record, text));
+        lines.extend(wire_line(number, record, text, tape.is_untimed));
     })?;
     Ok(lines)
 }

@@ -11,6 +11,7 @@ const MAX_MEGABYTES: u64 = 50;
 
 pub struct ScrubbedTape {
     pub text: Vec<u8>,
+    pub is_untimed: bool,
     pub wire_lines: u64,
     pub stderr_lines: u64,
     /// With those that were replaced when it was recorded.
@@ -44,7 +45,13 @@ impl ScrubbedTape {
         }
         let header =
             Header { command: Vec::new(), host: None, resource: Vec::new(), parent: None, ..reader.header.clone() };
-        let mut tape = ScrubbedTape { text: header.line().into(), wire_lines: 0, stderr_lines: 0, replaced_secrets: 0 };
+        let mut tape = ScrubbedTape {
+            text: header.line().into(),
+            is_untimed: header.identity.is_untimed,
+            wire_lines: 0,
+            stderr_lines: 0,
+            replaced_secrets: 0,
+        };
         // By now it knows the secrets that only a later line gave away.
         let scrubber = reader.scrubber();
         scrubber.whole_messages(&mut lines);
@@ -76,6 +83,7 @@ impl KeptRecord {
             Entry::Snapshot(snapshot) => KeptEntry::Snapshot(snapshot.clone()),
             Entry::Eof(side) => KeptEntry::Plain(Entry::Eof(side)),
             Entry::Signal(signal) => KeptEntry::Plain(Entry::Signal(signal)),
+            Entry::Restart => KeptEntry::Plain(Entry::Restart),
             Entry::Exit(status) => KeptEntry::Plain(Entry::Exit(status)),
             Entry::Lost { why, count } => KeptEntry::Plain(Entry::Lost { why, count }),
         };

@@ -13,6 +13,9 @@ use std::collections::BTreeMap;
 /// Raise this when a turn's row would come out differently, as with a new column, finding or release of the bundled
 /// prices. All are then made again.
 const RULES_VERSION: i64 = 1;
+/// Keeps another tool's log out of the totals across sessions. Most have no date, and a tape or the agent's own log
+/// may tell of the same work.
+const IN_NO_PERIOD: Time = Time::MAX;
 
 pub fn outdate_those_of_older_rules(store: &Store) -> Result<()> {
     if store.read(|tx| tx.turns_version())? >= RULES_VERSION {
@@ -73,6 +76,9 @@ fn update_of(tx: &Tx, cache: &SessionCache, key: i64) -> Result<Option<TurnsUpda
         let mut rows = Vec::new();
         for place in first_place..session.turn_count() {
             rows.extend(row_of(session, place, findings_at(place)));
+        }
+        if record.is_untimed() || record.log().is_some() {
+            rows.iter_mut().for_each(|row| row.started_at = IN_NO_PERIOD);
         }
         let details = || session.turns().filter_map(|(_, turn)| turn.details());
         let folder = details().find_map(|details| details.folder.clone());

@@ -6,7 +6,7 @@ use super::{Cause, Concern, Finding, FindingKind, Rule, Severity};
 use crate::session::text::speaks_of_error;
 use crate::session::{Step, StepKind, Turn};
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "agent_crashed",
     severity: Severity::Error,
     concern: Concern::Outcome,

@@ -7,7 +7,7 @@ use crate::session::{SizedCall, Step, StepSource, Turn, Waste};
 use crate::wire::Micros;
 use std::collections::BTreeMap;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "cache_miss",
     severity: Severity::Warning,
     concern: Concern::Cost,
@@ -75,6 +75,7 @@ impl CacheMiss {
                 && has_cheaper_cache
                 && last.model.as_deref() == call.model
                 && (SHORTEST_PREFIX..=call.input).contains(&last.input)
+                && !call.step.is_untimed
                 && call.step.start.t.saturating_sub(last.at) < CACHE_LIFE
             {
                 repeating.push(RepeatingCall { call, prefix: last.input });

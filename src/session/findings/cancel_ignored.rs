@@ -6,7 +6,7 @@ use crate::session::text::{count, duration};
 use crate::session::{NoteKind, Step, StepKind, Turn};
 use crate::wire::Micros;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "cancel_ignored",
     severity: Severity::Error,
     concern: Concern::Outcome,
@@ -18,6 +18,9 @@ pub const CROSSING: Micros = 2_000_000;
 pub const TIME_TO_STOP: Micros = 15_000_000;
 
 pub fn check(turn: &Turn) -> Vec<Finding> {
+    if !turn.has_duration() {
+        return Vec::new();
+    }
     let cancel = turn.steps.iter().find(|step| step.kind == StepKind::Note(NoteKind::Cancel) && step.depth == 1);
     let (Some(cancel), Some(end)) = (cancel, turn.root().and_then(|root| root.end)) else { return Vec::new() };
     let is_late = |step: &&Step| step.start.t > cancel.start.t + CROSSING;

@@ -5,7 +5,7 @@ use crate::session::text::percent;
 use crate::session::{NoteKind, Step, StepKind, Turn, Waste};
 use crate::wire::Micros;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "compaction_loop",
     severity: Severity::Error,
     concern: Concern::Outcome,

@@ -4,7 +4,7 @@ use super::{Concern, Finding, FindingKind, Rule, Severity};
 use crate::session::text::{count, number};
 use crate::session::{SizedCall, Step, Turn, Waste, is_same_file};
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "context_bloat",
     severity: Severity::Warning,
     concern: Concern::Cost,

@@ -6,7 +6,7 @@ use crate::session::Turn;
 use crate::session::text::{number, percent};
 use std::collections::BTreeSet;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "context_nearly_full",
     severity: Severity::Warning,
     concern: Concern::Cost,

@@ -5,7 +5,7 @@ use crate::session::shell::ANY_FILE;
 use crate::session::{LineEdit, Step, Turn};
 use std::collections::BTreeMap;
 
-const LOST: FindingKind = FindingKind {
+pub(super) const LOST: FindingKind = FindingKind {
     name: "edit_undone",
     severity: Severity::Error,
     concern: Concern::Outcome,

@@ -3,7 +3,7 @@
 use super::{Concern, Finding, FindingKind, Severity, turn_cut_short};
 use crate::session::Turn;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "empty_turn",
     severity: Severity::Warning,
     concern: Concern::Outcome,

@@ -5,7 +5,7 @@ use super::{Concern, Finding, FindingKind, Replaced, Severity, turn_cut_short};
 use crate::session::prose::Report;
 use crate::session::{Step, Turn};
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "ended_failing",
     severity: Severity::Error,
     concern: Concern::Outcome,

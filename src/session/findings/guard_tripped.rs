@@ -3,7 +3,7 @@
 use super::{Concern, Finding, FindingKind, Severity};
 use crate::session::{NoteKind, StepKind, Turn};
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "guard_tripped",
     severity: Severity::Error,
     concern: Concern::Outcome,

@@ -5,7 +5,7 @@ use crate::conversation::Outcome;
 use crate::session::text::error_in_json;
 use crate::session::{Step, Turn};
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "hidden_error",
     severity: Severity::Error,
     concern: Concern::Outcome,

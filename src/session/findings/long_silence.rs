@@ -6,7 +6,7 @@ use crate::session::text::duration;
 use crate::session::{NoteKind, Step, StepKind, Turn, Waste};
 use crate::wire::{Micros, Side};
 
-const IN_MODEL_CALL: FindingKind = FindingKind {
+pub(super) const IN_MODEL_CALL: FindingKind = FindingKind {
     name: "long_silence",
     severity: Severity::Warning,
     concern: Concern::Time,

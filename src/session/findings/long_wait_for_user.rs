@@ -6,7 +6,7 @@ use crate::session::text::duration;
 use crate::session::{Turn, Waste};
 use crate::wire::Micros;
 
-const ANSWERED: FindingKind = FindingKind {
+pub(super) const ANSWERED: FindingKind = FindingKind {
     name: "long_wait_for_user",
     severity: Severity::Note,
     concern: Concern::Time,

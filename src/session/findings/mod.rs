@@ -1,4 +1,4 @@
-//! What went wrong, in sentences that point at their evidence. Each finding is one file, named in `rules` below.
+//! What went wrong, in sentences that point at their evidence. Each finding is one file, named in `KINDS` and `rules` below.
 
 mod agent_crashed;
 mod cache_miss;
@@ -39,6 +39,39 @@ pub(super) use without_content::FindingsWithoutContent;
 use super::prose::Prose;
 use super::{Step, StepKind, Turn, Verdict, Waste};
 use crate::conversation::{Moment, Role};
+
+/// The name of every kind of finding.
+pub const KINDS: [&str; 29] = [
+    agent_crashed::KIND.name,
+    cache_miss::KIND.name,
+    cancel_ignored::KIND.name,
+    compaction_loop::KIND.name,
+    context_bloat::KIND.name,
+    context_nearly_full::KIND.name,
+    edit_undone::LOST.name,
+    empty_turn::KIND.name,
+    ended_failing::KIND.name,
+    guard_tripped::KIND.name,
+    hidden_error::KIND.name,
+    long_silence::IN_MODEL_CALL.name,
+    long_wait_for_user::ANSWERED.name,
+    model_retries::KIND.name,
+    protocol_noise::KIND.name,
+    records_lost::KIND.name,
+    rejection_bypassed::KIND.name,
+    repeated_call::FAILING.name,
+    repeated_text::KIND.name,
+    request_failed::KIND.name,
+    slow_request::OF_AGENT.name,
+    slow_tool::FINISHED.name,
+    step_failed::KIND.name,
+    step_failed::OF_SUBAGENT.name,
+    tool_failed::KIND.name,
+    tool_rejected::KIND.name,
+    turn_cut_short::KIND.name,
+    turn_failed::KIND.name,
+    unanswered_request::KIND.name,
+];
 
 /// A verdict names the first of the findings that are most severe, so those that explain others come early.
 fn rules() -> Vec<Box<dyn Rule>> {
@@ -188,15 +221,24 @@ pub struct Evidence {
 }
 
 #[derive(Clone)]
+pub struct FindingCount {
+    pub kind: &'static str,
+    pub severity: Severity,
+    pub count: u64,
+}
+
+#[derive(Clone)]
 pub struct Findings {
     pub omitted: u64,
+    /// Of all that were found, the omitted included.
+    pub counts: Vec<FindingCount>,
     found: Vec<Finding>,
     rules: Vec<Box<dyn Rule>>,
 }
 
 impl Default for Findings {
     fn default() -> Findings {
-        Findings { omitted: 0, found: Vec::new(), rules: rules() }
+        Findings { omitted: 0, counts: Vec::new(), found: Vec::new(), rules: rules() }
     }
 }
 
@@ -209,11 +251,15 @@ impl Findings {
 
     fn run_rules(&mut self, turn: &Turn) -> Vec<Finding> {
         let mut found = Vec::from_iter(self.rules.iter_mut().flat_map(|rule| rule.check(turn)));
+        if !turn.has_duration() {
+            remove_times(&mut found);
+        }
         remove_replaced(&mut found);
         found
     }
 
     fn keep(&mut self, turn: &Turn, mut found: Vec<Finding>) -> Option<Verdict> {
+        self.count(&found);
         let verdict = Verdict::of(turn, &found);
         // How a connection ended is said once, and matters most.
         let ends_connection = turn.steps.iter().any(|step| matches!(step.kind, StepKind::ConnectionEnd(_)));
@@ -236,10 +282,26 @@ impl Findings {
 
     fn in_order_with(&mut self, last: Vec<Finding>) -> Vec<Finding> {
         let mut found = std::mem::take(&mut self.found);
+        self.count(&last);
         found.extend(last);
         found.sort_by_key(|finding| finding.position);
         found
     }
+
+    fn count(&mut self, found: &[Finding]) {
+        for &Finding { kind, severity, .. } in found {
+            match self.counts.iter_mut().find(|it| it.kind == kind && it.severity == severity) {
+                Some(known) => known.count += 1,
+                None => self.counts.push(FindingCount { kind, severity, count: 1 }),
+            }
+        }
+    }
+}
+
+/// For a turn with no duration. A provider's retries are counted, and so stand without their time.
+fn remove_times(found: &mut Vec<Finding>) {
+    found.retain(|finding| finding.concern != Concern::Time || finding.kind == model_retries::KIND.name);
+    found.iter_mut().for_each(|finding| finding.waste.time = None);
 }
 
 /// A finding that has no causes of its own takes those of the first one that it replaces.
@@ -263,6 +325,7 @@ fn remove_replaced(found: &mut Vec<Finding>) {
 
 impl Finding {
     fn new(kind: &FindingKind, step: &Step, message: String) -> Finding {
+        debug_assert!(KINDS.contains(&kind.name), "{} is not in KINDS", kind.name);
         Finding {
             kind: kind.name,
             severity: kind.severity,

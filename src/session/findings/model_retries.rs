@@ -5,7 +5,7 @@ use crate::session::text::{count, duration};
 use crate::session::{NoteKind, Step, StepKind, StepSource, Turn, Waste};
 use crate::wire::Micros;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "model_retries",
     severity: Severity::Warning,
     concern: Concern::Time,
@@ -79,7 +79,10 @@ fn failed_attempts(turn: &Turn) -> Retries<'_> {
     retries
 }
 
-fn finding(retries: Retries) -> Finding {
+fn finding(mut retries: Retries) -> Finding {
+    if !retries.calls[0].has_duration() {
+        retries.time = 0;
+    }
     let lost = if retries.time > 0 { format!(", which cost {}", duration(retries.time)) } else { String::new() };
     let error = retries.calls.iter().map(|call| call.error.as_str()).rfind(|error| !error.is_empty());
     let attempts = count(retries.count, "attempt");

@@ -7,7 +7,7 @@ use crate::session::text::count;
 use crate::session::{Step, StepKind, Turn};
 use crate::wire::Side;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "protocol_noise",
     severity: Severity::Warning,
     concern: Concern::Outcome,

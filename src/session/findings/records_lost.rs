@@ -4,7 +4,7 @@ use super::{Concern, Finding, FindingKind, Rule, Severity};
 use crate::session::{Step, StepKind, Turn};
 use crate::wire::Loss;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "records_lost",
     severity: Severity::Warning,
     concern: Concern::Outcome,

@@ -8,7 +8,7 @@ use crate::session::shell::{ANY_FILE, is_one_of};
 use crate::session::{Step, ToolCall, Turn, shell_words};
 use std::collections::{HashMap, HashSet};
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "rejection_bypassed",
     severity: Severity::Error,
     concern: Concern::Outcome,

@@ -6,7 +6,7 @@ use crate::session::repeats::{CallEffect, CallResult, EndedCall, Repeats, Streak
 use crate::session::{Step, Turn, shell};
 use std::collections::BTreeMap;
 
-const FAILING: FindingKind = FindingKind {
+pub(super) const FAILING: FindingKind = FindingKind {
     name: "repeated_call",
     severity: Severity::Error,
     concern: Concern::Outcome,

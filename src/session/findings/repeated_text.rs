@@ -4,7 +4,7 @@ use super::{Concern, Finding, FindingKind, Severity};
 use crate::session::text::number;
 use crate::session::{Turn, Waste};
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "repeated_text",
     severity: Severity::Warning,
     concern: Concern::Outcome,

@@ -4,7 +4,7 @@ use super::{Concern, Finding, FindingKind, MAX_FINDINGS, Rule, Severity, saying,
 use crate::acp;
 use crate::session::{StepKind, Turn};
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "request_failed",
     severity: Severity::Error,
     concern: Concern::Outcome,

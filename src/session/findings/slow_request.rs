@@ -6,7 +6,7 @@ use crate::session::text::duration;
 use crate::session::{Step, StepKind, Turn, Waste};
 use crate::wire::{Micros, Side};
 
-const OF_AGENT: FindingKind = FindingKind {
+pub(super) const OF_AGENT: FindingKind = FindingKind {
     name: "slow_request",
     severity: Severity::Warning,
     concern: Concern::Time,

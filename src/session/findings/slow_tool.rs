@@ -7,7 +7,7 @@ use crate::session::{Step, StepKind, Turn, Waste};
 use crate::wire::Micros;
 use std::ops::Range;
 
-const FINISHED: FindingKind = FindingKind {
+pub(super) const FINISHED: FindingKind = FindingKind {
     name: "slow_tool",
     severity: Severity::Warning,
     concern: Concern::Time,

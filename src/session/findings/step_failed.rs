@@ -4,13 +4,13 @@ use super::causes::{last_decision_before, stated_causes};
 use super::{Concern, Finding, FindingKind, MAX_FINDINGS, Severity, saying};
 use crate::session::{StepKind, StepSource, Turn};
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "step_failed",
     severity: Severity::Error,
     concern: Concern::Outcome,
     advice: "Read the step's error, and look first at its likely cause.",
 };
-const OF_SUBAGENT: FindingKind = FindingKind { name: "subagent_failed", ..KIND };
+pub(super) const OF_SUBAGENT: FindingKind = FindingKind { name: "subagent_failed", ..KIND };
 
 pub fn check(turn: &Turn) -> Vec<Finding> {
     let mut found = Vec::new();

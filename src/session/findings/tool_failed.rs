@@ -6,7 +6,7 @@ use super::{Concern, Finding, FindingKind, MAX_FINDINGS, Rule, Severity, saying}
 use crate::session::{SeenChange, Step, Turn};
 use std::collections::HashMap;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "tool_failed",
     severity: Severity::Warning,
     concern: Concern::Outcome,

@@ -4,7 +4,7 @@ use super::{Concern, Finding, FindingKind, Severity};
 use crate::acp::Answer;
 use crate::session::Turn;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "tool_rejected",
     severity: Severity::Note,
     concern: Concern::Outcome,

@@ -3,7 +3,7 @@
 use super::{Concern, Finding, FindingKind, Severity, saying};
 use crate::session::{Step, Turn};
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "turn_cut_short",
     severity: Severity::Warning,
     concern: Concern::Outcome,

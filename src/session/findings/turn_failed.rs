@@ -4,7 +4,7 @@ use super::{Concern, Finding, FindingKind, Severity, saying, with_code};
 use crate::conversation::Outcome;
 use crate::session::Turn;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "turn_failed",
     severity: Severity::Error,
     concern: Concern::Outcome,

@@ -7,7 +7,7 @@ use crate::session::text::duration;
 use crate::session::{Step, StepSource, Turn};
 use crate::wire::Side;
 
-const KIND: FindingKind = FindingKind {
+pub(super) const KIND: FindingKind = FindingKind {
     name: "unanswered_request",
     severity: Severity::Error,
     concern: Concern::Outcome,

@@ -9,6 +9,7 @@ use std::io;
 
 #[derive(Default)]
 pub struct Script {
+    is_untimed: bool,
     pub(super) steps: Vec<ScriptLine>,
     /// When the client hung up, or else when the tape ends.
     pub(super) end: Micros,
@@ -62,7 +63,7 @@ impl Script {
     pub fn read(tape: &mut Reader) -> io::Result<Script> {
         let mut draft = ScriptBuilder::default();
         while tape.next(|record, text| draft.record(record, text))?.is_some() {}
-        Ok(Script { is_v2: draft.activity.is_v2, ..draft.script })
+        Ok(Script { is_v2: draft.activity.is_v2, is_untimed: tape.header.identity.is_untimed, ..draft.script })
     }
 
     /// The working folders of the recorded sessions.
@@ -80,6 +81,9 @@ impl Script {
         let step = &self.steps[index];
         match (&step.method, step.partner) {
             (None, Some(request)) => format!("the answer to {}", self.describe(request)),
+            (method, _) if self.is_untimed => {
+                format!("the {} in message {}", method.as_deref().unwrap_or("line"), index + 1)
+            }
             (method, _) => format!("the {} at {:.1} s", method.as_deref().unwrap_or("line"), step.t as f64 / 1e6),
         }
     }

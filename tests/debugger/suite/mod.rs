@@ -9,6 +9,7 @@ mod fuzz;
 mod guards;
 mod keys;
 pub mod mcp;
+mod other_logs;
 mod otlp;
 mod page;
 mod page_views;

@@ -2,9 +2,11 @@
 
 use crate::acp::Peer;
 use crate::cli::commands::tape_turns::TapeTurns;
+use crate::platform;
 use crate::session::summary::dotted;
 use crate::session::text::{count, duration};
 use crate::session::{Finding, Totals, Turn};
+use crate::tape::{Header, LogClock, LogSource};
 use crate::wire::Micros;
 
 pub fn peers(tape: &mut TapeTurns) -> String {
@@ -14,14 +16,23 @@ pub fn peers(tape: &mut TapeTurns) -> String {
         Some(peer.version.as_ref().map_or(name.clone(), |version| format!("{name} {version}")))
     };
     let command = Some(tape.reader.header.command.join(" ")).filter(|command| !command.is_empty());
-    let started = humantime::format_rfc3339_seconds(tape.reader.header.started()).to_string();
     dotted([
         named(&peers.agent).or(command).or(Some("an unnamed agent".into())),
         named(&peers.client),
         peers.protocol.map(|version| format!("ACP v{version}")),
-        tape.reader.has_header.then(|| started.replace('T', " ").replace('Z', " UTC")),
+        tape.reader.knows_start().then(|| started(&tape.reader.header)),
+        tape.reader.header.log.as_ref().map(LogSource::label),
         tape.live.then(|| "live".into()),
     ])
+}
+
+/// A log's time that has no zone is given back as the log has it.
+fn started(header: &Header) -> String {
+    let seconds = (header.identity.started / 1_000_000) as i64;
+    let has_zone = header.log.as_ref().is_none_or(|log| log.clock != LogClock::Local);
+    let (offset, zone) = if has_zone { (0, " UTC") } else { (platform::utc_offset(seconds), "") };
+    let time = chrono::DateTime::from_timestamp(seconds + offset, 0).unwrap_or_default();
+    format!("{}{zone}", time.naive_utc())
 }
 
 pub fn heading(turn: &Turn, now: Micros) -> String {
@@ -31,12 +42,13 @@ pub fn heading(turn: &Turn, now: Micros) -> String {
     };
     let reason = details.stop_reason.as_ref().filter(|reason| *reason != "end_turn" && *reason != prompt.status());
     let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
-    format!("Turn {number} · {}{reason} · {}", prompt.status(), duration(prompt.duration(now)))
+    dotted([Some(format!("Turn {number} · {}{reason}", prompt.status())), prompt.known_duration(now).map(duration)])
 }
 
 /// Only a tape of several turns has totals.
 pub fn totals_heading(totals: &Totals) -> Option<String> {
-    (totals.turns > 1).then(|| format!("All {} · {}", count(totals.turns, "turn"), duration(totals.split.whole())))
+    let time = totals.time().map(|split| duration(split.whole()));
+    (totals.turns > 1).then(|| dotted([Some(format!("All {}", count(totals.turns, "turn"))), time]))
 }
 
 /// Each session numbers its own turns, so a turn names its session when that is not the one before it.

@@ -27,10 +27,11 @@ impl View for JsonView {
         };
         self.started = tape.started();
         let (peers, header) = (tape.collector().peers.clone(), &tape.reader.header);
-        let started = tape.reader.has_header.then(|| humantime::format_rfc3339_micros(header.started()).to_string());
+        let started = tape.reader.knows_start().then(|| humantime::format_rfc3339_micros(header.started()).to_string());
         let opening = Members::default()
             .put("id", string(Some(&to_hex(&header.identity.id.0))))
             .put("started", string(started.as_deref()))
+            .put("log", string(header.log.as_ref().map(|log| log.format.as_str())))
             .put("live", Some(tape.live))
             .put("agent", Some(peer(&peers.agent)))
             .put("client", Some(peer(&peers.client)))
@@ -85,7 +86,7 @@ fn turn_json(turn: &Turn, times: Times) -> Option<String> {
         .put("first_token_ms", details.first_token.map(|wait| wait / 1000))
         .put("model", string(turn.model()))
         .put("mode", string(details.mode.as_deref()))
-        .put("time", prompt.end.map(|_| time))
+        .put("time", prompt.end.filter(|_| prompt.has_duration()).map(|_| time))
         .put("usage", turn.usage().as_ref().map(usage))
         .put("cost", turn.costs().iter().next().map(cost))
         .put("estimated_cost", estimate.cost().as_ref().map(cost))
@@ -167,8 +168,8 @@ fn outcome(fields: Members, step: &Step, times: Times) -> Members {
     fields
         .put("record", Some(step.start.record))
         .put("outcome", string(Some(step.status())))
-        .put("start_ms", Some(millis(step.start.t.saturating_sub(times.started))))
-        .put("duration_ms", Some(millis(step.duration(times.now))))
+        .put("start_ms", (!step.is_untimed).then(|| millis(step.start.t.saturating_sub(times.started))))
+        .put("duration_ms", step.known_duration(times.now).map(millis))
         .put("error_code", step.error_code)
         .put("error", string(Some(&step.error)))
 }

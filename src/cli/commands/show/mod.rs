@@ -1,6 +1,7 @@
 //! `acpscope show`
 
 mod follow;
+mod gate;
 mod headings;
 mod json;
 mod list;
@@ -10,7 +11,7 @@ mod waterfall;
 mod wire;
 
 use super::tape_turns::TapeTurns;
-use super::tapes::tapes_in;
+use super::tapes::{refuse_log, tapes_in};
 use super::terminal::{Screen, print};
 use crate::agent_log::LogPlaces;
 use crate::cli::{Stop, options};
@@ -18,6 +19,7 @@ use crate::session::{Finding, Step, Totals, Turn};
 use crate::tape;
 use crate::wire::Micros;
 use follow::{Follower, Update};
+use gate::Gate;
 use lexopt::{Arg, Parser};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -28,6 +30,7 @@ Shows each turn of a tape as a waterfall, with its time, tokens, cost and files,
 Usage: acpscope show [TAPE] [OPTIONS]
 
 With no TAPE, or with a folder, it shows the newest tape that has a turn or failed to start.
+TAPE may also be a log of Zed, JetBrains, acpx or acp-devtools, or plain JSON-RPC lines.
 #12 is the number of a record, as in --wire.
 
 Options:
@@ -36,6 +39,8 @@ Options:
       --wire                print the lines that crossed the wire, and the agent's stderr
       --markdown            print Markdown, for a bug report
       --json                print JSON
+      --fail-on WHAT        exit 1 for a finding that is an `error`, at least a `warning`, or of this kind;
+                            give several with commas. Every tape of a folder that you name is judged
       --tape-dir DIR        where the tapes are [$XDG_STATE_HOME/acpscope/tapes]
       --prices FILE         newer or private prices, for the estimates
       --agent-home DIR      look for the agents' own logs here, in place of the home folder
@@ -53,14 +58,32 @@ trait View {
     fn end(&mut self, totals: &Totals, findings: &[Finding], omitted: u64) -> String;
 }
 
+/// Stdout. With a gate, the tape is read to its end even if nobody reads what is printed.
+#[derive(Clone, Copy)]
+struct ShowOutput {
+    is_gated: bool,
+}
+
+impl ShowOutput {
+    fn print(self, text: &str) -> Result<(), Stop> {
+        match print(text) {
+            Err(Stop::Print(_)) if self.is_gated => Ok(()),
+            printed => printed,
+        }
+    }
+}
+
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
-    let (mut path, mut folder, mut form, mut follow) = (None, tape::default_folder(), None, false);
-    let mut logs = LogPlaces::default();
+    let (mut path, mut folder, mut form, mut follow) = (None, None, None, false);
+    let (mut logs, mut gate) = (LogPlaces::default(), None);
     while let Some(argument) = arguments.next()? {
         match argument {
-            Arg::Value(word) if Path::new(&word).is_dir() => folder = word.into(),
+            Arg::Value(word) if Path::new(&word).is_dir() => folder = Some(PathBuf::from(word)),
             Arg::Value(word) if path.is_none() => path = Some(PathBuf::from(word)),
-            Arg::Long("tape-dir") => folder = options::path(&mut arguments, "--tape-dir")?,
+            Arg::Long("tape-dir") => folder = Some(options::path(&mut arguments, "--tape-dir")?),
+            Arg::Long("fail-on") => {
+                gate.get_or_insert_with(Gate::default).add(&options::text(&mut arguments, "--fail-on")?)?
+            }
             Arg::Long(name @ ("list" | "wire" | "markdown" | "json")) => {
                 if let Some(other) = form.replace(name.to_owned()).filter(|other| other != name) {
                     return Err(Stop::Usage(format!("--{other} and --{name} do not go together")));
@@ -74,46 +97,69 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
             unknown => return Err(unknown.unexpected().into()),
         }
     }
+    let judges_folder = path.is_none() && folder.is_some();
+    let folder = folder.unwrap_or_else(tape::default_folder);
     let mut view: Box<dyn View> = match form.as_deref() {
+        Some("list") if gate.is_some() => return Err(Stop::Usage("--list and --fail-on do not go together".into())),
         Some("list") => return list::print_all(&folder, &tapes_in(&folder)?).map(|()| 0),
         Some("markdown") => Box::new(markdown::Markdown::default()),
         Some("json") => Box::new(json::JsonView::default()),
         _ => Box::new(waterfall::Waterfall::new(Screen::of_stdout())),
     };
+    let tapes = if path.is_some() { Vec::new() } else { tapes_in(&folder)? };
     let path = match path {
         Some(path) => path,
-        None => newest::choose(&tapes_in(&folder)?, follow),
+        // An older run must not pass for one that never got to a turn.
+        None if gate.is_some() && !judges_folder => tapes[0].path.clone(),
+        None => newest::choose(&tapes, follow),
     };
+    let mut tape = TapeTurns::open(&path)?.with_agent_logs(&logs);
+    if follow {
+        refuse_log(&path, &tape.reader, "which does not say whether it will grow, so --follow cannot work")?;
+    } else if gate.is_some() {
+        Gate::refuse_if_live(&tape)?;
+    }
     // Lines of progress would spoil JSON or Markdown.
     let follower = follow.then(|| Follower::new(form.is_none() && !std::io::stdout().is_terminal()));
+    let output = ShowOutput { is_gated: gate.is_some() };
     match form.as_deref() {
-        Some("wire") => wire::print_all(&path, follow),
-        _ => print_tape(TapeTurns::open(&path)?.with_agent_logs(&logs), &mut *view, follower),
+        Some("wire") => wire::print_all(&mut tape, follow, output)?,
+        _ => print_tape(&mut tape, &mut *view, follower, output)?,
     }
-    .map(|()| 0)
+    let Some(mut gate) = gate else { return Ok(0) };
+    gate.judge(&mut tape);
+    for other in tapes.iter().filter(|other| judges_folder && other.path != path) {
+        gate.read_and_judge(&other.path, &logs, follow)?;
+    }
+    Ok(gate.exit_status(if judges_folder { &folder } else { &path }))
 }
 
-fn print_tape(mut tape: TapeTurns, view: &mut dyn View, mut follower: Option<Follower>) -> Result<(), Stop> {
+fn print_tape(
+    tape: &mut TapeTurns,
+    view: &mut dyn View,
+    mut follower: Option<Follower>,
+    output: ShowOutput,
+) -> Result<(), Stop> {
     let mut next = |tape: &mut TapeTurns| match &mut follower {
         Some(follower) => follower.next(tape),
         None => Ok(tape.next_turn()?.map(Box::new).map(Update::Turn)),
     };
     // The peers are known only once there is something to print.
-    let mut update = next(&mut tape)?;
-    print(&view.begin(&mut tape))?;
+    let mut update = next(tape)?;
+    output.print(&view.begin(tape))?;
     let mut totals = Totals::default();
     while let Some(next_update) = update {
         match next_update {
             Update::Turn(turn) => {
                 totals.add(&turn);
                 if turn.steps.iter().any(Step::is_listed) {
-                    print(&view.turn(&turn, tape.now()))?;
+                    output.print(&view.turn(&turn, tape.now()))?;
                 }
             }
-            Update::Progress(line) => print(&line)?,
+            Update::Progress(line) => output.print(&line)?,
         }
-        update = next(&mut tape)?;
+        update = next(tape)?;
     }
     let findings = &mut tape.collector().findings;
-    print(&view.end(&totals, &findings.finish(), findings.omitted))
+    output.print(&view.end(&totals, &findings.finish(), findings.omitted))
 }

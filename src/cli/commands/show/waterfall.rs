@@ -93,7 +93,7 @@ impl Waterfall {
         let terminal = self.terminal;
         let number = format!("{:>NUMBER$} ", format!("#{}", step.start.record));
         let room = terminal.width.saturating_sub(number.len() + DURATION + STATUS + 3);
-        let track = if room < 36 { 0 } else { room * 2 / 5 };
+        let track = if room < 36 || step.is_untimed { 0 } else { room * 2 / 5 };
         let (glyph, ink) = match step.kind {
             StepKind::Permission(_) => ('░', Ink::Yellow),
             StepKind::ModelCall(_) => ('▓', Ink::Blue),
@@ -116,7 +116,7 @@ impl Waterfall {
             terminal.paint(Ink::Dim, &"·".repeat(before)),
             terminal.paint(ink, &glyph.to_string().repeat(during)),
             terminal.paint(Ink::Dim, &"·".repeat(after)),
-            if timed { text::duration(step.duration(now)) } else { String::new() },
+            step.known_duration(now).filter(|_| timed).map(text::duration).unwrap_or_default(),
             terminal.paint(status_ink, &fit(&status, STATUS)),
         );
         format!("{}\n", line.trim_end())

@@ -1,15 +1,17 @@
 //! The records themselves, numbered as findings cite them.
 
+use super::ShowOutput;
 use super::follow::pause;
 use crate::cli::Stop;
-use crate::cli::commands::tapes::{open_tape, trouble, warn_of_damage};
-use crate::cli::commands::terminal::{Ink, Screen, print};
+use crate::cli::commands::tape_turns::TapeTurns;
+use crate::cli::commands::tapes::{trouble, warn_of_damage};
+use crate::cli::commands::terminal::{Ink, Screen};
 use crate::log::printable;
 use crate::wire::{Entry, Record, Side};
-use std::path::Path;
 
-pub fn print_all(path: &Path, mut follow: bool) -> Result<(), Stop> {
-    let (mut reader, terminal, mut number) = (open_tape(path)?, Screen::of_stdout(), 0);
+/// The records are followed into turns only for a gate, which needs their findings.
+pub fn print_all(tape: &mut TapeTurns, mut follow: bool, output: ShowOutput) -> Result<(), Stop> {
+    let (terminal, is_untimed, mut number) = (Screen::of_stdout(), tape.reader.header.identity.is_untimed, 0);
     let mut line = |Record { t, entry }: Record, text: &str| {
         number += entry.weight();
         let ink = match entry {
@@ -20,16 +22,29 @@ pub fn print_all(path: &Path, mut follow: bool) -> Result<(), Stop> {
             _ => Ink::Bold,
         };
         let (source, text) = entry.describe(&printable(text));
-        let place = terminal.paint(Ink::Dim, &format!("{:>6} {:9.3}", format!("#{number}"), t as f64 / 1e6));
+        let time = if is_untimed { String::new() } else { format!(" {:9.3}", t as f64 / 1e6) };
+        let place = terminal.paint(Ink::Dim, &format!("{:>6}{time}", format!("#{number}")));
         format!("{place} {} {text}\n", terminal.paint(ink, &format!("{source:6}")))
     };
     loop {
-        match reader.next(&mut line).map_err(|error| trouble(path, error))? {
-            Some(line) => print(&line)?,
-            None if follow => follow = pause(path),
+        let read = if output.is_gated {
+            while tape.collector().next_turn(false).is_some() {}
+            tape.read_record_and(&mut line)?
+        } else {
+            tape.reader.next(&mut line).map_err(|error| trouble(&tape.path, error))?
+        };
+        match read {
+            Some(line) => output.print(&line)?,
+            None if follow => follow = pause(&tape.path),
             None => break,
         }
     }
-    warn_of_damage(path, &reader);
+    if output.is_gated {
+        tape.live = false;
+        while tape.next_turn()?.is_some() {}
+        tape.collector().findings.finish();
+    } else {
+        warn_of_damage(&tape.path, &tape.reader);
+    }
     Ok(())
 }

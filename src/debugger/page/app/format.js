@@ -14,8 +14,9 @@ export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 
 /** @param {number} part @param {number} all */
 export const percent = (part, all) => `${Math.round((100 * part) / (all || 1))}%`;
 
-/** The hour if it was today, and else the day. @param {string} timestamp */
+/** The hour if it was today, and else the day. @param {string | null} timestamp */
 export function when(timestamp) {
+  if (timestamp === null) return "no date";
   const time = new Date(timestamp);
   return (time.toDateString() === new Date().toDateString() ? hour : day).format(time);
 }

@@ -42,7 +42,7 @@ function drawHeading() {
     !TITLE_IN_BODY.has(row.kind) && el("p.subject", row.title),
     el(
       "p.quiet",
-      dotted(`step ${row.index + 1}`, record && `record #${record}`, row.subagent && `subagent ${row.subagent}`, `at ${row.at}`, row.lasted && `took ${row.lasted}`, detail?.is_checkpoint && "⚑ checkpoint"),
+      dotted(`step ${row.index + 1}`, record && `record #${record}`, row.subagent && `subagent ${row.subagent}`, row.at && `at ${row.at}`, row.lasted && `took ${row.lasted}`, detail?.is_checkpoint && "⚑ checkpoint"),
     ),
   );
 }

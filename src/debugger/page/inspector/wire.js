@@ -3,9 +3,10 @@
 import { ask, eventPath } from "../app/api.js";
 import { output } from "../content/elements.js";
 import { el, h } from "../app/dom.js";
+import { dotted } from "../app/format.js";
 
 /** @import { Session, StepDetail } from "../session/types.js" */
-/** @typedef {{record: number, t: number, from: string, text: string, is_cut: boolean}} WireLine */
+/** @typedef {{record: number, t: number | null, from: string, text: string, is_cut: boolean}} WireLine */
 
 /** Stderr often explains a step just before it or just after. */
 const AROUND = 2;
@@ -32,6 +33,6 @@ export async function wire(session, { row, records }) {
 
 /** @param {WireLine} it @param {boolean} isOutside */
 function line({ record, t, from, text, is_cut }, isOutside) {
-  const head = el(".line", el("span.name", SOURCES[from] ?? from), isOutside && el("span.quiet", "outside this step"), el("span.aside", `#${record} · ${t.toFixed(3)} s`));
+  const head = el(".line", el("span.name", SOURCES[from] ?? from), isOutside && el("span.quiet", "outside this step"), el("span.aside", dotted(`#${record}`, t !== null && `${t.toFixed(3)} s`)));
   return h(`.record.${isOutside ? "outside" : ""}`, { "data-from": from }, head, output(text), is_cut && el("p.quiet", "Cut here; acpscope show --wire has it all."));
 }

@@ -73,7 +73,7 @@ export async function comparison(place) {
 
 /** @param {ListedSession} session @param {number} side */
 function sessionCard(session, side) {
-  const about = dotted(shortAgentName(session.agent_name), session.project, when(session.updated_at));
+  const about = dotted(shortAgentName(session.agent_name), session.project, when(session.started_at && session.updated_at));
   return el("div", el("h3", SIDES[side]), el("p.clipped", linkTo(session.id, "", sessionTitle(session))), el("p.quiet.clipped", about));
 }
 

@@ -14,7 +14,7 @@
  * @property {string} framework
  * @property {string | null} title
  * @property {string} status
- * @property {string} started_at
+ * @property {string | null} started_at Null if its source has no times.
  * @property {{host?: unknown}} config
  */
 
@@ -30,7 +30,7 @@
  * @property {Finding[]} findings
  * @property {string} findings_version
  * @property {number} finding_count
- * @property {string} busy
+ * @property {string | null} busy
  * @property {{activity: Activity, percent: string}[]} shares
  * @property {{columns: number, runs: {activity: Activity, from: number, to: number}[], failures: number[]}} strip
  */
@@ -71,8 +71,8 @@
  * @property {number | null} turn
  * @property {number | null} parent
  * @property {string | null} holder
- * @property {number} start_ms
- * @property {string} at
+ * @property {number | null} start_ms
+ * @property {string | null} at
  * @property {number} position
  * @property {{activity: Activity, from: number, to: number}[]} bars
  * @property {boolean} is_failure

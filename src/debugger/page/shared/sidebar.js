@@ -27,6 +27,6 @@ function entry({ session, totals }) {
     { href: hashOf({ session: session.id }), "aria-current": session.id === state.sessionId ? "page" : null },
     el("span.line", el("span.title", sessionTitle(session))),
     el("span.line.quiet", el("span.clipped", shortAgentName(session.agent_name)), el("span.aside", count(totals.turns, "turn"))),
-    el("span.line.quiet", dateFormat.format(new Date(session.started_at))),
+    session.started_at && el("span.line.quiet", dateFormat.format(new Date(session.started_at))),
   );
 }

@@ -15,7 +15,7 @@ import { sessionTitle, shortAgentName } from "./listed.js";
  * @property {string} kind
  * @property {string} name
  * @property {string} title
- * @property {string} timestamp
+ * @property {string | null} timestamp
  * @property {boolean} failed
  * @property {string | null} error
  * @property {string} session_id
@@ -64,7 +64,7 @@ export function sessionRow(session, isCurrent, destination = { session: session.
     el(
       "span.line.quiet",
       el("span.clipped", shortAgentName(session.agent_name)),
-      el("span.aside", dotted(spend, when(session.updated_at))),
+      el("span.aside", dotted(spend, when(session.started_at && session.updated_at))),
     ),
     session.project && el("span.line.quiet", h("span.clipped", { title: session.folder }, `in ${session.project}`)),
     (tags.length > 0 || fix_note) && el("span.line.quiet", tagChips(tags), el("span.clipped", fix_note)),
@@ -87,7 +87,7 @@ function hitRow(hit, isCurrent) {
     el(
       "span.line.quiet",
       el("span.clipped", shortAgentName(hit.agent_name)),
-      h("time.aside", { datetime: hit.timestamp }, dayAndHour(new Date(hit.timestamp))),
+      hit.timestamp && h("time.aside", { datetime: hit.timestamp }, dayAndHour(new Date(hit.timestamp))),
     ),
   );
 }

@@ -1,4 +1,4 @@
-// Files in and out: tapes and exports that are dropped or chosen, and a session's export.
+// Files in and out: tapes, logs and exports that are dropped or chosen, and a session's export.
 
 import { ask, request, sessionPath } from "../app/api.js";
 import { tell } from "../app/dialogs.js";
@@ -14,7 +14,7 @@ const DOWNLOAD_MS = 60_000;
 const chooser = /** @type {HTMLInputElement} */ (
   h("input", { id: "tape", type: "file", "aria-label": "Tapes or exports", multiple: "", hidden: "" })
 );
-const openButton = h("button", { id: "open-tape" }, "Open a tape or an export…");
+const openButton = h("button", { id: "open-tape" }, "Open a tape, log or export…");
 
 export const fileControls = el("div.open-files", openButton, chooser);
 
@@ -78,7 +78,9 @@ function isExport(text) {
   // An export that was cut short is still one, so that its refusal says what is wrong with it.
   if (/^\s*\{\s*"export_version"/.test(text)) return true;
   try {
-    return typeof JSON.parse(text).session === "object";
+    // An export of acp-devtools has a `session` too, and is read as a log.
+    const { session, messages } = JSON.parse(text);
+    return typeof session === "object" && !messages;
   } catch {
     return false;
   }

@@ -8,6 +8,7 @@
  * @property {string} [project]
  * @property {string} [folder] The project's whole path.
  * @property {string} status
+ * @property {string | null} started_at Null if its source has no times.
  * @property {string} updated_at
  * @property {number} total_tokens
  * @property {string} [cost_text] In each currency that was reported, as `show` writes it.
