@@ -9,8 +9,8 @@ use crate::session::{Finding, Session, Step};
 const CAUSES_LISTED: usize = 3;
 const EVIDENCE_LISTED: usize = 5;
 
-pub fn start_of(step: &Step) -> String {
-    Calendar::Local.format(step.start.t as Time)
+pub fn start_of(step: &Step) -> Option<String> {
+    (!step.is_untimed).then(|| Calendar::Local.format(step.start.t as Time))
 }
 
 pub fn step_entry(shown: &SessionNow, session: &Session, index: usize) -> ReplyObject {

@@ -71,6 +71,7 @@ fn kinds_of_findings(tx: &Tx) -> Result<Vec<String>> {
 fn why_none(context: &ToolContext, tx: &Tx) -> Result<String> {
     let everything = SessionChoice { since: None, until: None, project: None, agent: None };
     Ok(match tx.sessions(&everything.session_filter(), 1, 0)?.sessions.first() {
+        Some(last) if last.is_untimed() => "None matches.".into(),
         Some(last) => {
             format!("None matches. The last session was active at {}.", Calendar::Local.format(last.updated_at))
         }
@@ -88,21 +89,22 @@ fn entry(context: &ToolContext, tx: &Tx, key: i64, period: &Range<Time>) -> Resu
 }
 
 fn heading(tx: &Tx, record: &SessionRecord) -> Result<ReplyObject> {
+    let time = |time| (!record.is_untimed()).then(|| Calendar::Local.format(time));
     Ok(ReplyObject::default()
         .value("session_id", &record.id)
         .line("title", record.title.as_ref().map(|(_, title)| title.as_str()))
         .line("agent", &*record.agent_name)
         .line("project", tx.session_extras(record.key)?.project.as_deref())
         .line("status", &*record.status)
-        .value("started", Calendar::Local.format(record.started_at))
-        .value("last_active", Calendar::Local.format(record.updated_at)))
+        .value("started", time(record.started_at))
+        .value("last_active", time(record.updated_at)))
 }
 
 fn with_totals(entry: ReplyObject, session: &Session) -> ReplyObject {
     let totals = session.totals();
     entry
         .value("turns", totals.turns)
-        .value("time", Some(totals.split.whole()).filter(|time| *time > 0).map(duration))
+        .value("time", totals.time().map(|split| split.whole()).filter(|time| *time > 0).map(duration))
         .line("cost", summary::costs(&totals.costs).as_deref())
         .line("estimated_cost", summary::estimate(&totals.estimate).as_deref())
         .value("waste", totals.waste.describe())

@@ -49,6 +49,7 @@ impl SessionChoice {
 
     /// A session may go on for days, so it is in the period if one of its turns is. The last active comes first.
     pub fn session_filter(&self) -> SessionFilter {
+        let is_all_time = self.period() == (Time::MIN..Time::MAX);
         SessionFilter {
             status: None,
             agent_name: self.agent.clone(),
@@ -58,8 +59,9 @@ impl SessionChoice {
             user: None,
             host: None,
             with_turn: TurnFilter {
-                since: self.since.filter(|since| *since > Time::MIN),
-                until: self.until.filter(|until| *until < Time::MAX),
+                // Both ends are given, since the turns that are in no period are stored as beginning at `Time::MAX`.
+                since: (!is_all_time).then_some(self.period().start),
+                until: (!is_all_time).then_some(self.period().end),
                 ..TurnFilter::default()
             },
             has_errors: None,

@@ -323,3 +323,21 @@ fn a_tape_that_is_being_recorded_is_not_stored_again_at_each_call() {
     };
     assert_eq!(rows_after_a_call(), rows_after_a_call());
 }
+
+#[test]
+fn a_log_with_no_times_is_given_none() {
+    let it = Debugger::start();
+    assert_eq!(it.upload(&fs::read("fixtures/other-logs/zed-copy-all.json").unwrap()).0, 201);
+    let mut client = McpClient::start(it.folder.path(), &it.database);
+    let listed = client.call("list_sessions", json!({}))["sessions"][0].take();
+    let explained = client.call("explain_turn", json!({"session_id": listed["session_id"]}));
+    let step = client.call("get_step", json!({"session_id": listed["session_id"], "step_id": explained["step_id"]}));
+    let steps = client.call("explain_turn", json!({"session_id": listed["session_id"], "list": "steps"}));
+    let hits = client.call("search_steps", json!({"query": explained["prompt"]}));
+    assert!(hits["total"] != 0 && steps["total"] != 0);
+    let said = json!([listed, explained, step, steps, hits]).to_string();
+    for field in ["started", "last_active", "lasted", "time"] {
+        assert!(!said.contains(&format!("\"{field}\":")), "{field} in {said}");
+    }
+    assert_eq!(client.call("list_sessions", json!({"since": "yesterday"}))["total"], 0);
+}
