@@ -66,6 +66,7 @@ impl Turn {
 
     /// Nothing if the step is no model call, or its size is not known.
     pub fn sized_call(&self, step: &Step) -> Option<SizedCall<'_>> {
+        step.model_call()?;
         self.sized_calls().into_iter().find(|call| call.step.id == step.id)
     }
 

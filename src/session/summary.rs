@@ -120,8 +120,8 @@ pub fn of_model_call(turn: &Turn, step: &Step) -> String {
     ])
 }
 
-/// All that is known of the model call at `place`.
-pub fn of_model_call_in_full(turn: &Turn, place: usize) -> Vec<Line> {
+/// All that is known of the model call at `place`. `size` is its `sized_call`.
+pub fn of_model_call_in_full(turn: &Turn, place: usize, size: Option<&SizedCall>) -> Vec<Line> {
     let step = &turn.steps[place];
     let Some(call) = step.model_call() else { return Vec::new() };
     let retries = call.retries.filter(|retries| *retries > 0).map(|retries| {
@@ -140,7 +140,7 @@ pub fn of_model_call_in_full(turn: &Turn, place: usize) -> Vec<Line> {
     let mut lines = SummaryLines(of_steps(&turn.steps[turn.subtree(place)]));
     lines.add("estimate", turn.estimated_cost_of(step).map(|cost| estimated_money(cost.amount)));
     lines.add("context", call.context.map(|context| count(context, "token")));
-    lines.add("growth", turn.sized_call(step).as_ref().and_then(growth));
+    lines.add("growth", size.and_then(growth));
     lines.add("retries", retries);
     lines.add("source", Some(source.into()));
     lines.0

@@ -10,7 +10,7 @@ use super::step::StepNotes;
 use super::turn_summary::TurnSummary;
 use super::{Overview, SessionNow, newest_step, step_at_position, step_to_open_at};
 use crate::debugger::problem::Result;
-use crate::session::{Session, State};
+use crate::session::{Session, SizedCall, State};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use std::collections::HashMap;
@@ -78,6 +78,9 @@ struct TurnInHand<'s, 'a> {
     first_index: usize,
     entries: Vec<OutlineEntry>,
     rows: RowMaker<'s, 'a>,
+    /// Of its model calls, by their ids.
+    sizes: HashMap<&'a str, SizedCall<'a>>,
+    /// The place of its summary among the common parts.
     summary: usize,
 }
 
@@ -107,10 +110,12 @@ impl<'a> OfflineSession<'a> {
 impl<'s, 'a> TurnInHand<'s, 'a> {
     fn new(shown: &'s SessionNow<'a>, first_index: usize, parts: &mut CommonParts) -> TurnInHand<'s, 'a> {
         let place = shown.session.place_of_turn(first_index);
+        let (_, turn) = shown.session.turn(place);
         TurnInHand {
             first_index,
             entries: Outline::default().all_entries(shown, place),
             rows: RowMaker::new(shown, place),
+            sizes: turn.sized_calls().into_iter().map(|call| (&*call.step.id, call)).collect(),
             summary: parts.place_of(&TurnSummary::near(shown, first_index)),
         }
     }
@@ -132,7 +137,7 @@ impl<'s, 'a> TurnInHand<'s, 'a> {
             is_important: shown.is_important(index),
             facts: FilterFacts::of(shown, index),
             on_same_file: SameFileSteps::default(),
-            notes: StepNotes::new(shown, index)?,
+            notes: StepNotes::new(shown, index, self.sizes.get(&*shown.session.step(index).id))?,
             parts: PartsOfStep {
                 turn: self.summary,
                 plan: parts.place_of(&take(&mut state.plan)),

@@ -15,7 +15,7 @@ use crate::debugger::event_views::sent_checkpoints_by_step;
 use crate::debugger::problem::Result;
 use crate::session::summary::{self, Line};
 use crate::session::text::duration;
-use crate::session::{Ranking, Step, StepKind, Turn};
+use crate::session::{Ranking, SizedCall, Step, StepKind, Turn};
 use serde::Serialize;
 
 const SAME_FILE_LISTED: usize = 5;
@@ -102,11 +102,13 @@ struct InnerStep<'a> {
 
 impl<'a> StepDetail<'a> {
     pub fn new(shown: &SessionNow<'a>, index: usize, with_inner: bool) -> Result<StepDetail<'a>> {
+        let (turn, place) = shown.session.locate(index);
+        let size = turn.sized_call(&turn.steps[place]);
         Ok(StepDetail {
             row: shown.row(index),
             state: StateView::at(shown, index),
             turn: TurnSummary::near(shown, index),
-            notes: StepNotes::new(shown, index)?,
+            notes: StepNotes::new(shown, index, size.as_ref())?,
             seen_changes: shown.seen_changes_at(index).len(),
             inner: with_inner.then(|| inner_steps(shown, index)),
         })
@@ -114,7 +116,8 @@ impl<'a> StepDetail<'a> {
 }
 
 impl<'a> StepNotes<'a> {
-    pub(super) fn new(shown: &SessionNow<'a>, index: usize) -> Result<StepNotes<'a>> {
+    /// `size` is that of a model call. It takes a pass over the turn, which one who asks about every step makes once.
+    pub(super) fn new(shown: &SessionNow<'a>, index: usize, size: Option<&SizedCall>) -> Result<StepNotes<'a>> {
         let (turn, place) = shown.session.locate(index);
         let step = &turn.steps[place];
         let checkpoint = sent_checkpoints_by_step(shown.open)?.remove(&index);
@@ -123,10 +126,10 @@ impl<'a> StepNotes<'a> {
         Ok(StepNotes {
             findings: shown.findings_about(index).map(|finding| shown.finding_view(finding)).collect(),
             failure_event: failure_event(step).filter(|_| step.is_failure() || shown.has_failed_at(index)),
-            figures: figures(turn, place),
+            figures: figures_with_size(turn, place, size),
             answers: answers(shown, turn, place),
             call_events: call.map(events_of_step).unwrap_or_default(),
-            lists: lists(shown, index),
+            lists: lists(shown, index, size),
             is_checkpoint: checkpoint.is_some() || step.is_checkpoint() || matches!(step.kind, StepKind::Checkpoint(_)),
             checkpoint,
             records: records(step),
@@ -136,11 +139,15 @@ impl<'a> StepNotes<'a> {
 }
 
 pub fn figures(turn: &Turn, place: usize) -> Vec<Line> {
+    figures_with_size(turn, place, turn.sized_call(&turn.steps[place]).as_ref())
+}
+
+fn figures_with_size(turn: &Turn, place: usize, size: Option<&SizedCall>) -> Vec<Line> {
     match turn.steps[place].kind {
         StepKind::Turn(_) | StepKind::TurnEnd => summary::of_turn(turn),
         StepKind::Agent if place == 0 && turn.has_ended() => summary::of_turn(turn),
         StepKind::Agent => summary::of_steps(&turn.steps[turn.subtree(place)]),
-        StepKind::ModelCall(_) => summary::of_model_call_in_full(turn, place),
+        StepKind::ModelCall(_) => summary::of_model_call_in_full(turn, place, size),
         _ => Vec::new(),
     }
 }
@@ -163,7 +170,7 @@ pub fn answers(shown: &SessionNow, turn: &Turn, place: usize) -> Vec<String> {
     sentences
 }
 
-fn lists<'a>(shown: &SessionNow<'a>, index: usize) -> Vec<StepList<'a>> {
+fn lists<'a>(shown: &SessionNow<'a>, index: usize, size: Option<&SizedCall>) -> Vec<StepList<'a>> {
     let session = shown.session;
     let step = session.step(index);
     let mut lists = Vec::new();
@@ -179,10 +186,8 @@ fn lists<'a>(shown: &SessionNow<'a>, index: usize) -> Vec<StepList<'a>> {
             step.based_on.iter().filter_map(|id| session.index_of(id)).take(MAX_INNER_STEPS).collect(),
         );
     }
-    if step.model_call().is_some() {
-        let source = session.locate(index).0.sized_call(step).and_then(|call| call.growth?.from);
-        add("Its input grew after", None, source.and_then(|source| session.index_of(&source.id)).into_iter().collect());
-    }
+    let grew_after = size.and_then(|call| session.index_of(&call.growth?.from?.id));
+    add("Its input grew after", None, Vec::from_iter(grew_after));
     let holder = match step.kind {
         StepKind::Turn(_) | StepKind::Agent => Some(index),
         StepKind::TurnEnd => session.parent_of(index),

@@ -3,6 +3,7 @@
 mod bundle;
 mod contents;
 mod html;
+mod limits;
 mod scratch;
 mod scrubbed_tape;
 
@@ -16,15 +17,11 @@ use super::store::{EventQuery, Tx, UNSEARCHED};
 use crate::agent_log::LogPlaces;
 use crate::session::Session;
 use crate::session::summary::Line;
-use crate::session::text::number;
 use crate::tape::Reader;
 use crate::wire::{list, object};
 use scratch::ScratchStore;
 use scrubbed_tape::ScrubbedTape;
 use serde_json::{Value, json};
-
-/// A browser holds all of the file in memory. `scrubbed_tape` has the limit on bytes.
-const MAX_STEPS: usize = 30_000;
 
 pub struct ShareOptions {
     pub has_content: bool,
@@ -74,18 +71,10 @@ fn load_sessions(tx: &Tx, records: Vec<SessionRecord>) -> Result<Vec<SharedSessi
         record.keep_only_log_in_config();
         sessions.push(SharedSession { session: load_session(tx, &record)?, record });
     }
-    match sessions.iter().map(|it| it.session.len()).sum() {
-        0 => Err(Problem::new(422, "it has no step to show")),
-        steps if steps > MAX_STEPS => {
-            let (steps, most) = (number(steps as u64), number(MAX_STEPS as u64));
-            Err(too_large(&format!("it has {steps} steps, and a shared file takes up to {most}")))
-        }
-        _ => Ok(sessions),
+    if sessions.iter().all(|it| it.session.is_empty()) {
+        return Err(Problem::new(422, "it has no step to show"));
     }
-}
-
-fn too_large(why: &str) -> Problem {
-    Problem::new(413, format!("{why}; open it in acpscope-debugger, or send `acpscope show --markdown`"))
+    Ok(sessions)
 }
 
 fn with_content(tx: &Tx, shared: SharedSession) -> Result<String> {

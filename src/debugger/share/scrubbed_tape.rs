@@ -1,13 +1,11 @@
 //! A copy of a tape that has been scrubbed with all of it at hand, and that says nothing of the machine it was made on.
 
-use super::too_large;
+use super::limits::SizeCheck;
 use crate::debugger::problem::{Problem, Result};
 use crate::privacy::PLACEHOLDER;
 use crate::tape::{Header, Reader, write_record};
 use crate::wire::{Entry, Micros, Record, Side, Snapshot};
 use std::io::Cursor;
-
-const MAX_MEGABYTES: u64 = 50;
 
 pub struct ScrubbedTape {
     pub text: Vec<u8>,
@@ -33,15 +31,17 @@ enum KeptEntry {
 
 impl ScrubbedTape {
     pub fn read(reader: &mut Reader) -> Result<ScrubbedTape> {
-        let (mut records, mut lines) = (Vec::new(), Vec::new());
-        let mut keep = |record: Record, line: &str| {
-            records.push(KeptRecord::of(record));
-            lines.push(line.to_owned());
-        };
-        while reader.next(&mut keep).map_err(unreadable)?.is_some() {
-            if reader.position > MAX_MEGABYTES * 1_000_000 {
-                return Err(too_large(&format!("a shared file takes a tape of up to {MAX_MEGABYTES} MB")));
+        let (mut records, mut lines, mut size) = (Vec::new(), Vec::new(), SizeCheck::new(&reader.header));
+        loop {
+            let read = reader.next(|record, line| {
+                size.add(record, line);
+                records.push(KeptRecord::of(record));
+                lines.push(line.to_owned());
+            });
+            if read.map_err(unreadable)?.is_none() {
+                break;
             }
+            size.check(reader.position)?;
         }
         let header =
             Header { command: Vec::new(), host: None, resource: Vec::new(), parent: None, ..reader.header.clone() };
