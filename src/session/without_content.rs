@@ -20,15 +20,15 @@ const STATUSES: &[&str] = &["pending", "in_progress", "completed", "failed", "ca
 /// One session's files, folders and commands keep their numbers through all its turns.
 #[derive(Default)]
 pub(super) struct ContentRemover {
-    files: Numbering,
-    folders: Numbering,
-    commands: Numbering,
+    files: Aliases,
+    folders: Aliases,
+    commands: Aliases,
 }
 
 #[derive(Default)]
-struct Numbering(HashMap<String, usize>);
+struct Aliases(HashMap<String, usize>);
 
-impl Numbering {
+impl Aliases {
     fn of(&mut self, text: &str) -> usize {
         let next = self.0.len() + 1;
         *self.0.entry(text.into()).or_insert(next)

@@ -22,7 +22,7 @@ pub struct LogTraffic {
     /// An IDE writes all its connections to one log. In the other formats a new connection ends the last.
     connections_overlap: bool,
     /// The oldest first.
-    open: VecDeque<LoggedRequest>,
+    open: VecDeque<RequestInLog>,
     held: Option<HeldWork>,
     seen: SeenSoFar,
     time: Micros,
@@ -45,7 +45,7 @@ struct SeenSoFar {
     answer_to_missing_initialize: bool,
 }
 
-struct LoggedRequest {
+struct RequestInLog {
     from: Side,
     /// JSON, as is `alias`.
     id: String,
@@ -143,7 +143,7 @@ impl LogTraffic {
             self.open.pop_front();
         }
         let (method, connection) = (method.to_owned(), self.source.connections);
-        self.open.push_back(LoggedRequest { from, id, alias: alias.clone(), method, session, connection });
+        self.open.push_back(RequestInLog { from, id, alias: alias.clone(), method, session, connection });
         Passed { from, alias }
     }
 
@@ -182,11 +182,11 @@ impl LogTraffic {
     /// not, the agent's request is answered before the prompt that waits for it.
     fn request_answered(&self, id: &str, from: Option<Side>, method: Option<&str>) -> Option<usize> {
         let asker = from.map(Side::other).or(method.and_then(|method| sender_of(method, true)));
-        let may_be_answered = |open: &LoggedRequest| {
+        let may_be_answered = |open: &RequestInLog| {
             let is_unmarked = from.is_none() && !has_marked_result(&open.method);
             open.id == id && (is_unmarked || asker.is_none_or(|asker| open.from == asker))
         };
-        let likelihood = |open: &LoggedRequest| {
+        let likelihood = |open: &RequestInLog| {
             let is_of_last_session = open.session.is_none() || open.session == self.last_session;
             let fits = method.map_or(!has_marked_result(&open.method), |method| open.method == method);
             (fits, open.from == Side::Agent, is_of_last_session)
@@ -250,7 +250,7 @@ impl LogTraffic {
     }
 
     fn has_turn_of_earlier_connection(&self, session: &Option<String>) -> bool {
-        let is_earlier = |open: &LoggedRequest| open.connection < self.source.connections;
+        let is_earlier = |open: &RequestInLog| open.connection < self.source.connections;
         self.open.iter().any(|open| open.method == PROMPT && open.session == *session && is_earlier(open))
     }
 
