@@ -18,19 +18,40 @@ use std::time::SystemTime;
 const HELP: &str = "\
 Wraps an ACP agent, forwards every byte unchanged, and tells why a turn was slow, expensive or wrong.
 
-Usage: acpscope [OPTIONS] [--] COMMAND [ARGS...]
-       acpscope show [TAPE]                turns, tools, time, tokens and findings
-       acpscope stats                      money, time and waste across sessions
-       acpscope export TAPE...             send tapes, or folders of them, as OTLP
-       acpscope replay TAPE                stand in for the agent
-       acpscope rerun TAPE -- COMMAND...   stand in for the client
-       acpscope diff TAPE TAPE             where two runs part
-       acpscope rewind TAPE                the files as they were before a step or turn
-       acpscope bisect TAPE -- COMMAND...  the step after which a command fails
-       acpscope prune                      delete old tapes
-       acpscope doctor [OPTIONS]           print the settings in force and try the endpoint
+Usage: acpscope [OPTIONS] [--] COMMAND [ARGS...]   wrap an agent
+       acpscope NAME [ARGS...]                     run one of these commands, each of which has --help
 
-Options:
+Get started:
+  setup     wrap the agents that your editors have, or undo that
+  doctor    say what is wrapped, print the settings in force and try the endpoint
+
+Find the cause and the waste:
+  show      the verdict, steps, time and cost of each turn, in a tape or another tool's log
+  stats     money, time and waste across sessions
+  diff      where two runs part
+  bisect    the step after which a test fails
+  mcp       let an agent ask these questions
+
+Undo it, or try again:
+  rewind    the files as they were before a step or turn
+  rerun     play a tape's prompts to an agent
+  replay    play a tape's answers to a client
+
+Pass it on, or tidy up:
+  share     write a session as one HTML file
+  export    send tapes as OTLP
+  prune     delete old tapes
+
+`acpscope-debugger --open` shows every session in the browser.
+
+Recording:
+      --tape                  record a tape, with content, in $XDG_STATE_HOME/acpscope/tapes
+      --tape-dir DIR          record a tape in DIR
+      --snapshots             record a tape, and with it the project's files as the agent changes them; needs git
+      --max-tape-size SIZE    stop recording lines at this size, and stderr at a tenth of it [1GiB]
+      --usage SCOPE           whether the agent's token figures cover a turn or the session [per agent]
+
+Exporting, where flags beat the standard OTEL_* variables:
       --otlp-endpoint URL     the collector [http://localhost:4318, or :4317 for grpc]
       --otlp-protocol NAME    grpc, http or http-json [http, or grpc if the port is 4317]
       --otlp-file PATH        write OTLP JSON Lines in place of the network
@@ -40,14 +61,6 @@ Options:
       --hide-titles           leave tool titles out too
       --trace-per SCOPE       one trace for each turn or connection [turn]
       --propagate             set TRACEPARENT for the agent, so that its own spans join ours
-      --usage SCOPE           whether the agent's token figures cover a turn or the session [per agent]
-      --tape                  record a tape, with content, in $XDG_STATE_HOME/acpscope/tapes
-      --tape-dir DIR          record a tape in DIR
-      --snapshots             record a tape, and with it the project's files as the agent changes them; needs git
-      --max-tape-size SIZE    stop recording lines at this size, and stderr at a tenth of it [1GiB]
-  -v, --verbose               log more to stderr; repeatable
-  -h, --help
-  -V, --version
 
 Guards, which cancel a turn that goes past a limit (also ACPSCOPE_MAX_COST and so on):
       --max-cost USD          as the agent reports it, or else estimated
@@ -58,7 +71,12 @@ Guards, which cancel a turn that goes past a limit (also ACPSCOPE_MAX_COST and s
       --prices FILE           your own prices, for --max-cost
       --notify COMMAND        run it with a JSON line on stdin when a guard trips, a permission waits or a turn fails
 
-Flags beat the standard OTEL_* variables. The exit status is the agent's.
+Other options:
+  -v, --verbose               log more to stderr; repeatable
+  -h, --help
+  -V, --version
+
+The exit status is the agent's.
 ";
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {

@@ -46,6 +46,20 @@ fn help_and_version_go_to_stdout() {
 }
 
 #[test]
+#[cfg(all(feature = "debugger", feature = "snapshots"))]
+fn each_command_in_the_help_has_its_own() {
+    let help = run(acpscope().arg("--help"), b"");
+    let rows = help.text().lines().filter_map(|line| line.strip_prefix("  "));
+    let names =
+        Vec::from_iter(rows.filter(|row| row.starts_with(char::is_lowercase)).flat_map(|row| row.split(' ').next()));
+    assert_eq!(names.join(" "), "setup doctor show stats diff bisect mcp rewind rerun replay share export prune");
+    for name in names {
+        let done = run(acpscope().args([name, "--help"]).env("PATH", ""), b"");
+        assert!(done.code == Some(0) && done.text().contains(&format!(" {name}")), "{name}: {done:?}");
+    }
+}
+
+#[test]
 fn all_that_follows_the_command_is_the_agents() {
     let arguments: [&[u8]; 7] = [b"--help", b"-v", b"--", b"", b"two words", b"$HOME", b"caf\xe9\xff"];
     let dir = tempfile::tempdir().unwrap();
