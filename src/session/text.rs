@@ -141,3 +141,9 @@ pub fn speaks_of_error(line: &str) -> bool {
         .iter()
         .any(|word| line.contains(word))
 }
+
+/// Quoted for a POSIX shell, where it needs to be.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+:".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

@@ -9,5 +9,6 @@ mod branch;
 mod in_place;
 mod into;
 mod lost_work;
+mod newest;
 mod recording;
 mod round_trip;

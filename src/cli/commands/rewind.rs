@@ -6,7 +6,7 @@ use super::terminal::print;
 use crate::cli::Stop;
 use crate::cli::options::{ordinal, path, text};
 use crate::log::{self, printable};
-use crate::session::text::count;
+use crate::session::text::{count, shell_word};
 use crate::snapshot::{KeptFile, RestoreReport, RewindJournal, RewindPlan, RewindRequest, SnapshotError};
 use lexopt::{Arg, Parser};
 use std::path::PathBuf;
@@ -15,9 +15,11 @@ use std::time::{Duration, SystemTime};
 const HELP: &str = "\
 Gives back the files as they were before a step or a turn, from a tape that was made with --snapshots.
 
-Usage: acpscope rewind TAPE (--before RECORD | --turn N) --into DIR
-       acpscope rewind TAPE (--before RECORD | --turn N) --in-place [--yes]
-       acpscope rewind TAPE --undo
+Usage: acpscope rewind [TAPE] (--before RECORD | --turn N) --into DIR
+       acpscope rewind [TAPE] (--before RECORD | --turn N) --in-place [--yes]
+       acpscope rewind [TAPE] --undo
+
+With no TAPE, it takes the one that `acpscope show` does, if you are in that tape's project.
 
 Options:
       --before RECORD    go back to before this step, as `acpscope show` numbers it
@@ -37,7 +39,7 @@ const CLOCK_SLACK: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 struct RewindArguments {
-    tapes: Vec<PathBuf>,
+    tape: Option<PathBuf>,
     targets: Vec<RewindTarget>,
     into: Option<PathBuf>,
     in_place: bool,
@@ -48,8 +50,7 @@ struct RewindArguments {
 
 pub fn run(parser: Parser) -> Result<i32, Stop> {
     let arguments = read_arguments(parser)?;
-    let [tape] = &arguments.tapes[..] else { return Err(Stop::Usage("give one tape".into())) };
-    let open = |target| TapeSnapshots::open(tape, arguments.session.as_deref(), target);
+    let open = |target| TapeSnapshots::open_or_newest(arguments.tape.as_deref(), arguments.session.as_deref(), target);
     match (&arguments.targets[..], &arguments.into, arguments.in_place, arguments.undo) {
         ([], None, _, true) => undo(&open(None)?),
         (_, _, _, true) => Err(Stop::Usage("--undo takes no --before, --turn or --into".into())),
@@ -69,7 +70,7 @@ fn read_arguments(mut parser: Parser) -> Result<RewindArguments, Stop> {
     let mut arguments = RewindArguments::default();
     while let Some(argument) = parser.next()? {
         match argument {
-            Arg::Value(tape) => arguments.tapes.push(tape.into()),
+            Arg::Value(tape) if arguments.tape.is_none() => arguments.tape = Some(tape.into()),
             Arg::Long("before") => {
                 arguments.targets.push(RewindTarget::BeforeRecord(ordinal(&mut parser, "--before")?))
             }
@@ -110,7 +111,16 @@ fn in_place(snapshots: &TapeSnapshots, target: RewindTarget, yes: bool) -> Resul
         return print("Nothing was changed. With --yes, it does not ask.\n").map(|()| 1);
     }
     let report = journal.rewind(plan.restore, &present)?;
-    conclude(&[report], "Rewound", "`acpscope rewind TAPE --undo` puts them back.\n")
+    conclude(&[report], "Rewound", &format!("To take that back: {}\n", undo_command(snapshots)))
+}
+
+/// It names the tape, which may no longer be the newest by then.
+fn undo_command(snapshots: &TapeSnapshots) -> String {
+    let mut command = format!("acpscope rewind {} --undo", shell_word(&snapshots.path.to_string_lossy()));
+    if snapshots.has_other_sessions {
+        command += &format!(" --session {}", shell_word(&snapshots.session));
+    }
+    printable(&command)
 }
 
 fn undo(snapshots: &TapeSnapshots) -> Result<i32, Stop> {

@@ -1,16 +1,20 @@
 //! A tape's snapshots, and finding the one that the user means.
 
+use super::show::newest;
 use super::tape_turns::TapeTurns;
-use super::tapes::{open_tape, refuse_log, trouble};
+use super::tapes::{open_tape, refuse_log, tapes_in, trouble};
 use crate::cli::Stop;
 use crate::log;
 use crate::session::text::listed;
 use crate::session::{BlamedCall, Step};
 use crate::snapshot::{SnapshotError, SnapshotRepository, Timeline, TimelinePoint, TreeId};
+use crate::tape;
 use crate::wire::{Entry, Snapshot, SnapshotReason, to_hex};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+
+const HOW_TO_RECORD: &str = "record with `acpscope --snapshots -- AGENT`, or run `acpscope setup -- --snapshots`";
 
 #[derive(Clone, Copy)]
 pub enum RewindTarget {
@@ -23,6 +27,7 @@ pub struct TapeSnapshots {
     pub path: PathBuf,
     pub tape_id: String,
     pub session: String,
+    pub has_other_sessions: bool,
     pub repository: SnapshotRepository,
     pub timeline: Timeline,
     /// An agent is in the middle of a turn on this tape.
@@ -36,6 +41,27 @@ pub struct FoundSnapshot {
 }
 
 impl TapeSnapshots {
+    /// With no tape named, it is the one that `show` shows, so that the numbers of steps and turns agree.
+    pub fn open_or_newest(
+        named: Option<&Path>,
+        session: Option<&str>,
+        target: Option<RewindTarget>,
+    ) -> Result<TapeSnapshots, Stop> {
+        if let Some(path) = named {
+            return TapeSnapshots::open(path, session, target);
+        }
+        let path = newest::choose(&tapes_in(&tape::default_folder())?, false);
+        let snapshots = TapeSnapshots::open(&path, session, target)?;
+        // An editor on another project may have recorded since the user last looked.
+        let project = snapshots.repository.project();
+        if !is_working_folder_in(project) {
+            let project = project.display();
+            return Err(trouble(&path, format!("the newest tape is of {project}; run this there, or name a tape")));
+        }
+        log::say(&format!("using the newest tape, {}", path.display()));
+        Ok(snapshots)
+    }
+
     /// Of the session that is named, or that has the target's record, or else of the only one.
     pub fn open(path: &Path, session: Option<&str>, target: Option<RewindTarget>) -> Result<TapeSnapshots, Stop> {
         let mut snapshots = read_snapshots(path)?;
@@ -49,6 +75,7 @@ impl TapeSnapshots {
             }
         }
         let session = choose_session(&snapshots, session).map_err(|problem| trouble(path, problem))?;
+        let has_other_sessions = snapshots.iter().any(|snapshot| snapshot.session != session);
         snapshots.retain(|snapshot| snapshot.session == session);
         let folder = snapshots[0].folder.clone();
         if snapshots.iter().any(|snapshot| snapshot.folder != folder) {
@@ -71,6 +98,7 @@ impl TapeSnapshots {
             path: path.into(),
             tape_id: to_hex(&tape.reader.header.identity.id.0),
             session,
+            has_other_sessions,
             repository,
             is_working: tape.live && steps.iter().any(|step| step.is_turn() && step.end.is_none()),
             timeline: Timeline { snapshots: points, steps },
@@ -137,6 +165,13 @@ impl From<SnapshotError> for Stop {
     }
 }
 
+fn is_working_folder_in(project: &Path) -> bool {
+    match (Path::new(".").canonicalize(), project.canonicalize()) {
+        (Ok(here), Ok(project)) => here.starts_with(project),
+        _ => false,
+    }
+}
+
 fn name_call(call: &BlamedCall) -> String {
     format!("#{} {}", call.record, call.label)
 }
@@ -147,7 +182,7 @@ fn name_calls(calls: &[BlamedCall]) -> String {
 
 fn read_snapshots(path: &Path) -> Result<Vec<Snapshot>, Stop> {
     let (mut reader, mut snapshots) = (open_tape(path)?, Vec::new());
-    refuse_log(path, &reader, "which has no snapshots; record with `acpscope --snapshots -- AGENT`")?;
+    refuse_log(path, &reader, &format!("which has no snapshots; {HOW_TO_RECORD}"))?;
     loop {
         let read = reader.next(|record, _| {
             if let Entry::Snapshot(snapshot) = record.entry {
@@ -163,7 +198,7 @@ fn read_snapshots(path: &Path) -> Result<Vec<Snapshot>, Stop> {
 fn choose_session(snapshots: &[Snapshot], named: Option<String>) -> Result<String, String> {
     let sessions = std::collections::BTreeSet::from_iter(snapshots.iter().map(|snapshot| &snapshot.session[..]));
     match (&Vec::from_iter(sessions)[..], named) {
-        ([], _) => Err("it has no snapshots; record with `acpscope --snapshots -- AGENT`".into()),
+        ([], _) => Err(format!("it has no snapshots; {HOW_TO_RECORD}")),
         ([only], None) => Ok((*only).into()),
         (all, Some(named)) if all.contains(&&named[..]) => Ok(named),
         (all, Some(named)) => Err(format!("session {named} has no snapshots; these have: {}", all.join(", "))),

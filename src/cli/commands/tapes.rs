@@ -22,7 +22,10 @@ pub fn refuse_log(path: &Path, reader: &Reader, why: &str) -> Result<(), Stop> {
 pub fn tapes_in(folder: &Path) -> Result<Vec<ListedTape>, Stop> {
     let tapes = tape::list_tapes(folder).map_err(|error| trouble(folder, error))?;
     if tapes.is_empty() {
-        return Err(trouble(folder, "no tapes here; record one with `acpscope --tape -- AGENT`"));
+        return Err(trouble(
+            folder,
+            "no tapes here; record one with `acpscope --tape -- AGENT`, or run `acpscope setup`",
+        ));
     }
     Ok(tapes)
 }

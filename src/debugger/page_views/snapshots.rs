@@ -3,7 +3,7 @@
 use super::SessionNow;
 use crate::debugger::intake::is_uploaded;
 use crate::debugger::problem::{Problem, Result};
-use crate::session::text::listed;
+use crate::session::text::{listed, shell_word};
 use crate::session::{Author, SeenChange, SnapshotDetails, Step, StepKind, StepSource, Turn};
 use serde::Serialize;
 use std::path::PathBuf;
@@ -171,10 +171,4 @@ fn commands(tape: &LocalTape, step: &Step, snapshot: &SnapshotDetails) -> Vec<Co
         line: format!("acpscope rerun {tape} --from-turn {} -- COMMAND", snapshot.turn),
     });
     commands
-}
-
-/// Quoted for a POSIX shell, where it needs to be.
-fn shell_word(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+:".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

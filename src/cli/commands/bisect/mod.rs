@@ -4,6 +4,7 @@ mod report;
 mod trial;
 
 use super::tape_snapshots::TapeSnapshots;
+use super::tapes::open_tape;
 use super::terminal::print;
 use crate::cli::Stop;
 use crate::cli::options::{path, text};
@@ -11,14 +12,15 @@ use crate::log;
 use lexopt::{Arg, Parser};
 use report::{BisectOutcome, BisectReport};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use trial::{Dependency, Trials};
 
 const HELP: &str = "\
 Finds the step after which a command fails, from a tape that was made with --snapshots.
 
-Usage: acpscope bisect TAPE [OPTIONS] -- COMMAND [ARGS...]
+Usage: acpscope bisect [TAPE] [OPTIONS] -- COMMAND [ARGS...]
 
+With no TAPE, it takes the one that `acpscope show` does, if you are in that tape's project.
 The command runs in scratch copies of the project, with your rights and no sandbox. Any status but 0 is a failure.
 
 Options:
@@ -35,7 +37,7 @@ and 2 for trouble.
 
 #[derive(Default)]
 struct BisectArguments {
-    tape: PathBuf,
+    tape: Option<PathBuf>,
     command: Vec<OsString>,
     dependencies: Vec<Dependency>,
     linear: bool,
@@ -45,7 +47,7 @@ struct BisectArguments {
 
 pub fn run(parser: Parser) -> Result<i32, Stop> {
     let arguments = read_arguments(parser)?;
-    let snapshots = TapeSnapshots::open(&arguments.tape, arguments.session.as_deref(), None)?;
+    let snapshots = TapeSnapshots::open_or_newest(arguments.tape.as_deref(), arguments.session.as_deref(), None)?;
     snapshots.warn_of_missing_end();
     let project = snapshots.repository.project().to_string_lossy();
     if arguments.command.iter().any(|word| word.to_string_lossy().contains(&*project)) {
@@ -80,10 +82,15 @@ fn search(trials: &mut Trials, places: &[usize], linear: bool) -> Result<BisectO
 }
 
 fn read_arguments(mut parser: Parser) -> Result<BisectArguments, Stop> {
-    let (mut arguments, mut tape) = (BisectArguments::default(), None);
-    while let Some(argument) = parser.next()? {
+    let mut arguments = BisectArguments::default();
+    loop {
+        let is_after_dashes = parser.try_raw_args().is_some_and(|raw| raw.peek().is_some_and(|word| word == "--"));
+        let Some(argument) = parser.next()? else { break };
         match argument {
-            Arg::Value(word) if tape.is_none() => tape = Some(word),
+            // `-- TAPE COMMAND` is how to name a tape that begins with a dash.
+            Arg::Value(word) if arguments.tape.is_none() && (!is_after_dashes || is_tape(Path::new(&word))) => {
+                arguments.tape = Some(word.into())
+            }
             Arg::Value(program) => arguments.command = std::iter::once(program).chain(parser.raw_args()?).collect(),
             Arg::Long("copy") => arguments.dependencies.push(Dependency::new(&path(&mut parser, "--copy")?, false)?),
             Arg::Long("link") => arguments.dependencies.push(Dependency::new(&path(&mut parser, "--link")?, true)?),
@@ -94,8 +101,12 @@ fn read_arguments(mut parser: Parser) -> Result<BisectArguments, Stop> {
             unknown => return Err(unknown.unexpected().into()),
         }
     }
-    match tape {
-        Some(tape) if !arguments.command.is_empty() => Ok(BisectArguments { tape: tape.into(), ..arguments }),
-        _ => Err(Stop::Usage("give a tape, then `--` and the command".into())),
+    if arguments.command.is_empty() {
+        return Err(Stop::Usage("give `--` and then the command to try".into()));
     }
+    Ok(arguments)
+}
+
+fn is_tape(path: &Path) -> bool {
+    path.is_file() && open_tape(path).is_ok_and(|reader| reader.header.log.is_none())
 }
