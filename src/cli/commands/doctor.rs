@@ -57,7 +57,10 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let result = otlp::probe(&settings, &identity, &span);
     match &result {
         Ok(verdict) => say(&format!("ok: {verdict} Its trace id is {}.", to_hex(&span.trace_id))),
-        Err(verdict) => say(&format!("failed: {verdict}")),
+        Err(verdict) => {
+            say("Tapes need no collector, so the next line matters only if you export.");
+            say(&format!("failed: {verdict}"));
+        }
     }
     Ok(i32::from(result.is_err()))
 }
