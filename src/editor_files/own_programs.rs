@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// Folders whose contents a tool deletes or replaces without asking.
-const PASSING_FOLDERS: &[&str] = &[".cache", "Caches", "_npx", "node_modules", "Cellar", "installs"];
+const PASSING_FOLDERS: &[&str] = &[".cache", "Caches", "_npx", "node_modules", "Cellar", "installs", "versions"];
 /// Files that mark a cache, cargo's `target` or a Python environment.
-const PASSING_MARKS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg"];
+const PASSING_MARKS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"];
 
 pub struct OwnPrograms {
     /// The folder that the settings name.

@@ -38,7 +38,12 @@ pub fn check_writable(path: &Path) -> Result<(), String> {
 
 /// `old` is the text that the change was planned on. No text means no file.
 pub fn replace_settings(path: &Path, old: Option<&str>, new: Option<&str>) -> Result<(), String> {
-    if read_settings(path)?.as_deref() != old {
+    let current = read_settings(path)?;
+    // Two editors' settings may be links to one file, which has had its change already.
+    if current.as_deref() == new {
+        return Ok(());
+    }
+    if current.as_deref() != old {
         return Err("it has changed since it was read; run this again".into());
     }
     let replaced = match (old, new) {
@@ -61,11 +66,28 @@ fn rewrite(path: &Path, old: &str, new: &str) -> io::Result<()> {
     let metadata = path.metadata()?;
     if files::can_stand_in_for(&draft.path.metadata()?, &metadata) {
         fs::set_permissions(&draft.path, metadata.permissions())?;
-        return fs::rename(&draft.path, path);
+        match fs::rename(&draft.path, path) {
+            // A file that is mounted by itself, as in a container, can only be written in place.
+            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {}
+            renamed => return renamed,
+        }
     }
-    // The draft has shown that the text fits, and holds it should we be killed while writing in place.
     let mut file = OpenOptions::new().write(true).open(path)?;
-    overwrite(&mut file, new).inspect_err(|_| _ = overwrite(&mut file, old))
+    write_or_restore(draft, old, new, |text| overwrite(&mut file, text))
+}
+
+/// The draft holds the new text, and outlives us if we are killed here or the old text cannot be put back.
+fn write_or_restore(
+    draft: DraftFile,
+    old: &str,
+    new: &str,
+    mut write: impl FnMut(&str) -> io::Result<()>,
+) -> io::Result<()> {
+    let Err(error) = write(new) else { return Ok(()) };
+    if write(old).is_ok() {
+        return Err(error);
+    }
+    Err(io::Error::other(format!("{error}. It may be damaged; its whole new text is in {}", draft.keep().display())))
 }
 
 /// The file is cut only at the end, so that its old text can be put back on a full disk.
@@ -90,10 +112,44 @@ impl DraftFile {
         file.sync_all()?;
         Ok(draft)
     }
+
+    fn keep(self) -> PathBuf {
+        std::mem::ManuallyDrop::new(self).path.clone()
+    }
 }
 
 impl Drop for DraftFile {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_in_place_that_fails_half_way_leaves_a_whole_text() {
+        let (old, new) = ("the old text", "a new text, which is much longer than the old");
+        for (failures, is_restored) in [(1, true), (2, false)] {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("settings.json");
+            fs::write(&path, old).unwrap();
+            let draft = DraftFile::write(&path, new.as_bytes()).unwrap();
+            let draft_path = draft.path.clone();
+            let (mut file, mut writes) = (OpenOptions::new().write(true).open(&path).unwrap(), 0);
+            let failing_write = |text: &str| {
+                writes += 1;
+                if writes > failures {
+                    return overwrite(&mut file, text);
+                }
+                overwrite(&mut file, &text[..text.len() / 2])?;
+                Err(io::ErrorKind::StorageFull.into())
+            };
+            let said = write_or_restore(draft, old, new, failing_write).unwrap_err().to_string();
+            assert_eq!(fs::read_to_string(&path).unwrap() == old, is_restored);
+            assert_eq!(fs::read_to_string(&draft_path).ok().as_deref(), (!is_restored).then_some(new));
+            assert_eq!(said.contains(draft_path.to_str().unwrap()), !is_restored, "{said}");
+        }
     }
 }

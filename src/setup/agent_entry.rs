@@ -44,6 +44,11 @@ impl<'a> AgentEntry<'a> {
         jsonc::member(self.object, name)
     }
 
+    /// If it has none, the editor supplies one.
+    pub fn has_command(&self) -> bool {
+        self.member("command").is_some() || self.member("argv").is_some()
+    }
+
     pub fn text(&self, name: &str) -> Option<&'a str> {
         Some(&self.member(name)?.value.as_string_lit()?.value)
     }

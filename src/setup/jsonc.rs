@@ -51,20 +51,28 @@ pub struct JsoncDocument<'a> {
     /// Absent if the file has only blanks and comments.
     pub root: Option<Object<'a>>,
     commas: Vec<usize>,
+    comments: Vec<Range<usize>>,
 }
 
 impl<'a> JsoncDocument<'a> {
     pub fn parse(file: &'a str) -> Result<JsoncDocument<'a>, String> {
         let text = file.strip_prefix(BOM).unwrap_or(file);
-        let collect = CollectOptions { comments: CommentCollectionStrategy::Off, tokens: true };
+        let collect = CollectOptions { comments: CommentCollectionStrategy::AsTokens, tokens: true };
         let parsed = parse_to_ast(text, &collect, &SYNTAX).map_err(|error| format!("it is not valid JSON: {error}"))?;
         let root = match parsed.value {
             Some(Value::Object(root)) => Some(root),
             Some(_) => return Err("it does not hold a JSON object".into()),
             None => None,
         };
-        let commas = parsed.tokens.iter().flatten().filter(|it| it.token == Token::Comma).map(|it| it.range.start);
-        Ok(JsoncDocument { bom: &file[..file.len() - text.len()], text, root, commas: commas.collect() })
+        let (mut commas, mut comments) = (Vec::new(), Vec::new());
+        for token in parsed.tokens.iter().flatten() {
+            match token.token {
+                Token::Comma => commas.push(token.range.start),
+                Token::CommentLine(_) | Token::CommentBlock(_) => comments.push(token.range.start..token.range.end),
+                _ => {}
+            }
+        }
+        Ok(JsoncDocument { bom: &file[..file.len() - text.len()], text, root, commas, comments })
     }
 
     /// The whole file with the splices made. They must not overlap.
@@ -139,10 +147,11 @@ impl<'a> JsoncDocument<'a> {
         self.remove_items(array, array.elements.iter().enumerate().map(item).collect())
     }
 
-    /// Each item goes with one comma and the blanks after that comma. Comments between items stay.
+    /// Each item goes with one comma and the blanks after that comma. Comments stay, even those inside an item.
     fn remove_items(&self, list: &impl Ranged, items: Vec<ListItem>) -> Vec<Splice> {
         let inside = list.start() + 1..list.end() - 1;
-        if items.iter().all(|item| item.is_removed) && self.would_leave_only_blank_lines(&inside, &items) {
+        let starts_on_new_line = items.first().is_some_and(|it| self.text[inside.start..it.range.start].contains('\n'));
+        if items.iter().all(|item| item.is_removed) && starts_on_new_line && self.comments_in(&inside).is_empty() {
             return vec![Splice::delete(inside)];
         }
         let (mut splices, mut follows_kept) = (Vec::new(), false);
@@ -151,7 +160,7 @@ impl<'a> JsoncDocument<'a> {
                 follows_kept = true;
                 continue;
             }
-            splices.push(Splice::delete(item.range.clone()));
+            splices.push(Splice { range: item.range.clone(), text: self.comments_in(&item.range) });
             let gap = if follows_kept {
                 items[index - 1].range.end..item.range.start
             } else {
@@ -166,15 +175,17 @@ impl<'a> JsoncDocument<'a> {
         splices
     }
 
-    fn would_leave_only_blank_lines(&self, inside: &Range<usize>, items: &[ListItem]) -> bool {
-        let (mut rest, mut at) = (String::new(), inside.start);
-        for item in items {
-            rest += &self.text[at..item.range.start];
-            at = item.range.end;
+    /// As text that can stand between any two tokens.
+    fn comments_in(&self, range: &Range<usize>) -> String {
+        let mut text = String::new();
+        for comment in self.comments.iter().filter(|comment| range.contains(&comment.start)) {
+            let comment = &self.text[comment.clone()];
+            text += comment;
+            if comment.starts_with("//") {
+                text += self.line_end();
+            }
         }
-        rest += &self.text[at..inside.end];
-        let starts_on_new_line = items.first().is_some_and(|it| self.text[inside.start..it.range.start].contains('\n'));
-        starts_on_new_line && !rest.contains('/')
+        text
     }
 }
 

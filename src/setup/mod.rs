@@ -21,7 +21,7 @@ mod zed;
 
 pub use editor::Editor;
 pub use listing::{ListedAgent, list_agents};
-pub use plan::{AgentChoice, AgentDecision, AgentPlan, SettingsPlan, WrapRequest};
+pub use plan::{AgentChoice, AgentDecision, AgentPlan, EarlierOptions, SettingsPlan, WrapRequest};
 pub use undo::plan_undo;
 pub use words::{LAUNCHER, MARK, PROXY, WrappedBy, shell_line};
 pub use wrap::plan_wrap;

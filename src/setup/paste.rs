@@ -1,5 +1,7 @@
 //! Neovim and Emacs, whose settings are programs. The user pastes these lines, which wrap Claude as an example.
 
+use super::words::names_tape_folder;
+
 const EXAMPLE_AGENT: &str = "claude-agent-acp";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,9 +30,16 @@ impl EditorPlugin {
         }
     }
 
-    pub fn lines(self, proxy: &str, options: &[String]) -> Vec<String> {
-        let words = [proxy].into_iter().chain(options.iter().map(String::as_str)).chain(["--", EXAMPLE_AGENT]);
-        let words = Vec::from_iter(words.map(string_literal));
+    /// `tape_folder` is where the other commands look for tapes.
+    pub fn lines(self, proxy: &str, options: &[String], tape_folder: &str) -> Vec<String> {
+        let mut words = vec![proxy];
+        words.extend(options.iter().map(String::as_str));
+        // avante gives an agent no `HOME`, without which the proxy cannot find that folder.
+        if self == EditorPlugin::Avante && !names_tape_folder(options) {
+            words.extend(["--tape-dir", tape_folder]);
+        }
+        words.extend(["--", EXAMPLE_AGENT]);
+        let words = Vec::from_iter(words.into_iter().map(string_literal));
         match self {
             EditorPlugin::CodeCompanion => vec![
                 "adapters = { acp = { claude_code = function()".into(),

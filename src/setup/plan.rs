@@ -9,11 +9,19 @@ pub struct WrapRequest {
     pub proxy: String,
     pub launcher: String,
     pub options: Vec<String>,
-    /// Whether entries that we wrapped earlier get these options too. If not, they keep theirs.
-    pub replaces_options: bool,
+    pub earlier_options: EarlierOptions,
     pub choice: AgentChoice,
     pub home: String,
     pub is_windows: bool,
+}
+
+/// What becomes of the options of an entry that we wrapped earlier.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EarlierOptions {
+    Keep,
+    /// They lose only `--no-export`.
+    KeepAndExport,
+    Replace,
 }
 
 impl WrapRequest {

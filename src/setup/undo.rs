@@ -5,9 +5,13 @@ use super::command::EntryCommand;
 use super::editor::Editor;
 use super::jsonc::JsoncDocument;
 use super::plan::{AgentChoice, AgentDecision, EntryEdit, PlanBuilder, SettingsPlan};
+use super::registry::RegistryCommand;
 use super::words::{WrappedBy, WrappedCommand, wrapped_by};
 use super::{jetbrains, zed};
 use std::collections::BTreeSet;
+
+const STILL_LAUNCHED: &str =
+    "It still needs acpscope-debugger to start. The registry's own entry would lose your edits.";
 
 /// The error is the reason why the whole file is left alone.
 pub fn plan_undo(editor: Editor, text: &str, choice: &AgentChoice, home: &str) -> Result<SettingsPlan, String> {
@@ -17,6 +21,9 @@ pub fn plan_undo(editor: Editor, text: &str, choice: &AgentChoice, home: &str) -
         match editor.read_command(&entry) {
             Ok(command) => {
                 builder.add(entry.name, &command.words, undo_entry(editor, &document, &entry, &command, home))
+            }
+            Err(reason) if entry.has_command() => {
+                builder.add(entry.name, &[], EntryEdit::none(AgentDecision::Leave { reason }))
             }
             Err(_) => builder.add(entry.name, &[], EntryEdit::none(AgentDecision::NotWrapped)),
         }
@@ -57,5 +64,6 @@ fn undo_entry(
         agent[0] = program;
     }
     let splices = command.unwrap(document, entry, &wrapped, &agent[0]);
-    EntryEdit { decision: AgentDecision::Unwrap { before, after: entry.show(&agent) }, note: None, splices }
+    let note = RegistryCommand::read(&agent).map(|_| STILL_LAUNCHED.to_owned());
+    EntryEdit { decision: AgentDecision::Unwrap { before, after: entry.show(&agent) }, note, splices }
 }

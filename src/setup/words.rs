@@ -91,6 +91,10 @@ pub fn wrapped_by(words: &[String]) -> WrappedBy {
     if is_run { WrappedBy::User } else { WrappedBy::Nobody }
 }
 
+pub fn names_tape_folder(options: &[String]) -> bool {
+    options.iter().any(|option| option.starts_with("--tape-dir"))
+}
+
 /// Without its folder, Windows' ending, or a version such as `uvx` takes.
 pub fn program_name(word: &str) -> String {
     let file = word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase();
@@ -101,9 +105,15 @@ pub fn program_name(word: &str) -> String {
 /// Whether the `command` of an entry works only because a shell reads it. As an argument of ours it would not.
 pub fn needs_shell(words: &[String]) -> bool {
     let program = &words[0];
-    let is_path_with_spaces = |(start, _): (&str, &str)| start.contains(['/', '\\']) && words.len() > 1;
-    program.contains(['$', '%', '`', '"', '|', ';'])
-        || program.split_once(char::is_whitespace).is_some_and(|halves| !is_path_with_spaces(halves))
+    if program.contains(['$', '%', '`', '"', '|', ';']) {
+        return true;
+    }
+    // Zed quotes the command only if it has arguments.
+    if words.len() == 1 {
+        return program.contains(|c: char| c.is_whitespace() || "*?[{(<>&'".contains(c));
+    }
+    // A space is part of a path only if a folder comes before it.
+    program.split_once(char::is_whitespace).is_some_and(|(start, _)| !start.contains(['/', '\\']))
 }
 
 pub const NEEDS_SHELL: &str = "its `command` needs a shell; give the program's path there, and the rest in `args`";

@@ -4,9 +4,9 @@ use super::agent_entry::{self, AgentEntry};
 use super::command::EntryCommand;
 use super::editor::Editor;
 use super::jsonc::JsoncDocument;
-use super::plan::{AgentDecision, EntryEdit, PlanBuilder, SettingsPlan, WrapRequest};
+use super::plan::{AgentDecision, EarlierOptions, EntryEdit, PlanBuilder, SettingsPlan, WrapRequest};
 use super::registry::{InstalledAgent, RegistryCommand};
-use super::words::{SetupMark, WrappedBy, WrappedCommand, wrapped_by};
+use super::words::{SetupMark, WrappedBy, WrappedCommand, names_tape_folder, wrapped_by};
 use super::{jetbrains, zed};
 
 /// `text` is empty if there is no file. `installed` holds the agents of the editor's registry.
@@ -66,17 +66,28 @@ fn edit_entry(
         (agent[0], mark.expanded_home) = (program, true);
     }
     let wrapped = request.wrap(agent, mark);
-    let note = editor.judge(entry, command, &wrapped, request.is_windows)?;
+    let loss = editor.judge(entry, command, &wrapped, request.is_windows)?;
+    let note = loss.or_else(|| warn_of_other_tape_folder(entry, &wrapped));
     let decision = AgentDecision::Wrap { before, after: entry.show(&wrapped.words()) };
     Ok(EntryEdit { decision, note, splices: command.wrap(document, &wrapped) })
+}
+
+/// The proxy gets the entry's `env` too, and finds its folder of tapes by these variables.
+fn warn_of_other_tape_folder(entry: &AgentEntry, wrapped: &WrappedCommand) -> Option<String> {
+    let name = ["XDG_STATE_HOME", "HOME"].into_iter().find(|name| entry.variable(name).is_some())?;
+    let advice = "To choose their folder: acpscope setup -- --tape-dir FOLDER";
+    (!names_tape_folder(&wrapped.options))
+        .then(|| format!("Its `env` sets {name}, so `acpscope show` may not find its tapes. {advice}"))
 }
 
 /// An entry runs the acpscope that last ran `setup`, which repairs a path that is gone.
 fn updated(old: &WrappedCommand, request: &WrapRequest) -> WrappedCommand {
     let mut new = old.clone();
     new.proxy = request.proxy.clone();
-    if request.replaces_options {
-        new.options = request.options.clone();
+    match request.earlier_options {
+        EarlierOptions::Keep => {}
+        EarlierOptions::KeepAndExport => new.options.retain(|option| option != "--no-export"),
+        EarlierOptions::Replace => new.options = request.options.clone(),
     }
     if RegistryCommand::read(&old.agent).is_some() {
         new.agent[0] = request.launcher.clone();

@@ -45,7 +45,8 @@ fn doctor_says_what_is_wrapped_and_what_is_missing() {
     let home = Home::with(
         ZED,
         r#"{"agent_servers": {"here": {"command": "/bin/sh"}, "lost": {"command": "lost"}, "mine": {"command": "/gone/acpscope"},
-            "own-path": {"command": "sh", "env": {"PATH": "/bin"}}, "relative": {"command": "./agent"}, "store": {"type": "registry"}}}"#,
+            "own-path": {"command": "sh", "env": {"PATH": "/bin"}}, "relative": {"command": "./agent"}, "store": {"type": "registry"},
+            "line": {"command": "/bin/sh -c agent"}, "pattern": {"command": "/opt/*/agent"}}}"#,
     );
     home.setup(&["--yes", "--agent", "here", "--agent", "lost"]).expect(0, &[]);
     home.write(JETBRAINS, "{");
@@ -61,10 +62,19 @@ Zed: $HOME/.config/zed/settings.json
   own-path  not wrapped      its command exists
   relative  not wrapped      its command depends on the project or the shell, and was not checked
   store     not wrapped      the editor finds its command
+  line      not wrapped      its command depends on the project or the shell, and was not checked
+  pattern   not wrapped      its command depends on the project or the shell, and was not checked
 JetBrains: $HOME/.jetbrains/acp.json
   Its agents are unknown, because it is not valid JSON"],
     );
     assert!(said.text.lines().last().unwrap().starts_with("ok: "));
+}
+
+#[test]
+fn doctor_takes_a_line_that_setup_wrote() {
+    let home = Home::new();
+    let line = ["--by-setup", "--tape", "--no-export", "--", "gemini", "--acp"];
+    home.run(home.command("bin/acpscope").arg("doctor").args(line)).expect(1, &["need no collector", "is off"]);
 }
 
 #[test]

@@ -63,6 +63,30 @@ fn new_options_replace_the_old_in_every_form() {
 }
 
 #[test]
+fn turning_export_on_keeps_the_guards() {
+    let home = Home::with(ZED, GEMINI);
+    home.setup(&["--yes", "--", "--max-cost", "5"]).expect(0, &[]);
+    home.setup(&["--yes", "--export"]).expect(0, &["update  g"]);
+    assert_eq!(home.read(ZED), GEMINI_WRAPPED.replace(r#""--no-export""#, r#""--max-cost", "5""#));
+}
+
+#[test]
+fn comments_among_our_words_outlive_them() {
+    let home = Home::with(ZED, "{\"agent_servers\": {\"g\": {\"command\": \"a\"}}}\r\n");
+    home.setup(&["--yes"]).expect(0, &[]);
+    home.edit(ZED, r#""a"]"#, "\"a\" /* one */ // \"--two\"\r\n]");
+    home.setup(&["--undo", "--yes"]).expect(0, &[]);
+    assert_eq!(home.read(ZED), "{\"agent_servers\": {\"g\": {\"command\": \"a\"/* one */// \"--two\"\r\n}}}\r\n");
+}
+
+#[test]
+fn a_wrapped_entry_that_the_user_broke_is_not_called_unwrapped() {
+    let home = Home::with(ZED, &GEMINI_WRAPPED.replace(r#""--tape""#, r#""--max-cost", 5"#));
+    home.setup(&["--undo", "--yes"]).expect(0, &["g: its `args` is not a list of strings"]);
+    home.setup(&["--status"]).expect(0, &["g  unknown", "was not checked, because its `args` is not a list"]);
+}
+
+#[test]
 fn editors_and_agents_can_be_chosen() {
     let project = "project/.acpxrc.json";
     let two = r#"{"agents": {"a": {"argv": ["a"]}, "b": {"argv": ["b"]}}}"#;

@@ -1,6 +1,6 @@
 //! Each editor's forms of entry, and files as people save them.
 
-use crate::home::{ACPX, CASE, Case, GEMINI, GEMINI_WRAPPED, Home, JETBRAINS, VS_CODE, check};
+use crate::home::{ACPX, CASE, Case, GEMINI, GEMINI_WRAPPED, Home, JETBRAINS, VS_CODE, ZED, check};
 
 fn check_all<const N: usize>(cases: [Case; N]) {
     for case in cases {
@@ -130,12 +130,15 @@ fn zeds_other_forms() {
         Case {
             before: r#"{"agent_servers": {"claude": {"env": {}}, "e": {"type": "extension"}, "s": {"command": "npx agent"},
                 "v": {"command": "$BIN/agent", "args": ["a"]}, "n": {"command": {"path": "a"}}, "x": {"command": "a", "args": [1]},
-                "\u001b[2J": {"command": ""}, "r": {"type": "registry"}, "off": null}}"#,
+                "\u001b[2J": {"command": ""}, "r": {"type": "registry"}, "off": null,
+                "glob": {"command": "~/.nvm/*/bin/agent"}, "log": {"command": "agent>log", "args": []}}}"#,
             says: &[
                 "claude: it is in an older form",
                 "e: its type is `extension`",
                 "s: its `command` needs a shell",
                 "v: its `command` needs a shell",
+                "glob: its `command` needs a shell",
+                "log: its `command` needs a shell",
                 "n: its `command` is not a string",
                 "x: its `args` is not a list of strings",
                 "␛[2J: its command is empty",
@@ -144,6 +147,13 @@ fn zeds_other_forms() {
             ..CASE
         },
     ]);
+}
+
+#[test]
+fn an_entry_with_a_home_of_its_own_is_told_where_tapes_go() {
+    let home = Home::with(ZED, r#"{"agent_servers": {"a": {"command": "a", "env": {"HOME": "/second"}}}}"#);
+    home.setup(&[]).expect(0, &["Its `env` sets HOME, so `acpscope show` may not find its tapes"]);
+    assert!(!home.setup(&["--", "--tape-dir", "/tapes"]).text.contains("may not find"));
 }
 
 #[test]

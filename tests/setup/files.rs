@@ -1,6 +1,6 @@
 //! Modes, links, and writes that fail.
 
-use crate::home::{GEMINI, GEMINI_WRAPPED, Home, JETBRAINS, SAVED_COPIES, ZED, mode};
+use crate::home::{GEMINI, GEMINI_WRAPPED, Home, JETBRAINS, SAVED_COPIES, VS_CODE, ZED, mode};
 use crate::support::{Running, open_terminal};
 use std::fs::{self, File, Permissions};
 use std::io::Write;
@@ -23,6 +23,22 @@ fn modes_and_links_stay() {
             assert_eq!(mode(&real), 0o640);
             assert_eq!(["dotfiles", ".config/zed"].map(|it| home.path(it).read_dir().unwrap().count()), [1, 1]);
         }
+    }
+}
+
+#[test]
+fn two_editors_may_share_one_file() {
+    for link in [symlink::<PathBuf, PathBuf>, fs::hard_link] {
+        let for_vs_code = |text: &str| text.replace("agent_servers", "acp.agents");
+        let home = Home::with(VS_CODE, &for_vs_code(GEMINI));
+        let other = VS_CODE.replace("Code", "VSCodium");
+        fs::create_dir_all(home.path(&other).parent().unwrap()).unwrap();
+        link(home.path(VS_CODE), home.path(&other)).unwrap();
+        for (arguments, text) in [(&["--yes"][..], GEMINI_WRAPPED), (&["--yes", "--undo"], GEMINI)] {
+            home.setup(arguments).expect(0, &[]);
+            assert_eq!(home.read(&other), for_vs_code(text));
+        }
+        assert_eq!(home.path(SAVED_COPIES).read_dir().unwrap().count(), 0);
     }
 }
 
@@ -67,7 +83,7 @@ fn a_write_that_fails_half_way_loses_nothing() {
         let limit = libc::rlimit { rlim_cur: 4096, rlim_max: 4096 };
         // SAFETY: `setrlimit` is async-signal-safe.
         unsafe { command.pre_exec(move || Ok(_ = libc::setrlimit(libc::RLIMIT_FSIZE, &limit))) };
-        home.run(&mut command).expect(1, &["Did not change $HOME/.config/zed/settings.json", "File too large"]);
+        home.run(&mut command).expect(1, &["Could not change $HOME/.config/zed/settings.json", "File too large"]);
         assert_eq!([home.read(ZED), home.read(JETBRAINS)], [padded(before), other.into()]);
         assert_eq!(home.path(".config/zed").read_dir().unwrap().count(), 1);
     }

@@ -1,6 +1,6 @@
 //! The core alone: however a file is laid out, undoing gives its bytes back with no saved copy.
 
-use acpscope::setup::{AgentChoice, AgentDecision, Editor, WrapRequest, plan_undo, plan_wrap};
+use acpscope::setup::{AgentChoice, AgentDecision, EarlierOptions, Editor, WrapRequest, plan_undo, plan_wrap};
 
 const GAPS: &[&str] = &["", "", " ", "\t", "\n  ", "\r\n\t", "\n\n", " /* , ] */ ", " // \"a\", }\n"];
 
@@ -9,7 +9,7 @@ fn request(options: &[&str]) -> WrapRequest {
         proxy: "/bin/acpscope".into(),
         launcher: "/bin/acpscope-debugger".into(),
         options: options.iter().map(|option| option.to_string()).collect(),
-        replaces_options: true,
+        earlier_options: EarlierOptions::Replace,
         choice: AgentChoice::default(),
         home: "/home/é".into(),
         is_windows: false,

@@ -15,6 +15,8 @@ fn a_path_that_may_not_last_is_never_written() {
         ("uv/archive-v0/x/bin", Some("uv/CACHEDIR.TAG"), true, false),
         ("code/target/debug", Some("code/target/CACHEDIR.TAG"), true, false),
         ("code/.venv/bin", Some("code/.venv/pyvenv.cfg"), true, false),
+        ("conda/envs/x/bin", Some("conda/envs/x/conda-meta/history"), true, false),
+        (".pyenv/versions/3.13.1/bin", None, true, false),
         (".npm/_npx/1/node_modules/.bin", None, true, false),
         (".local/pipx/.cache/1/bin", None, true, false),
         ("tmp/x", None, true, false),
@@ -74,7 +76,7 @@ fn a_path_with_a_space_or_quote_is_quoted_for_each_reader() {
         &[
             "split: acpx refuses a `command` with a space",
             r#"command = "$HOME/my \"own\\ bin/acpscope","#,
-            r#"args = { "--tape", "--no-export", "--", "claude-agent-acp" },"#,
+            r#"args = { "--tape", "--no-export", "--tape-dir", "$HOME/.local/state/acpscope/tapes", "--", "claude-agent-acp" },"#,
             r#"'("$HOME/my \"own\\ bin/acpscope" "--tape" "--no-export" "--" "claude-agent-acp"))"#,
         ],
     );

@@ -197,6 +197,26 @@ fn jetbrains_settings_come_back_whatever_they_held() {
     home.setup(&["--yes"]).expect(0, &[]);
     fs::remove_dir_all(home.path(SAVED_COPIES)).unwrap();
     home.edit(JETBRAINS, r#"{ "command""#, r#"{ "env": {"A": "user"}, "command""#);
-    home.setup(&["--undo", "--yes"]).expect(0, &["unwrap  PYTHON (acpscope)"]);
+    home.setup(&["--undo", "--yes"]).expect(0, &["unwrap  PYTHON (acpscope)", "It still needs acpscope-debugger"]);
     home.start(JETBRAINS, "PYTHON (acpscope)", &[]).expect(0, &["uvx python-agent==1.0.0 acp A=user"]);
+}
+
+#[test]
+fn a_file_that_setup_made_goes_with_its_last_agent_unless_the_user_has_moved_it() {
+    let home = Home::new();
+    list_in_jetbrains(&home, &["python", "claude-acp"], "1.0.0");
+    for program in ["bin/uvx", "bin/node", "bin/npx"] {
+        home.write_program(program, TELL);
+    }
+    home.setup(&["--yes"]).expect(0, &[]);
+    for agent in ["python", "claude-acp"] {
+        home.setup(&["--undo", "--yes", "--agent", agent]).expect(0, &["remove"]);
+    }
+    assert!(!home.path(JETBRAINS).exists());
+
+    home.setup(&["--yes"]).expect(0, &[]);
+    fs::rename(home.path(JETBRAINS), home.path("dotfile")).unwrap();
+    std::os::unix::fs::symlink(home.path("dotfile"), home.path(JETBRAINS)).unwrap();
+    home.setup(&["--undo", "--yes"]).expect(0, &[]);
+    assert_eq!([home.read(JETBRAINS), home.read("dotfile")], ["{\n  \"agent_servers\": {}\n}\n"; 2]);
 }

@@ -4,7 +4,7 @@ use crate::cli::Stop;
 use crate::cli::guard_flags::GuardFlags;
 use crate::cli::options::{self, SharedFlags};
 use crate::setup::paste::EditorPlugin;
-use crate::setup::{AgentChoice, Editor, MARK};
+use crate::setup::{AgentChoice, EarlierOptions, Editor, MARK};
 use lexopt::{Arg, Parser, ValueExt};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -85,7 +85,7 @@ impl SetupArguments {
                 Some(unknown) => return Err(unknown.unexpected().into()),
             }
         }
-        if read.mode != SetupMode::Wrap && read.sets_options() {
+        if read.mode != SetupMode::Wrap && read.earlier_options() != EarlierOptions::Keep {
             return Err(Stop::Usage("--undo and --status take no wrapping options".into()));
         }
         check_options(read.passed.as_deref().unwrap_or_default())?;
@@ -96,8 +96,12 @@ impl SetupArguments {
         self.editors.is_empty() || self.editors.iter().any(|wanted| wanted == name)
     }
 
-    pub fn sets_options(&self) -> bool {
-        self.passed.is_some() || self.exports
+    pub fn earlier_options(&self) -> EarlierOptions {
+        match self.passed {
+            Some(_) => EarlierOptions::Replace,
+            None if self.exports => EarlierOptions::KeepAndExport,
+            None => EarlierOptions::Keep,
+        }
     }
 
     /// A newcomer has no collector, and the debugger reads tapes, so nothing is exported unless that is asked for.

@@ -23,7 +23,8 @@ pub struct PlannedText {
 
 enum SavedCopyChange {
     Save(Original),
-    Keep,
+    /// For an undo of some agents, which must not fail for want of a copy.
+    SaveIfPossible(Original),
     Forget,
 }
 
@@ -65,10 +66,13 @@ impl FilePlan {
             let planned = setup::plan_undo(plan.place.editor, &old, choice, home)?;
             plan.agents = planned.agents;
             let Some(text) = planned.text else { return Ok(()) };
+            let original = original(&plan.place, &old, home)?;
             plan.change = Some(if has_our_part(plan.place.editor, &text, home)? {
-                PlannedText { old: Some(old), new: Some(text), saved_copy: SavedCopyChange::Keep }
+                PlannedText { old: Some(old), new: Some(text), saved_copy: SavedCopyChange::SaveIfPossible(original) }
             } else {
-                let new = match original(&plan.place, &old, home)? {
+                let new = match original {
+                    // The user has since moved it, as into their dotfiles, so it is theirs now.
+                    Original::NoFile if plan.place.path.is_symlink() => Some(text),
                     Original::NoFile => None,
                     Original::Text(text) => Some(text),
                 };
@@ -95,12 +99,10 @@ impl FilePlan {
 impl PlannedText {
     pub fn apply(self, place: &SettingsPlace) -> Result<(), String> {
         let replace = || editor_files::replace_settings(&place.path, self.old.as_deref(), self.new.as_deref());
+        let save = |original| SavedCopy::save(&place.path, original, self.new.as_deref().unwrap_or_default());
         match self.saved_copy {
-            SavedCopyChange::Save(original) => {
-                SavedCopy::save(&place.path, original, self.new.as_deref().unwrap_or_default())?;
-                replace()
-            }
-            SavedCopyChange::Keep => replace(),
+            SavedCopyChange::Save(original) => save(original).and_then(|()| replace()),
+            SavedCopyChange::SaveIfPossible(original) => replace().map(|()| _ = save(original)),
             SavedCopyChange::Forget => replace().map(|()| SavedCopy::forget(&place.path)),
         }
     }

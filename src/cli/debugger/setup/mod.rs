@@ -36,7 +36,7 @@ fn wrap(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &SetupAr
         proxy: programs.path(PROXY).map_err(Stop::Trouble)?,
         launcher: programs.path(LAUNCHER).map_err(Stop::Trouble)?,
         options: arguments.wrapping_options(),
-        replaces_options: arguments.sets_options(),
+        earlier_options: arguments.earlier_options(),
         choice: arguments.choice.clone(),
         home: places.home.clone(),
         is_windows: platform::IS_WINDOWS,
@@ -47,10 +47,7 @@ fn wrap(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &SetupAr
         FilePlan::wrap(place, places, &request, may_edit)
     }));
     show(&plans, &arguments.choice)?;
-    let plugins = Vec::from_iter(EditorPlugin::ALL.into_iter().filter(|plugin| match arguments.editors[..] {
-        [] => arguments.choice.is_all() && places.has_plugin(*plugin),
-        _ => arguments.wants_editor(plugin.editor()),
-    }));
+    let plugins = wanted_plugins(places, arguments);
     for plugin in &plugins {
         say(&preview::describe_plugin(*plugin, &request))?;
     }
@@ -66,8 +63,8 @@ fn wrap(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &SetupAr
         let proxy = (!is_copy || is_used).then_some(&*request.proxy);
         say(&preview::describe_wrapping_by_hand(proxy, &request.options))?;
     }
+    let folder = programs.folder.display();
     if copies {
-        let folder = programs.folder.display();
         say(&[
             format!("This acpscope is in a place that may not last, so it will be copied to {folder}."),
             String::new(),
@@ -77,7 +74,6 @@ fn wrap(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &SetupAr
         return Ok(i32::from(has_problem(&plans)));
     }
     if copies {
-        let folder = programs.folder.display();
         programs
             .copy()
             .map_err(|error| Stop::Trouble(format!("cannot copy to {folder}, so no file was changed: {error}")))?;
@@ -87,6 +83,14 @@ fn wrap(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &SetupAr
         plans,
         "Restart the agent and give it a prompt; then run `acpscope show`. To go back: `acpscope setup --undo`.",
     )
+}
+
+/// Those of the editors that the user named, or else those that are installed.
+fn wanted_plugins(places: &EditorPlaces, arguments: &SetupArguments) -> Vec<EditorPlugin> {
+    Vec::from_iter(EditorPlugin::ALL.into_iter().filter(|plugin| match arguments.editors[..] {
+        [] => arguments.choice.is_all() && places.has_plugin(*plugin),
+        _ => arguments.wants_editor(plugin.editor()),
+    }))
 }
 
 fn undo(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &SetupArguments) -> Result<i32, Stop> {
@@ -155,7 +159,7 @@ fn apply(plans: Vec<FilePlan>, advice: &str) -> Result<i32, Stop> {
             }
             Some(Err(problem)) => {
                 has_failed = true;
-                lines.push(format!("Did not change {path}, because {problem}."));
+                lines.push(format!("Could not change {path}, because {problem}."));
             }
             None => {}
         }

@@ -4,6 +4,7 @@ use super::file_plan::FilePlan;
 use crate::editor_files::SettingsPlace;
 use crate::setup::paste::EditorPlugin;
 use crate::setup::{AgentDecision, AgentPlan, PROXY, WrapRequest, shell_line};
+use crate::tape;
 
 const INDENT: &str = "          ";
 
@@ -55,7 +56,8 @@ fn describe_agent(agent: &AgentPlan) -> Vec<String> {
 pub fn describe_plugin(plugin: EditorPlugin, request: &WrapRequest) -> Vec<String> {
     let mut lines =
         vec![format!("{}. For another agent, use its name, and its command after \"--\".", plugin.heading())];
-    lines.extend(plugin.lines(&request.proxy, &request.options).iter().map(|line| format!("  {line}")));
+    let tape_folder = tape::default_folder().display().to_string();
+    lines.extend(plugin.lines(&request.proxy, &request.options, &tape_folder).iter().map(|line| format!("  {line}")));
     lines.push(String::new());
     lines
 }

@@ -25,6 +25,7 @@ pub fn run(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &Setu
         let width = agents.iter().map(|agent| agent.name.chars().count()).max().unwrap_or(0).min(32);
         for agent in agents {
             let state = match agent.wrapped_by {
+                _ if agent.problem.is_some() => "unknown",
                 WrappedBy::Setup => "wrapped",
                 WrappedBy::User => "wrapped by hand",
                 WrappedBy::Nobody => "not wrapped",
@@ -45,17 +46,26 @@ pub fn run(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &Setu
 
 /// The error says what is missing.
 fn examine(agent: &ListedAgent, home: &str) -> Result<String, String> {
+    if let Some(problem) = &agent.problem {
+        return Ok(format!("it was not checked, because {problem}"));
+    }
     if agent.programs.is_empty() {
         return Ok("the editor finds its command".into());
     }
     for (index, program) in agent.programs.iter().enumerate() {
         let program = program.strip_prefix("~/").map_or_else(|| program.clone(), |rest| format!("{home}/{rest}"));
         let is_full_path = Path::new(&program).is_absolute();
-        if editor_files::find_program(&program, agent.path.as_deref().map(OsStr::new)).is_some() {
+        let exists =
+            |program: &str| editor_files::find_program(program, agent.path.as_deref().map(OsStr::new)).is_some();
+        if exists(&program) {
             continue;
         }
-        // Such a command may be a whole line, with a secret in it.
-        if program.contains(['$', '%', '=']) || !is_full_path && program.contains(['/', '\\', ' ']) {
+        // A command that is a whole line may have a secret in it, so it is not printed.
+        let is_line = program.contains(['$', '%', '=', '*', '"'])
+            || program.starts_with('\'')
+            || program.split_once(' ').is_some_and(|(first_word, _)| !is_full_path || exists(first_word));
+        let is_relative_path = !is_full_path && program.contains(['/', '\\']);
+        if is_line || is_relative_path {
             return Ok("its command depends on the project or the shell, and was not checked".into());
         }
         let is_ours = agent.wrapped_by == WrappedBy::Setup && (index == 0 || agent.registry.is_some());
