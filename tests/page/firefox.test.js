@@ -17,7 +17,9 @@ test("each view, tab and kind of move works in Firefox, from the server and in a
   await goThrough(await browser.newPage(), `${server.url}/#session=${await server.tape(tape)}`);
 
   const [page, url, mishaps] = [await browser.newPage(), pathToFileURL((await share(tape)).file).href, []];
-  page.on("request", (request) => request.url().split("#")[0] === url || mishaps.push(request.url()));
+  // Firefox reports the font of its own list bullets as a request.
+  const isExpected = (asked) => asked.split("#")[0] === url || asked.startsWith("data:font/");
+  page.on("request", (request) => isExpected(request.url()) || mishaps.push(request.url()));
   page.on("console", (message) => mishaps.push(message.text()));
   await goThrough(page, url);
   assert.deepEqual(mishaps, []);
