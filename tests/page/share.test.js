@@ -67,6 +67,19 @@ test("the policy forbids a request, and the file speaks up with no script or whe
   await sees(await open(context, saved(html.slice(0, -2000), "cut.html")), "#blank", /cannot be read/);
 });
 
+test("it works where a site serves it in a sandbox, which has no storage", async (context) => {
+  const { html } = await share(fixture("real/codex-reject-fail"));
+  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  context.after(() => page.close());
+  await page.route("**", (route) => route.fulfill({ body: html, contentType: "text/html", headers: { "Content-Security-Policy": "sandbox allow-scripts" } }));
+  await page.goto(`${server.url}/attachment.html`);
+  await assert.rejects(page.evaluate(() => localStorage), /SecurityError/);
+  await sees(page, "#inspected", /check failed/);
+  await press(page, "T J K t");
+  assert.equal(await page.locator("html").getAttribute("data-theme"), "dark");
+  await page.waitForURL(/tab=state/);
+});
+
 test("the figures, the verdict and the findings are those of show, with or without content", async (context) => {
   const tape = fixture("planted/claude-bloat");
   const { turns, findings } = JSON.parse((await acpscope("show", "--json", tape)).stdout);

@@ -96,7 +96,7 @@ export function startKeys() {
   fill(byId("hints"), HINTS.map(([keys, words]) => el("span", caps(keys.split(" ")), words)));
   fill(byId("destinations"), ACTIONS.Jump.map(([name, keys, words]) => h("button", { "data-does": name }, words, caps(keys))));
   for (const name of state.lacking) document.querySelector(`[data-does="${name}"]`)?.remove();
-  document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "";
+  document.documentElement.dataset.theme = storage()?.getItem(THEME) ?? "";
   addEventListener("keydown", onKey);
   addEventListener("click", (event) => {
     const name = closest(event, "[data-does]")?.dataset.does;
@@ -158,5 +158,15 @@ function setDrawer(isOpen) {
 function switchTheme() {
   const { dataset } = document.documentElement;
   const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  localStorage.setItem(THEME, (dataset.theme = isDark ? "light" : "dark"));
+  dataset.theme = isDark ? "light" : "dark";
+  storage()?.setItem(THEME, dataset.theme);
+}
+
+/** A browser refuses it to a shared file that is in a sandboxed preview, or when site data is blocked. */
+function storage() {
+  try {
+    return localStorage;
+  } catch {
+    return null;
+  }
 }
