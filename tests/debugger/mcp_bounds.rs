@@ -162,4 +162,5 @@ fn a_run_that_failed_before_its_first_prompt_is_explained() {
     assert!(listed["outside_turns"].as_str().unwrap().contains("Authentication required"), "{listed}");
     let explained = client.call("explain_turn", json!({"session_id": listed["session_id"]}));
     assert!(explained["turn"].is_null() && explained["outside_turns"][0]["message"] == listed["outside_turns"]);
+    assert!(explained["tape"].as_str().is_some_and(|tape| tape.ends_with(".jsonl")), "{explained}");
 }

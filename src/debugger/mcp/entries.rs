@@ -1,8 +1,10 @@
 //! Steps and findings as the tools list them. The words are those of `show` and the page.
 
 use super::reply::ReplyObject;
+use crate::debugger::event_views::OpenSession;
 use crate::debugger::events::Time;
 use crate::debugger::page_views::{SessionNow, problem_of};
+use crate::debugger::problem::Result;
 use crate::debugger::stats::Calendar;
 use crate::session::{Finding, Session, Step};
 
@@ -11,6 +13,12 @@ const EVIDENCE_LISTED: usize = 5;
 
 pub fn start_of(step: &Step) -> Option<String> {
     (!step.is_untimed).then(|| Calendar::Local.format(step.start.t as Time))
+}
+
+/// The path of the tape that a step is on. A session that was loaded again is on several.
+pub fn tape_of(open: OpenSession, step: &Step) -> Result<Option<String>> {
+    let connection = open.tx.connection_of(open.record, &step.id)?;
+    Ok(connection.map(|connection| connection.tape).filter(|tape| !tape.is_empty()))
 }
 
 pub fn step_entry(shown: &SessionNow, session: &Session, index: usize) -> ReplyObject {

@@ -1,7 +1,7 @@
 //! The tool that explains a turn.
 
 use super::arguments::ToolArguments;
-use super::entries::{finding_entry, start_of, step_entry};
+use super::entries::{finding_entry, start_of, step_entry, tape_of};
 use super::recordings::ToolContext;
 use super::reply::{ReplyObject, as_many_as_fit};
 use super::selection::named_session;
@@ -27,7 +27,8 @@ pub const TOOL: McpTool = McpTool {
     description: "Says why a turn (a prompt and all until its answer) went wrong, was slow or was expensive: the verdict, \
         advice, waste, time and cost, findings with their likely causes, and the steps that matter. With no `turn`, it \
         takes the one that most needs explaining. The session's other turns are listed briefly. A verdict with no `wrong` \
-        means that no fault was found, not that the work was right.",
+        means that no fault was found, not that the work was right. Where advice names an `acpscope` command, give it \
+        the path in `tape`.",
     properties,
     required: &["session_id"],
     answer,
@@ -82,7 +83,8 @@ fn answer(context: &ToolContext, arguments: &ToolArguments, reply: ReplyObject) 
     context.store.read(|tx| {
         let record = named_session(tx, id)?;
         let session = &*context.cache.get(tx, &record)?;
-        let shown = SessionNow::new(OpenSession { tx, record: &record, session });
+        let open = OpenSession { tx, record: &record, session };
+        let shown = SessionNow::new(open);
         let turns = turns_by_need(session);
         let chosen = turns.iter().find(|turn| number.is_none_or(|number| turn.number == number as u64)).copied();
         if let (Some(number), None) = (number, chosen) {
@@ -93,7 +95,11 @@ fn answer(context: &ToolContext, arguments: &ToolArguments, reply: ReplyObject) 
         let reply = reply.value("session_id", &record.id).value("turn", chosen.map(|turn| turn.number));
         Ok(match list {
             Some(list) => explanation.page(reply, list, offset),
-            None => explanation.summary(reply),
+            None => {
+                let first_step = chosen.map(|turn| turn.root).or(session.steps().next());
+                let tape = first_step.map(|step| tape_of(open, step)).transpose()?.flatten();
+                explanation.summary(reply.line("tape", tape.as_deref()))
+            }
         })
     })
 }

@@ -1,7 +1,7 @@
 //! The tool that gives one step, with its input and output.
 
 use super::arguments::ToolArguments;
-use super::entries::{finding_entry, start_of, step_entry};
+use super::entries::{finding_entry, start_of, step_entry, tape_of};
 use super::recordings::ToolContext;
 use super::reply::{ReplyObject, as_many_as_fit, clipped, end_that_fits, start_that_fits};
 use super::selection::named_session;
@@ -141,8 +141,7 @@ fn first_look(reply: ReplyObject, open: OpenSession, shown: &SessionNow, index: 
 /// The database has only the start of a tape's longest texts.
 fn where_the_rest_is(open: OpenSession, step: &Step) -> Result<String> {
     let mut note = format!("all after {CUT_MARK}, which is not stored, so the text's true end is not shown");
-    let tape = open.tx.connection_of(open.record, &step.id)?.map(|connection| connection.tape);
-    if let Some(tape) = tape.filter(|tape| !tape.is_empty()) {
+    if let Some(tape) = tape_of(open, step)? {
         let (first, last, tape) = (step.start.record, step.last_moment().record, clipped(&tape, MAX_PATH));
         note += &format!("; `acpscope show --wire` prints it, as #{first} to #{last} of the tape {tape}");
     }

@@ -113,6 +113,7 @@ fn answers_equal_those_of_show_and_stats_and_each_id_leads_on() {
             let asked = json!({"session_id": turn["session_id"], "turn": turn["turn"]});
             let explained = client.call("explain_turn", asked);
             assert_explains(&explained, turn);
+            assert_eq!(fs::canonicalize(explained["tape"].as_str().unwrap()).unwrap(), tape.canonicalize().unwrap());
             let found = items(&shown["findings"]).iter().filter(|finding| finding["turn"] == turn["turn"]);
             let mut expected = Vec::from_iter(found.map(finding_in_words));
             let mut given = Vec::from_iter(items(&explained["findings"]).iter().map(finding_in_words));
