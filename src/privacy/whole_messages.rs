@@ -54,8 +54,11 @@ fn streamed_texts(lines: &[String]) -> Vec<Vec<TextChunk>> {
         let (session, kind) = (word(message.at(&["params", "sessionId"])), word(update.get("sessionUpdate")));
         let ends_turn = !message.at(&["result", "stopReason"]).is_absent();
         if ends_turn || kind == "tool_call" {
-            let has_ended = |text: &StreamedText, _: &mut Vec<TextChunk>| matches!(text, StreamedText::Message { session: own, .. } if ends_turn || *own == session);
-            ended.extend(open.extract_if(.., has_ended).map(|(_, chunks)| chunks));
+            let has_ended = |text: &StreamedText| match text {
+                StreamedText::Message { session: own, .. } => ends_turn || *own == session,
+                StreamedText::Output { .. } => false,
+            };
+            ended.extend(open.extract_if(.., |text, _| has_ended(text)).map(|(_, chunks)| chunks));
         }
         let (streamed, json) = if kind.ends_with("_chunk") {
             (StreamedText::Message { session, kind }, update.at(&["content", "text"]))

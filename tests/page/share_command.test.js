@@ -1,13 +1,14 @@
 // What `acpscope share` puts in its file and leaves out of it, and what it refuses.
 
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { answer, call, chunk, done, longTape, prompt, tapeOf, update } from "./samples.js";
 import { acpscope, fixturesIn, folder, home, readShared, saved, scratch, share } from "./shared_files.js";
-import { ROOT, fixture, waitForText, wrapAgent } from "./support.js";
+import { ROOT, binary, fixture, waitForText, wrapAgent } from "./support.js";
 
 const TAPE = fixture("real/codex-reject-fail");
 
@@ -27,6 +28,13 @@ test("secrets are replaced, however they were cut and whenever they became known
   assert.deepEqual(json.match(/Zq7|Yx8|Lm2|api03|erlily|\btig|heron|Vb8K/g), null);
   for (const kept of ["Two keys: [redacted] there.", "At postgres://app:[redacted]@db/main", "mysql://root:[redacted]@db"]) assert.ok(json.includes(kept), kept);
   assert.match(said, /secrets 6 replaced/);
+});
+
+test("the secrets that are planted in the fixtures are not in the data", async () => {
+  for (const name of ["cases/secrets", "cases/secrets-in-text", "real/codex-auth", "real/claude-mcp-traceparent"]) {
+    assert.match(fs.readFileSync(fixture(name), "utf8"), /CANARY|FAKE-SECRET/);
+    assert.doesNotMatch((await share(fixture(name))).json, /CANARY|FAKE-SECRET/);
+  }
 });
 
 test("it says what it holds, and holds nothing of the machine", async () => {
@@ -153,15 +161,21 @@ test("with no tape named it takes the newest, and it replaces an earlier page", 
 
 test("a refusal names its cause, and changes no file", async () => {
   const [own, other] = [saved(fs.readFileSync(TAPE)), saved(fs.readFileSync(TAPE))];
+  const site = saved("<!doctype html>\n<p>My own page", "index.html");
   fs.symlinkSync(own, path.join(folder, "link.html"));
-  const filler = `${JSON.stringify({ t: 0, from: "stderr", line: "0 ".repeat(500_000) })}\n`;
+  fs.symlinkSync("nowhere", path.join(folder, "broken-link.html"));
+  // Blanks outside the line make a tape large, and take no time to scrub.
+  const filler = `{"t":0,"from":"stderr","line":"busy"}${" ".repeat(1_000_000)}\n`;
   const refusals = [
     [[own], /--output FILE\.html/],
     [[own, "--output"], /--output/],
     [[own, other, "-o", "new.html"], /unexpected argument/],
     [[own, "-o", own], /this is the tape itself/],
     [[own, "-o", "link.html"], /this is the tape itself/],
-    [[own, "-o", other], /exists and is not HTML/],
+    [[own, "-o", other], /did not write it/],
+    [[own, "-o", site], /did not write it/],
+    [[own, "-o", "broken-link.html"], /leads to no file/],
+    [[own, "-o", "-"], /cannot go to stdout/],
     [[own, "-o", home], /not a file/],
     [[own, "-o", "missing/new.html"], /missing\/new\.html: No such file/],
     [["missing.jsonl", "-o", "new.html"], /missing\.jsonl: No such file/],
@@ -177,4 +191,13 @@ test("a refusal names its cause, and changes no file", async () => {
   }
   assert.deepEqual(fs.readdirSync(folder, { recursive: true }), before);
   for (const tape of [own, other]) assert.deepEqual(fs.readFileSync(tape), fs.readFileSync(TAPE));
+  assert.match(fs.readFileSync(site, "utf8"), /My own page/);
+});
+
+test("a full disk is named as that of the temporary folder, and nothing is left behind", () => {
+  const limited = ["-c", 'ulimit -f 100; exec "$@"', "sh", binary("acpscope"), "share", TAPE, "-o", "new.html"];
+  const before = fs.readdirSync(folder, { recursive: true });
+  const { status, stderr } = spawnSync("sh", limited, { cwd: folder, env: { HOME: home, TMPDIR: scratch }, encoding: "utf8" });
+  assert.deepEqual([status, stderr.includes(`cannot work in ${scratch}`)], [2, true], stderr);
+  assert.deepEqual(fs.readdirSync(folder, { recursive: true }), before);
 });

@@ -31,8 +31,6 @@ Options:
   -h, --help
 ";
 
-const START_OF_HTML: &str = "<!doctype html";
-
 pub fn run(mut arguments: Parser) -> Result<(), Stop> {
     let (mut path, mut folder, mut output) = (None, tape::default_folder(), None);
     let (mut has_content, mut agent_logs) = (true, LogPlaces::default());
@@ -65,13 +63,18 @@ pub fn run(mut arguments: Parser) -> Result<(), Stop> {
     print(&report(&shared, &path, &output, has_content))
 }
 
-/// The file that `output` leads to. Only a page is ever written over, so a slip of the hand loses no tape.
+/// The file that `output` leads to. Only an earlier shared file is written over, so a slip of the hand loses nothing.
 fn destination(output: &Path, tape: &Path) -> io::Result<PathBuf> {
+    let refusal = |why: &str| Err(io::Error::other(format!("{why}; give --output the name of a new file")));
+    if output == Path::new("-") {
+        return refusal("it cannot go to stdout");
+    }
     let existing = match output.canonicalize() {
+        // The new file would take the link's own place. `/dev/stdout` is such a link while stdout is a pipe.
+        Err(_) if output.is_symlink() => return refusal("this link leads to no file"),
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(output.into()),
         found => found?,
     };
-    let refusal = |why: &str| Err(io::Error::other(format!("{why}; give --output the name of a new file")));
     if tape.canonicalize().is_ok_and(|tape| tape == existing) {
         return refusal("this is the tape itself");
     }
@@ -79,9 +82,9 @@ fn destination(output: &Path, tape: &Path) -> io::Result<PathBuf> {
         return refusal("this is not a file");
     }
     let mut start = Vec::new();
-    File::open(&existing)?.take(START_OF_HTML.len() as u64).read_to_end(&mut start)?;
-    if !start.is_empty() && !start.eq_ignore_ascii_case(START_OF_HTML.as_bytes()) {
-        return refusal("this file exists and is not HTML");
+    File::open(&existing)?.take(SharedFile::START.len() as u64).read_to_end(&mut start)?;
+    if !start.is_empty() && start != SharedFile::START.as_bytes() {
+        return refusal("this file exists, and `acpscope share` did not write it");
     }
     Ok(existing)
 }

@@ -47,7 +47,8 @@ pub fn describe<'a>(
         format!("{} of stderr", count(tape.stderr_lines, "line")),
         count(tape.wire_lines, "wire line"),
     ];
-    let secrets = format!("{} replaced; one with no telling name or form is not found", number(tape.replaced_secrets));
+    let secrets =
+        format!("{} replaced; any with no telling name or form would be missed", number(tape.replaced_secrets));
     lines.push(Line { name: "holds", text: listed(held) });
     lines.push(Line { name: "omits", text: NEVER_HELD.into() });
     lines.push(Line { name: "secrets", text: secrets });

@@ -1,5 +1,6 @@
 //! The page's own HTML, with its styles, its script and the data inside it.
 
+use super::SharedFile;
 use super::bundle::bundle;
 use crate::debugger::api::page_file;
 use crate::debugger::events::digest;
@@ -23,7 +24,9 @@ pub fn page_with(data: &str) -> String {
     let mut html = String::new();
     for line in own_file("index.html").lines() {
         let element = line.trim_start();
-        if let Some(path) = element.strip_prefix(r#"<link rel="stylesheet" href="page/"#) {
+        if element == "<!doctype html>" {
+            html += SharedFile::START;
+        } else if let Some(path) = element.strip_prefix(r#"<link rel="stylesheet" href="page/"#) {
             html += &style(path.trim_end_matches(r#"">"#));
         } else if element.starts_with(r#"<link rel="icon""#) {
             html += &policy(&nonce);

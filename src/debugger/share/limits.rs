@@ -29,6 +29,7 @@ impl SizeCheck {
         }
     }
 
+    /// Refuses the tape as soon as it has passed a limit.
     pub fn check(&self, bytes_read: u64) -> Result<()> {
         let limit = if bytes_read > MAX_MEGABYTES * 1_000_000 {
             format!("{MAX_MEGABYTES} MB")

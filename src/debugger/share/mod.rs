@@ -36,6 +36,11 @@ pub struct SharedFile {
     pub contents: Vec<Line>,
 }
 
+impl SharedFile {
+    /// Each begins so, which tells it from a page of the user's own.
+    pub const START: &str = "<!doctype html>\n<!-- Written by acpscope share. -->";
+}
+
 struct SharedSession {
     record: SessionRecord,
     session: Session,
