@@ -106,11 +106,13 @@ impl JoinedLog {
         self.drift = wire.drift_of(records).unwrap_or(self.drift);
         let by_log = |t: Micros| t.saturating_add_signed(-self.drift);
         let launchers = wire.launchers(records);
+        let results = wire.late_results(records, self.drift);
         let mut joined = Joined::default();
         for &place in self.log.calls_during(by_log(turn.start.t)..=by_log(wire.end)) {
             let call = &records.calls[place];
             if *self.owners.entry(call.key).or_insert_with(|| turn.id.clone()) == turn.id {
-                joined.calls.push(wire.placed_step_of(call, self.drift, &launchers));
+                let call = LoggedCall { start: start_after(&results, call), ..call.clone() };
+                joined.calls.push(wire.placed_step_of(&call, self.drift, &launchers));
             }
         }
         for (id, &step) in &wire.tools {
@@ -123,6 +125,20 @@ impl JoinedLog {
         }
         joined
     }
+}
+
+/// A tool's result that the log noted a moment before the wire carried it. Both times are by the log's clock.
+struct LateResult {
+    logged: Micros,
+    on_wire: Micros,
+}
+
+/// A call that was sent a result must not begin before it, or it would be taken for the call that asked for that tool.
+/// `results` are in the order in which they were logged.
+fn start_after(results: &[LateResult], call: &LoggedCall) -> Micros {
+    let sent = &results[..results.partition_point(|result| result.logged <= call.start)];
+    let recent = sent.iter().rev().take_while(|result| call.start - result.logged < LEAST_DRIFT);
+    recent.map(|result| result.on_wire).fold(call.start, Micros::max).min(call.end)
 }
 
 /// For a turn whose `steps` came from the log too, and so have its clock.
@@ -177,6 +193,21 @@ impl<'a> WireTurn<'a> {
         let mut drifts = Vec::from_iter(self.tools.iter().filter_map(drift_by));
         drifts.sort_by_key(|drift| (drift.unsigned_abs(), *drift));
         drifts.get(drifts.len().checked_sub(1)? / 2).copied()
+    }
+
+    fn late_results(&self, records: &LogRecords, drift: i64) -> Vec<LateResult> {
+        let mut results = Vec::new();
+        for (id, step) in &self.tools {
+            let logged = records.tools.get(*id).filter(|tool| !tool.is_ambiguous).and_then(|tool| tool.ended);
+            let (Some(logged), Some(end)) = (logged, step.end) else { continue };
+            let on_wire = end.at.t.saturating_add_signed(-drift);
+            // One that is much later is of a command that was left running.
+            if on_wire > logged && on_wire - logged < LEAST_DRIFT {
+                results.push(LateResult { logged, on_wire });
+            }
+        }
+        results.sort_by_key(|result| result.logged);
+        results
     }
 
     /// By subagent, the step that ran it: the one that holds its tools, or else the call that started it.

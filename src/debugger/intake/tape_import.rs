@@ -21,7 +21,7 @@ use std::path::Path;
 use std::time::Duration;
 
 /// Raise this when the same tape would give other steps or events. Every tape in the folder is then read again.
-const READER_VERSION: i64 = 1;
+const READER_VERSION: i64 = 2;
 /// How much of the end of what was read is kept as a digest.
 pub const LAST_BYTES: usize = 4096;
 /// A tape with no exit and no recorder has ended once it has been left alone this long.
