@@ -504,6 +504,10 @@ impl Step {
         self.spend.as_ref().filter(|_| !self.duplicate.spend)?.cost.as_ref()
     }
 
+    pub fn reopens_session(&self) -> bool {
+        matches!(self.kind, StepKind::Request(_)) && matches!(&*self.name, "session/load" | "session/resume")
+    }
+
     /// The title, unless it only repeats the name.
     pub fn subtitle(&self) -> &str {
         let rest = self.title.strip_prefix(&self.name).filter(|rest| rest.is_empty() || rest.starts_with(' '));

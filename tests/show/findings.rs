@@ -236,6 +236,21 @@ fn a_login_that_was_asked_for_and_given_is_healthy() {
 }
 
 #[test]
+fn a_session_that_cannot_be_reopened_is_a_warning_and_one_that_cannot_be_opened_an_error() {
+    let cases = [
+        ("session/resume", -32002, "warning"),
+        ("session/load", -32603, "warning"),
+        ("session/load", -32000, "error"),
+        ("session/new", -32603, "error"),
+    ];
+    for (method, code, severity) in cases {
+        let script = Script::empty().client(json!({"id": 1, "method": method, "params": {"sessionId": "s"}}));
+        let shown = script.agent(json!({"id": 1, "error": {"code": code}})).shown(&[]);
+        assert_eq!([&shown["findings"][0]["kind"], &shown["findings"][0]["severity"]], ["request_failed", severity]);
+    }
+}
+
+#[test]
 fn an_error_that_is_json_is_quoted_by_its_message() {
     for tape in ["fixtures/real/codex-error.jsonl", "fixtures/real/codex-v2-tools.jsonl"] {
         let message = &findings(tape)[0]["message"];

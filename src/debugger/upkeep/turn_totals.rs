@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 /// Raise this when a turn's row would come out differently, as with a new column, finding or release of the bundled
 /// prices. All are then made again.
-const RULES_VERSION: i64 = 1;
+const RULES_VERSION: i64 = 2;
 /// Keeps another tool's log out of the totals across sessions. Most have no date, and a tape or the agent's own log
 /// may tell of the same work.
 const IN_NO_PERIOD: Time = Time::MAX;

@@ -10,6 +10,12 @@ pub(super) const KIND: FindingKind = FindingKind {
     concern: Concern::Outcome,
     advice: "Fix what the error names, and try again.",
 };
+/// Clients go on in a new session, and acpx does so whenever its session has had no prompt yet.
+const NOT_REOPENED: FindingKind = FindingKind {
+    severity: Severity::Warning,
+    advice: "If the session had earlier turns, the agent has lost them. Tell it again what it needs to know.",
+    ..KIND
+};
 
 #[derive(Clone, Default)]
 pub struct RequestFailed {
@@ -39,8 +45,10 @@ impl Rule for RequestFailed {
                 continue;
             }
             let message = format!("{} failed{}{}", step.quoted(), with_code(step), saying(&step.error));
-            let finding = Finding::new(&KIND, step, message);
-            if step.error_code == Some(acp::LOGIN_NEEDED) && self.awaiting_login.len() < MAX_FINDINGS {
+            let needs_login = step.error_code == Some(acp::LOGIN_NEEDED);
+            let kind = if step.reopens_session() && !needs_login { &NOT_REOPENED } else { &KIND };
+            let finding = Finding::new(kind, step, message);
+            if needs_login && self.awaiting_login.len() < MAX_FINDINGS {
                 self.awaiting_login.push(AwaitingLogin { method: step.name.clone(), finding });
             } else {
                 found.push(finding);
