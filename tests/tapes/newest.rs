@@ -26,3 +26,12 @@ fn a_newer_tape_is_passed_over_only_if_it_is_idle() {
         assert_eq!(done.stderr.contains("passed over 1 newer tape"), is_idle, "{}", done.stderr);
     }
 }
+
+#[test]
+fn a_tape_that_continues_a_session_says_so() {
+    for (tape, continues) in [("claude-load", true), ("claude-tools", false)] {
+        let folder = tempfile::tempdir().unwrap();
+        fs::copy(format!("fixtures/real/{tape}.jsonl"), folder.path().join("a.jsonl")).unwrap();
+        assert_eq!(show(&folder).stderr.contains("continues a session"), continues, "{tape}");
+    }
+}
