@@ -182,3 +182,13 @@ fn it_waits_for_an_agent_in_mid_turn() {
     assert!(recording.run("rewind", &["--turn", "1", "--in-place", "-y"]).stderr.contains("stop in mid-turn"));
     assert_eq!(listing(&recording.project), "a=1");
 }
+
+#[test]
+fn the_plan_says_that_later_turns_are_undone_too() {
+    let mut recording = Recording::new("touch a");
+    for command in ["touch b", "touch c", "touch d"] {
+        recording.turn(&[command]);
+    }
+    assert!(!recording.rewind_to_turn(3).contains("later turn"));
+    assert!(recording.rewind_to_turn(1).contains(", which also undoes 2 later turns:\n"));
+}

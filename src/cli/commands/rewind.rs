@@ -103,7 +103,13 @@ fn in_place(snapshots: &TapeSnapshots, target: RewindTarget, yes: bool) -> Resul
     };
     let plan = RewindPlan::new(repository, &request)?;
     let project = printable(&repository.project().to_string_lossy());
-    print(&format!("Back to before {} in {project}:\n{}", name_target(target), list_plan(&plan)))?;
+    let later_turns = snapshots.turns().filter(|turn| turn.start > found.turn.start).count() as u64;
+    let also = if later_turns > 0 {
+        format!(", which also undoes {}", count(later_turns, "later turn"))
+    } else {
+        String::new()
+    };
+    print(&format!("Back to before {} in {project}{also}:\n{}", name_target(target), list_plan(&plan)))?;
     if plan.restore.files.is_empty() {
         return print("There is nothing to change.\n").map(|()| 0);
     }
