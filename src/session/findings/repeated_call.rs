@@ -10,7 +10,7 @@ pub(super) const FAILING: FindingKind = FindingKind {
     name: "repeated_call",
     severity: Severity::Error,
     concern: Concern::Outcome,
-    advice: "Stop the turn, and tell the agent what to try instead.",
+    advice: "Tell the agent what to try instead. With --max-repeats, acpscope stops such a turn.",
 };
 const SUCCEEDING: FindingKind = FindingKind {
     severity: Severity::Warning,

@@ -8,7 +8,7 @@ pub(super) const KIND: FindingKind = FindingKind {
     name: "repeated_text",
     severity: Severity::Warning,
     concern: Concern::Outcome,
-    advice: "Stop the turn and send the prompt again, in a new session or to another model.",
+    advice: "Send the prompt again, in a new session or to another model.",
 };
 
 const BYTES_IN_A_TOKEN: u64 = 4;

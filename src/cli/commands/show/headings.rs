@@ -17,12 +17,13 @@ pub fn peers(tape: &mut TapeTurns) -> String {
     };
     let command = Some(tape.reader.header.command.join(" ")).filter(|command| !command.is_empty());
     dotted([
+        // First, since a narrow terminal cuts the end.
+        tape.live.then(|| "live".into()),
         named(&peers.agent).or(command).or(Some("an unnamed agent".into())),
         named(&peers.client),
         peers.protocol.map(|version| format!("ACP v{version}")),
         tape.reader.knows_start().then(|| started(&tape.reader.header)),
         tape.reader.header.log.as_ref().map(LogSource::label),
-        tape.live.then(|| "live".into()),
     ])
 }
 
