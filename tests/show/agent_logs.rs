@@ -154,22 +154,13 @@ fn drift_is_corrected_and_an_earlier_connections_calls_are_left() {
     show(&tape, home_with(CLAUDE_LOG, loaded)).check(&CLAUDE_INPUTS, None);
 }
 
+/// Codex logged its first result 4 ms before the wire's #14, and Gemini its second 1 ms before #16.
 #[test]
-fn a_call_follows_the_result_that_it_was_sent_though_the_wire_is_later_than_the_log() {
-    let start_records = |delay: u64| {
-        let mut tape = String::new();
-        for line in std::fs::read_to_string(logged_tape("claude-tools")).unwrap().lines() {
-            let mut record: Value = serde_json::from_str(line).unwrap();
-            if let Some(t) = record["t"].as_u64() {
-                record["t"] = (t + delay).into();
-            }
-            tape += &format!("{record}\n");
-        }
-        let shown = show(Path::new(crate::script::save(tape.as_bytes()).path()), AGENT_HOME);
-        Vec::from_iter(shown.logged().skip(1).map(|call| call["record"].as_u64().unwrap()))
-    };
-    assert_eq!(start_records(0), [27, 36, 44]);
-    assert_eq!(start_records(100_000), [27, 36, 44]);
+fn a_call_starts_after_the_result_that_it_was_sent() {
+    for (tape, records) in [("codex-tools", [8, 14, 21, 28]), ("gemini-tools", [6, 11, 16, 21])] {
+        let shown = show(&logged_tape(tape), AGENT_HOME);
+        assert_eq!(Vec::from_iter(shown.logged().map(|call| call["record"].clone())), records, "{tape}");
+    }
 }
 
 #[test]
