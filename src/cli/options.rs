@@ -25,12 +25,7 @@ pub struct SharedFlags {
 
 impl SharedFlags {
     /// Reads options up to the next word that is not one, and returns that word.
-    #[cfg(feature = "commands")]
-    pub fn read(&mut self, arguments: &mut Parser, help: &'static str) -> Result<Option<OsString>, Stop> {
-        self.read_with(arguments, help, &mut |name, _| Err(Arg::Long(name).unexpected().into()))
-    }
-
-    /// As `read`, for a command with options of its own, which `other` reads by their long names.
+    /// `other` reads the command's own options, by their long names.
     pub fn read_with(
         &mut self,
         arguments: &mut Parser,

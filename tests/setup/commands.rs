@@ -73,7 +73,7 @@ JetBrains: $HOME/.jetbrains/acp.json
 #[test]
 fn doctor_takes_a_line_that_setup_wrote() {
     let home = Home::new();
-    let line = ["--by-setup", "--tape", "--no-export", "--", "gemini", "--acp"];
+    let line = ["--by-setup", "--tape", "--no-export", "--max-cost", "5", "--", "gemini", "--acp"];
     home.run(home.command("bin/acpscope").arg("doctor").args(line)).expect(1, &["need no collector", "is off"]);
 }
 

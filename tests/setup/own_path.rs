@@ -84,3 +84,11 @@ fn a_path_with_a_space_or_quote_is_quoted_for_each_reader() {
     assert!(home.read(ACPX).contains(r#""'$HOME/my \"own\\ bin/acpscope' --by-setup --tape --no-export -- a""#));
     home.setup(&["--editor", "neovim"]).expect(0, &[r#"commands = { default = { "$HOME/bin/acpscope", "--tape","#]);
 }
+
+#[test]
+fn the_next_step_names_the_copy_since_acpscope_may_not_be_on_the_path() {
+    let home = Home::with(ZED, GEMINI);
+    home.link_programs("Downloads");
+    let said = home.run(home.command("Downloads/acpscope").args(["setup", "--yes"]).env("PATH", home.path("none")));
+    said.expect(0, &[&format!("then run `$HOME/{COPY}/acpscope show`")]);
+}

@@ -1,5 +1,6 @@
 //! `acpscope doctor`
 
+use crate::cli::guard_flags::GuardFlags;
 use crate::cli::options::SharedFlags;
 use crate::cli::{Stop, dispatch, wrap};
 use crate::log::printable;
@@ -24,7 +25,8 @@ The exit status is 0 if the span was accepted, and 1 if not. The editors do not 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let mut options = SharedFlags::default();
     // An agent's command may follow, so that a whole configured line can be pasted.
-    options.read(&mut arguments, HELP)?;
+    let mut guards = GuardFlags::default();
+    options.read_with(&mut arguments, HELP, &mut |name, arguments| guards.read_flag(name, arguments))?;
     let settings = Settings::from_environment(&options.export);
     let row = |name: &str, value: &str, flag: Option<&str>| [name, value, flag.unwrap_or("default")].map(String::from);
     let folder = options.tape_dir.clone().or(options.tape.then(tape::default_folder));

@@ -9,6 +9,7 @@ use crate::cli::Stop;
 use crate::cli::commands::terminal::print;
 use crate::editor_files::{EditorPlaces, OwnPrograms, SettingsPlace};
 use crate::log::printable;
+use crate::session::text::shell_word;
 use crate::setup::paste::EditorPlugin;
 use crate::setup::{AgentChoice, Editor, LAUNCHER, PROXY, WrapRequest};
 use crate::{log, platform};
@@ -79,10 +80,10 @@ fn wrap(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &SetupAr
             .map_err(|error| Stop::Trouble(format!("cannot copy to {folder}, so no file was changed: {error}")))?;
         say(&[format!("Copied acpscope to {folder}. After an upgrade, run `acpscope setup` again.")])?;
     }
-    apply(
-        plans,
-        "Restart the agent and give it a prompt; then run `acpscope show`. To go back: `acpscope setup --undo`.",
-    )
+    // One that `uvx` runs is on the PATH only for this run.
+    let acpscope = if is_copy { shell_word(&request.proxy) } else { PROXY.into() };
+    let next = format!("Restart the agent and give it a prompt; then run `{acpscope} show`.");
+    apply(plans, &format!("{next} To go back: `{acpscope} setup --undo`."))
 }
 
 /// Those of the editors that the user named, or else those that are installed.
