@@ -2,7 +2,7 @@
 //! has grown.
 
 use super::format::{Header, Parsed, RecordBuffer, read_record};
-use super::logs::LogReader;
+use super::logs::{DocumentFormat, LogReader};
 use super::text_lines::{BOM, TextLine, TextLines};
 use crate::platform;
 use crate::privacy::Scrubber;
@@ -14,6 +14,7 @@ use std::path::Path;
 
 /// A file is a tape if one of this many first lines says so. With no header, they give the id.
 const FIRST_LINES: usize = 4;
+const BUFFER_BYTES: usize = 64 << 10;
 const MAX_NAMED_DAMAGE: usize = 20;
 
 #[derive(Debug)]
@@ -72,7 +73,7 @@ impl Reader {
     pub fn open(path: &Path) -> Result<Reader, TapeError> {
         let file = File::open(path)?;
         let modified = platform::unix_micros(file.metadata()?.modified()?);
-        Reader::new(Box::new(BufReader::with_capacity(64 << 10, file)), modified)
+        Reader::new(Box::new(BufReader::with_capacity(BUFFER_BYTES, file)), modified)
     }
 
     /// `started` serves a tape that does not say when it began.
@@ -83,6 +84,7 @@ impl Reader {
         if start.first().is_some_and(|byte| !matches!(byte, b'{' | b'[' | b'0'..=b'9')) && !start.contains(&b'\n') {
             return Err(TapeError::NotATape);
         }
+        let document = document_in_long_line(start);
         let mut reader = Reader {
             header: Header::default(),
             has_header: false,
@@ -93,10 +95,10 @@ impl Reader {
             scrubber: Scrubber::default(),
             last: 0,
         };
-        while reader.lines.ahead.len() < FIRST_LINES && reader.lines.look_ahead()? {}
         reader.header.identity.started = started;
-        match reader.identify() {
-            Err(TapeError::NotATape) => reader.open_log()?,
+        let identified = if document.is_some() { Err(TapeError::NotATape) } else { reader.identify() };
+        match identified {
+            Err(TapeError::NotATape) => reader.open_log(document)?,
             identified => identified?,
         }
         reader.position = reader.lines.position;
@@ -108,8 +110,8 @@ impl Reader {
         (self.has_header || self.log.is_some()) && !self.header.identity.is_untimed
     }
 
-    fn open_log(&mut self) -> Result<(), TapeError> {
-        let log = LogReader::open(&mut self.lines)?;
+    fn open_log(&mut self, document: Option<DocumentFormat>) -> Result<(), TapeError> {
+        let log = LogReader::open(&mut self.lines, document)?;
         let identity = &mut self.header.identity;
         (identity.id, identity.started) = (log.id, log.started.unwrap_or(identity.started));
         self.header.command = log.command.clone();
@@ -120,6 +122,7 @@ impl Reader {
     }
 
     fn identify(&mut self) -> Result<(), TapeError> {
+        while self.lines.ahead.len() < FIRST_LINES && self.lines.look_ahead()? {}
         let first_lines = self.lines.ahead.iter().map(|line| &line.bytes[..]).collect::<Vec<_>>();
         self.header.identity.id = ConnectionId::of_bytes(&first_lines.concat());
         if first_lines.is_empty() && self.lines.partial.trim_ascii().is_empty() {
@@ -187,4 +190,10 @@ impl Reader {
         self.damaged.extend(record.damaged_line().filter(|_| self.damaged.len() < MAX_NAMED_DAMAGE));
         Ok(Some(self.scrubber.record(record.record(), then)))
     }
+}
+
+/// A log that is one JSON value may be one line. It is told by its start, so that it is not read past its limit.
+fn document_in_long_line(start: &[u8]) -> Option<DocumentFormat> {
+    let start = &start[..start.len().min(BUFFER_BYTES)];
+    if start.contains(&b'\n') { None } else { DocumentFormat::of(&wire::decode(start)) }
 }

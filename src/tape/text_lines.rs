@@ -51,7 +51,7 @@ impl TextLines {
             number = line.number;
         }
         text.extend((number..=self.line_number).map(|_| b'\n'));
-        text.extend(self.partial.strip_prefix(BOM).unwrap_or(&self.partial));
+        text.append(&mut self.partial);
         let room = (limit + 1).saturating_sub(self.position);
         self.position += self.input.by_ref().take(room).read_to_end(&mut text)? as u64;
         Ok((self.position <= limit).then_some(text))

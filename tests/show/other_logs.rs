@@ -5,10 +5,10 @@ use crate::support::other_logs::*;
 use crate::support::{Finished, acpscope, run};
 use crate::{call, shown};
 use acpscope::conversation::Conversation;
-use acpscope::session::{Finding, Turn, TurnCollector};
+use acpscope::session::{Finding, Step, Turn, TurnCollector};
 use acpscope::tape::Reader;
 use serde_json::{Value, json};
-use std::io::Cursor;
+use std::io::{BufReader, Cursor, Read};
 
 const SAMPLES: [&str; 6] = [
     "zed-copy-all.json",
@@ -82,7 +82,7 @@ fn a_log_of_a_real_run_gives_the_answers_of_its_tape() {
     let real = real.into_iter().chain(["codex-reject-fail", "codex-auth", "gemini-tools", "qwen-tools"]);
     let planted = ["claude-bloat", "codex-bloat", "claude-loop", "codex-wreck", "claude-false-claim"];
     for name in real.map(|name| format!("real/{name}")).chain(planted.map(|name| format!("planted/{name}"))) {
-        let expected = answers(&std::fs::read_to_string(format!("fixtures/{name}.jsonl")).unwrap());
+        let expected = answers(&tape_text(&name));
         assert!(expected.len() > 3, "{name}");
         for (nth, write) in ALL.iter().enumerate() {
             assert_eq!(answers(&write(&traffic(&name))), expected, "{name} in format {nth}");
@@ -122,6 +122,8 @@ fn noise_is_no_finding_and_a_damaged_message_is_named() {
     assert_eq!(json_of(&with_others), json_of(&ide));
     let damaged = show(&clean.replace(r#"code 3."}}}}"#, ""), &[]);
     assert!(damaged.stderr.contains("damaged line 8;") && damaged.text().contains("Turn 1 · ok"), "{damaged:?}");
+    let retyped = show(&ide.replace("9130]   FINE - AcpTransport - ", "9130]   FINE – AcpTransport – "), &[]);
+    assert!(retyped.stderr.contains("damaged line 8;"), "{retyped:?}");
 }
 
 #[test]
@@ -130,6 +132,7 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
         ("[1, 2]\n".to_owned(), "Zed's copied messages, JetBrains' acp-transport.log"),
         (r#"{"method":"GET","id":7}"#.into(), "not a tape"),
         (sample("zed-copy-all.json")[..900].into(), "this Zed log cannot be read: its JSON is damaged or cut short"),
+        (format!("```json\n{}\n```\n", sample("zed-copy-all.json")), "other text around it: expected value at line 1"),
         (sample("acp-devtools-export.json").replacen(r#""version": 1"#, r#""version": 2"#, 1), "of version 2"),
         (
             format!("[{{\"_direction\":1}}{}]", "\n".repeat(2) + &(" 0,".repeat(999) + "\n").repeat(23_000)),
@@ -138,6 +141,21 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
     ] {
         let done = show(&log, &[]);
         assert!(done.code == Some(2) && done.stdout.is_empty() && done.stderr.contains(said), "{done:?}");
+    }
+}
+
+#[test]
+fn a_log_of_one_endless_line_is_refused_at_its_limit() {
+    struct PastTheLimit;
+    impl Read for PastTheLimit {
+        fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
+            panic!("it read on")
+        }
+    }
+    for start in [r#"[{"_direction":"incoming"},"#, r#"{"messages":[{"direction":"editor-to-agent"},"#] {
+        let input = start.as_bytes().chain(std::io::repeat(b' ').take(65 << 20)).chain(PastTheLimit);
+        let error = Reader::new(Box::new(BufReader::new(input)), 0).err().unwrap();
+        assert!(error.to_string().contains("over the 64 MiB"), "{error}");
     }
 }
 
@@ -192,10 +210,9 @@ fn a_log_that_begins_or_ends_anywhere_blames_nobody() {
 #[test]
 fn one_side_says_so_and_gives_what_it_has() {
     for name in ["real/claude-tools", "real/claude-load"] {
-        let (whole, tape) = (traffic(name), shown(&format!("fixtures/{name}.jsonl"), &[]));
+        let tape = shown(&format!("fixtures/{name}.jsonl"), &[]);
         for (by_client, keys) in [(false, &["outcome", "usage"][..]), (true, &["prompt"])] {
-            let side = Vec::from_iter(whole.iter().filter(|sent| sent.by_client == by_client).cloned());
-            let done = show(&tee(&side), &["--json"]);
+            let done = show(&one_side(name, by_client), &["--json"]);
             let log: Value = serde_json::from_str(done.text()).unwrap();
             assert!(done.stderr.contains("has one side only"), "{done:?}");
             assert_eq!(
@@ -205,6 +222,63 @@ fn one_side_says_so_and_gives_what_it_has() {
             );
         }
     }
+}
+
+fn tape_text(name: &str) -> String {
+    std::fs::read_to_string(format!("fixtures/{name}.jsonl")).unwrap()
+}
+
+fn one_side(name: &str, by_client: bool) -> String {
+    tee(&Vec::from_iter(traffic(name).into_iter().filter(|sent| sent.by_client == by_client)))
+}
+
+/// Each turn's outcome, tokens, cost and calls, and then the findings.
+fn figures(text: &str) -> Vec<String> {
+    let (Reading { turns, findings }, mut lines) = (read(text), Vec::new());
+    for turn in turns {
+        let calls = Vec::from_iter(turn.steps.iter().filter(|step| step.agent_tool_call().is_some()).map(Step::status));
+        let outcome = turn.root().unwrap().status().replace("unfinished", "unknown");
+        lines.push(format!("{outcome} {:?} {:?} {calls:?}", turn.usage(), turn.costs().dollars()));
+    }
+    let findings = findings.iter().filter(|finding| !NOT_IN_EVERY_LOG.contains(&finding.kind));
+    lines.extend(findings.map(|finding| format!("{} {:?}", finding.kind, finding.turn)));
+    lines
+}
+
+#[test]
+fn the_agents_side_alone_gives_the_figures_of_its_tape() {
+    let cancels = ["codex-cancel", "gemini-cancel", "opencode-cancel", "qwen-cancel", "vibe-cancel"];
+    for name in cancels.into_iter().chain(["claude-load", "claude-subagent-sessions", "codex-error", "codex-v2-tools"])
+    {
+        let name = format!("real/{name}");
+        assert_eq!(figures(&one_side(&name, false)), figures(&tape_text(&name)), "{name}");
+    }
+}
+
+#[test]
+fn the_clients_answers_alone_are_no_findings() {
+    assert_eq!(json_of(&one_side("real/fastagent-clientio", true))["findings"], json!([]));
+}
+
+#[test]
+fn a_log_that_begins_after_initialize_tells_the_agent_by_its_mark_or_says_that_it_cannot() {
+    let from_prompt = |name: &str| {
+        Vec::from_iter(traffic(name).into_iter().skip_while(|sent| sent.message["method"] != "session/prompt"))
+    };
+    let turns = |shown: &Value| each(&shown["turns"], &["outcome", "usage"]);
+    for (name, agent) in [("claude-tools", "claude"), ("codex-error", "codex"), ("gemini-tools", "gemini")] {
+        let name = format!("real/{name}");
+        for write in ALL {
+            let log = write(&from_prompt(&name));
+            assert_eq!(json_of(&log)["agent"]["name"], format!("{agent} (inferred)"));
+            assert_eq!(turns(&json_of(&log)), turns(&shown(&format!("fixtures/{name}.jsonl"), &[])), "{name}");
+            assert_eq!(show(&log, &[]).stderr, "");
+        }
+    }
+    // Vibe reports the session's running total, which is 13,000 here.
+    assert_eq!(json_of(&tee(&from_prompt("real/vibe-load")))["turns"][0]["usage"]["input_tokens"], 5000);
+    let unmarked = show(&tee(&from_prompt("real/opencode-tools")), &[]);
+    assert!(unmarked.stderr.contains("does not say which agent spoke"), "{unmarked:?}");
 }
 
 fn sent(millis: u64, by_client: bool, mut message: Value) -> Sent {

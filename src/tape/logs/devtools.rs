@@ -15,7 +15,7 @@ pub struct DevtoolsExport {
 
 pub fn recognizes(start: &str) -> bool {
     let has_direction = start.contains(r#""editor-to-agent""#) || start.contains(r#""agent-to-editor""#);
-    start.starts_with('{') && start.contains(r#""messages""#) && has_direction
+    has_direction && start.contains(r#""messages""#)
 }
 
 pub fn read(export: Json) -> Result<DevtoolsExport, String> {

@@ -7,7 +7,7 @@ use crate::tape::text_lines::TextLine;
 use crate::wire::{self, Object, Side, quote};
 use chrono::NaiveDateTime;
 
-const CATEGORY: &str = "AcpTransport - ";
+const CATEGORY: &str = "AcpTransport";
 const HOUR_MILLIS: i64 = 3_600_000;
 /// Within one run of the IDE, its two clocks differ by no more.
 const SLACK_MILLIS: i64 = 2000;
@@ -24,23 +24,29 @@ struct IdeRun {
     since_epoch: i64,
 }
 
+struct TransportLine<'a> {
+    times: LineTimes,
+    from: Side,
+    message: &'a str,
+}
+
 struct LineTimes {
     local_millis: i64,
     uptime_millis: i64,
 }
 
 pub fn recognizes(line: &str) -> bool {
-    line.split_once(CATEGORY).is_some_and(|(lead, rest)| read_times(lead).is_some() && read_direction(rest).is_some())
+    read_line(line).is_some()
 }
 
 impl JetBrainsLog {
     /// Nothing for the IDE's other lines.
     pub fn read(&mut self, line: &TextLine) -> Vec<TimedItem> {
         let text = wire::decode(&line.bytes);
-        let Some((lead, rest)) = text.split_once(CATEGORY) else { return Vec::new() };
-        let Some((from, message)) = read_direction(rest) else { return Vec::new() };
-        let Some(times) = read_times(lead) else {
-            return vec![TimedItem { time: 0, kind: ItemKind::Damaged(Some(line.number)) }];
+        let Some(TransportLine { times, from, message }) = read_line(&text) else {
+            let had_message = text.contains(CATEGORY) && text.contains(r#""jsonrpc""#);
+            let damage = TimedItem { time: 0, kind: ItemKind::Damaged(Some(line.number)) };
+            return Vec::from_iter(had_message.then_some(damage));
         };
         let mut items = Vec::new();
         let run = match self.run {
@@ -71,20 +77,23 @@ impl IdeRun {
     }
 }
 
+fn read_line(line: &str) -> Option<TransportLine<'_>> {
+    let (lead, rest) = line.split_once(CATEGORY)?;
+    let (direction, message) = rest.split_once(':')?;
+    let from = match direction {
+        " - OUT" => Side::Client,
+        " - IN" => Side::Agent,
+        _ => return None,
+    };
+    Some(TransportLine { times: read_times(lead)?, from, message: message.trim_start() })
+}
+
 fn read_times(lead: &str) -> Option<LineTimes> {
     let (time, rest) = lead.split_once('[')?;
     let time = NaiveDateTime::parse_from_str(&time.trim().replace(',', "."), "%Y-%m-%d %H:%M:%S%.f").ok()?;
     let local_millis = Some(time.and_utc().timestamp_millis()).filter(|millis| (0..1 << 47).contains(millis))?;
     let uptime_millis = rest.split_once(']')?.0.trim().parse().ok().filter(|uptime| (0..local_millis).contains(uptime));
     Some(LineTimes { local_millis, uptime_millis: uptime_millis? })
-}
-
-fn read_direction(rest: &str) -> Option<(Side, &str)> {
-    match rest.split_once(':')? {
-        ("OUT", message) => Some((Side::Client, message.trim_start())),
-        ("IN", message) => Some((Side::Agent, message.trim_start())),
-        _ => None,
-    }
 }
 
 /// The IDE may add the name of its own class to a message, as `type`.

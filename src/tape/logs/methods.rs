@@ -3,6 +3,7 @@
 use crate::wire::{Json, Side};
 
 pub const INITIALIZE: &str = "initialize";
+pub const NEW_SESSION: &str = "session/new";
 pub const PROMPT: &str = "session/prompt";
 pub const LOAD: &str = "session/load";
 
@@ -11,7 +12,7 @@ const RESULT_KEYS: [(&str, &str); 10] = [
     ("protocolVersion", INITIALIZE),
     ("stopReason", PROMPT),
     ("messageId", PROMPT),
-    ("sessionId", "session/new"),
+    ("sessionId", NEW_SESSION),
     ("outcome", "session/request_permission"),
     ("action", "elicitation/create"),
     ("terminalId", "terminal/create"),

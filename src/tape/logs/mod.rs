@@ -2,11 +2,13 @@
 //!
 //! Each format's reader gives `TimedItem`s, and `LogTraffic` works out what those leave unsaid.
 
+mod agent_marks;
 mod bare_lines;
 mod devtools;
 mod jetbrains;
 mod methods;
 mod missing_requests;
+mod open_requests;
 mod source;
 mod traffic;
 mod zed;
@@ -76,6 +78,24 @@ enum Format {
     Document(VecDeque<TimedItem>),
 }
 
+/// A log that is one JSON value.
+#[derive(Clone, Copy)]
+pub enum DocumentFormat {
+    Zed,
+    Devtools,
+}
+
+impl DocumentFormat {
+    /// Text before the JSON does not hide the format, so that the error can point to that text.
+    pub fn of(start: &str) -> Option<DocumentFormat> {
+        if zed::recognizes(start) {
+            Some(DocumentFormat::Zed)
+        } else {
+            devtools::recognizes(start).then_some(DocumentFormat::Devtools)
+        }
+    }
+}
+
 pub struct LogReader {
     /// The agent's command, if the log has it.
     pub command: Vec<String>,
@@ -88,9 +108,12 @@ pub struct LogReader {
 }
 
 impl LogReader {
-    /// The format is told by the content alone.
-    pub fn open(lines: &mut TextLines) -> Result<LogReader, TapeError> {
-        let mut log = LogReader::recognize(lines)?;
+    /// The format is told by the content alone, unless it is already known to be `document`.
+    pub fn open(lines: &mut TextLines, document: Option<DocumentFormat>) -> Result<LogReader, TapeError> {
+        let mut log = match document {
+            Some(format) => LogReader::of_document(lines, format)?,
+            None => LogReader::recognize(lines)?,
+        };
         log.read_start(lines)?;
         Ok(log)
     }
@@ -129,16 +152,20 @@ impl LogReader {
             start += &line;
         }
         start += &wire::decode(&lines.partial);
-        let start = start.trim_start_matches('\u{feff}').trim_start();
-        if zed::recognizes(start) {
-            let items = read_document(lines, "Zed", zed::read)?;
-            Ok(LogReader::new("Zed", LogClock::None, Format::Document(items)))
-        } else if devtools::recognizes(start) {
-            let export = read_document(lines, "acp-devtools", devtools::read)?;
-            let log = LogReader::new("acp-devtools", LogClock::Utc, Format::Document(export.items));
-            Ok(LogReader { command: export.command, ..log })
-        } else {
-            Err(TapeError::NotATape)
+        LogReader::of_document(lines, DocumentFormat::of(&start).ok_or(TapeError::NotATape)?)
+    }
+
+    fn of_document(lines: &mut TextLines, format: DocumentFormat) -> Result<LogReader, TapeError> {
+        match format {
+            DocumentFormat::Zed => {
+                let items = read_document(lines, "Zed", zed::read)?;
+                Ok(LogReader::new("Zed", LogClock::None, Format::Document(items)))
+            }
+            DocumentFormat::Devtools => {
+                let export = read_document(lines, "acp-devtools", devtools::read)?;
+                let log = LogReader::new("acp-devtools", LogClock::Utc, Format::Document(export.items));
+                Ok(LogReader { command: export.command, ..log })
+            }
         }
     }
 
@@ -189,8 +216,8 @@ fn read_document<T>(
     let too_large = || bad(format!("it is over the {} MiB that such a log may be", MAX_DOCUMENT_BYTES >> 20));
     let bytes = lines.whole_text(MAX_DOCUMENT_BYTES)?.ok_or_else(too_large)?;
     let text = wire::decode(&bytes);
-    let json =
-        serde_json::from_str(&text).map_err(|error| bad(format!("its JSON is damaged or cut short: {error}")))?;
+    let damaged = |error| bad(format!("its JSON is damaged or cut short, or has other text around it: {error}"));
+    let json = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(damaged)?;
     read(json).map_err(bad)
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LogSource {
-    /// Such as `zed`.
+    /// Such as `Zed`.
     pub format: String,
     pub clock: LogClock,
     /// The rest is learned as the log is read.
@@ -14,6 +14,8 @@ pub struct LogSource {
     pub only_side: Option<Side>,
     /// It has answers or work whose request it lacks.
     pub lacks_requests: bool,
+    /// A turn ended before anything showed which agent it was.
+    pub lacks_agent: bool,
     pub connections: u64,
     /// Connections to different agents were open at once, as far as the log shows.
     pub mixes_agents: bool,
@@ -40,10 +42,18 @@ impl LogSource {
     /// What could mislead its reader, each to follow the log's name.
     pub fn caveats(&self) -> Vec<String> {
         let mut caveats = Vec::new();
-        if let Some(side) = self.only_side {
-            caveats.push(format!("has one side only, so all that the {} sent is missing", side.other().name()));
-        } else if self.lacks_requests {
-            caveats.push("begins in the middle of a conversation, so its first turn may be incomplete".into());
+        match self.only_side {
+            Some(Side::Client) => caveats.push("has one side only, so all that the agent sent is missing".into()),
+            Some(Side::Agent) => caveats.push(
+                "has one side only, so the prompts are missing, and a call that was refused is shown as failed".into(),
+            ),
+            None if self.lacks_requests => {
+                caveats.push("begins in the middle of a conversation, so its first turn may be incomplete".into())
+            }
+            None => {}
+        }
+        if self.lacks_agent {
+            caveats.push("does not say which agent spoke, so tokens may be counted by the wrong rules".into());
         }
         if self.mixes_agents {
             caveats.push("mixes the lines of several agents, so tokens may be counted by another agent's rules".into());

@@ -1,19 +1,17 @@
 //! Follows a log's requests and answers, to work out what it leaves unsaid: who sent each line, where a new connection
 //! begins, and which requests it lacks.
 
-use super::methods::{INITIALIZE, LOAD, PROMPT, has_marked_result, method_with_result, sender_of};
-use super::missing_requests::{HeldWork, UNKNOWN_METHOD, stand_in};
+use super::agent_marks::marked_agent;
+use super::methods::{INITIALIZE, LOAD, PROMPT, method_with_result, sender_of};
+use super::missing_requests::{HeldWork, UNKNOWN_ID, UNKNOWN_METHOD, introduction, is_work, stand_in};
+use super::open_requests::{AnswerClues, OpenRequests, RequestInLog};
 use super::{ItemKind, LogEntry, LogRecord, LogSource, LoggedLine, TimedItem};
 use crate::acp::Peer;
 use crate::wire::{self, Json, Message, Micros, Side, quote};
 use std::collections::{HashMap, VecDeque};
 
-/// Beyond these, the oldest request is forgotten, and no further session is remembered.
-const MAX_OPEN_REQUESTS: usize = 1000;
+/// Beyond this, no further session is remembered.
 const MAX_SESSIONS: usize = 1000;
-/// The updates that only a turn, or the replay of one, sends.
-const WORK: [&str; 5] =
-    ["user_message_chunk", "agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update"];
 
 #[derive(Default)]
 pub struct LogTraffic {
@@ -21,8 +19,7 @@ pub struct LogTraffic {
     pub ready: VecDeque<LogRecord>,
     /// An IDE writes all its connections to one log. In the other formats a new connection ends the last.
     connections_overlap: bool,
-    /// The oldest first.
-    open: VecDeque<RequestInLog>,
+    open: OpenRequests,
     held: Option<HeldWork>,
     seen: SeenSoFar,
     time: Micros,
@@ -43,17 +40,8 @@ struct SeenSoFar {
     /// From here on, the log itself marks where turns begin.
     start_of_turn: bool,
     answer_to_missing_initialize: bool,
-}
-
-struct RequestInLog {
-    from: Side,
-    /// JSON, as is `alias`.
-    id: String,
-    /// The id that it was given, because another connection had its own open.
-    alias: Option<String>,
-    method: String,
-    session: Option<String>,
-    connection: u64,
+    /// In an answer to `initialize`, or by its mark.
+    which_agent: bool,
 }
 
 impl LogTraffic {
@@ -106,16 +94,31 @@ impl LogTraffic {
     /// `text` holds one message of the line.
     fn take_message(&mut self, text: &str, line: &LoggedLine) {
         wire::read_line(text, &mut |message| {
-            let Passed { from, alias } = match &message.method {
-                Some(method) => self.take_call(method, message, line.from),
+            self.name_agent_by_mark(message);
+            let passed = match &message.method {
+                Some(method) => Some(self.take_call(method, message, line.from)),
                 None => self.take_answer(message, line),
             };
+            let Some(Passed { from, alias }) = passed else { return };
             let mut line = text.to_owned();
             if let Some(alias) = alias {
                 line.replace_range(message.id.place_in(text), &alias);
             }
             self.give(LogEntry::Line(from, line));
         });
+    }
+
+    /// The introduction goes before all that has not been passed on yet.
+    fn name_agent_by_mark(&mut self, message: &Message) {
+        if self.seen.which_agent || self.seen.initialize {
+            return;
+        }
+        let Some(agent) = marked_agent(message) else { return };
+        (self.seen.which_agent, self.source.lacks_agent) = (true, false);
+        let earliest = self.ready.front().map(|first| first.time).or(self.held.as_ref().and_then(HeldWork::began));
+        for entry in introduction(agent).into_iter().rev() {
+            self.ready.push_front(LogRecord { time: earliest.unwrap_or(self.time), entry });
+        }
     }
 
     /// A request or a notification.
@@ -129,115 +132,103 @@ impl LogTraffic {
             (Side::Client, INITIALIZE) => self.begin_connection(),
             (Side::Client, PROMPT) => self.stop_holding(),
             (Side::Client, LOAD | "session/resume") if self.has_turn_of_earlier_connection(&session) => self.restart(),
-            (Side::Agent, _) => self.hold_work_with_no_request(message, &session),
+            (Side::Agent, _) => self.hold_work_with_no_request(message, session.as_deref()),
             _ => {}
         }
         self.note_session(session.clone());
         let Some(id) = id else { return Passed { from, alias: None } };
-        let is_taken = self.connections_overlap && self.open.iter().any(|open| open.from == from && open.id == id);
+        let is_taken =
+            self.connections_overlap && self.open.newest_first().any(|open| open.from == from && open.id == id);
         let alias = is_taken.then(|| {
             self.aliases_made += 1;
             quote(&format!("{}#{}", message.id_text(), self.aliases_made))
         });
-        if self.open.len() == MAX_OPEN_REQUESTS {
-            self.open.pop_front();
-        }
         let (method, connection) = (method.to_owned(), self.source.connections);
-        self.open.push_back(RequestInLog { from, id, alias: alias.clone(), method, session, connection });
+        self.open.add(RequestInLog { from, id, alias: alias.clone(), method, session, connection });
         Passed { from, alias }
     }
 
     /// Of a method that either side may send. Outside a turn, an agent seldom asks for anything.
     fn likely_sender(&self, message: &Message) -> Side {
         let cancelled = message.params.get("requestId").given().map(id_json);
-        if let Some(request) = self.open.iter().rfind(|open| Some(&open.id) == cancelled.as_ref()) {
+        if let Some(request) = self.open.newest_first().find(|open| Some(&open.id) == cancelled.as_ref()) {
             return request.from;
         }
-        let is_in_turn = self.held.is_some() || self.open.iter().any(|open| open.method == PROMPT);
+        let is_in_turn = self.held.is_some() || self.open.newest_first().any(|open| open.method == PROMPT);
         if message.id.given().is_none() || is_in_turn { Side::Agent } else { Side::Client }
     }
 
-    fn take_answer(&mut self, message: &Message, line: &LoggedLine) -> Passed {
+    /// Nothing if the answer is left out.
+    fn take_answer(&mut self, message: &Message, line: &LoggedLine) -> Option<Passed> {
         let (id, by_result) = (id_json(message.id), method_with_result(message.result));
         let method = line.answers.as_deref().or(by_result);
         let by_method = method.and_then(|method| sender_of(method, true)).map(Side::other);
         let stated = line.from.or(self.only_side().filter(|side| by_method.is_none_or(|other| other == *side)));
-        let request = self.request_answered(&id, stated, method).and_then(|place| self.open.remove(place));
+        let clues = AnswerClues { id: &id, from: stated, method, last_session: self.last_session.as_deref() };
+        let request = self.open.take_answered(&clues);
         let from = request.as_ref().map(|request| request.from.other()).or(stated).or(by_method).unwrap_or(Side::Agent);
         self.count_line(Some(from));
         if by_result == Some(INITIALIZE) {
+            self.seen.which_agent = true;
             self.last_agent = Peer::read(&message.result.object()).name;
             self.seen.start_of_turn |= message.result.get("protocolVersion").int() >= Some(2);
         }
+        self.source.lacks_agent |= from == Side::Agent && !self.seen.which_agent && by_result == Some(PROMPT);
         self.note_session(message.result.get("sessionId").str().map(String::from));
         // In a whole conversation, an answer to nothing is a fault that the model should see.
         let may_lack_requests = !self.seen.initialize || self.only_side().is_some();
         if request.is_none() && may_lack_requests && message.id.given().is_some() {
-            self.add_missing_request(from.other(), &id, method, message.error.given().is_some());
-        }
-        Passed { from, alias: request.and_then(|request| request.alias) }
-    }
-
-    /// Both sides, and several connections, may have one id open at once. The result's shape then decides. If it does
-    /// not, the agent's request is answered before the prompt that waits for it.
-    fn request_answered(&self, id: &str, from: Option<Side>, method: Option<&str>) -> Option<usize> {
-        let asker = from.map(Side::other).or(method.and_then(|method| sender_of(method, true)));
-        let may_be_answered = |open: &RequestInLog| {
-            let is_unmarked = from.is_none() && !has_marked_result(&open.method);
-            open.id == id && (is_unmarked || asker.is_none_or(|asker| open.from == asker))
-        };
-        let likelihood = |open: &RequestInLog| {
-            let is_of_last_session = open.session.is_none() || open.session == self.last_session;
-            let fits = method.map_or(!has_marked_result(&open.method), |method| open.method == method);
-            (fits, open.from == Side::Agent, is_of_last_session)
-        };
-        let candidates = self.open.iter().enumerate().filter(|(_, open)| may_be_answered(open));
-        candidates.max_by_key(|(_, open)| likelihood(open)).map(|(place, _)| place)
-    }
-
-    fn add_missing_request(&mut self, from: Side, id: &str, method: Option<&str>, is_error: bool) {
-        self.source.lacks_requests = true;
-        self.seen.answer_to_missing_initialize |= method == Some(INITIALIZE);
-        let held = self.held.as_ref().filter(|_| from == Side::Client);
-        match held.and_then(|held| held.method_answered(method, is_error)) {
-            Some(method) => self.release_after_request(id, method),
-            None => {
-                let request = stand_in(0, from, id, method.unwrap_or(UNKNOWN_METHOD), self.last_session.as_deref());
-                self.give(request.entry);
+            self.source.lacks_requests = true;
+            // Without its request, the client's answer is of no call, and its error would be blamed on the connection.
+            // A receipt is not needed, since in v2 the session's state tells where a turn begins.
+            if from == Side::Client || is_receipt(message) {
+                return None;
             }
+            self.add_missing_request(&id, method, message);
+        }
+        Some(Passed { from, alias: request.and_then(|request| request.alias) })
+    }
+
+    fn add_missing_request(&mut self, id: &str, method: Option<&str>, answer: &Message) {
+        self.seen.answer_to_missing_initialize |= method == Some(INITIALIZE);
+        if let Some(held) = &mut self.held
+            && let Some(method) = held.method_answered(answer, method)
+        {
+            if answer.result.get("stopReason").is("cancelled") {
+                held.add_cancel();
+            }
+            self.release_after_request(id, method);
+        } else {
+            self.give(stand_in(id, method.unwrap_or(UNKNOWN_METHOD), self.last_session.as_deref()));
         }
     }
 
-    fn hold_work_with_no_request(&mut self, message: &Message, session: &Option<String>) {
-        let update = message.update.get("sessionUpdate").str().unwrap_or_default();
-        if update == "state_update" {
+    fn hold_work_with_no_request(&mut self, message: &Message, session: Option<&str>) {
+        if message.update.get("sessionUpdate").is("state_update") {
             return self.stop_holding();
         }
-        let is_work = WORK.contains(&&*update) || message.id.given().is_some();
         let may_lack_prompt = !self.seen.initialize && !self.seen.start_of_turn;
-        let is_asked_for = || self.open.iter().any(|open| open.from == Side::Client && open.session.is_some());
-        if let Some(session) = session.clone().filter(|_| is_work && may_lack_prompt && !is_asked_for()) {
-            let looks_replayed = update == "user_message_chunk";
-            self.held.get_or_insert(HeldWork { session, looks_replayed, records: Vec::new(), bytes: 0 });
+        let Some(session) = session.filter(|_| may_lack_prompt && is_work(message)) else { return };
+        let is_asked_for = self.open.newest_first().any(|open| open.from == Side::Client && open.session.is_some());
+        if !is_asked_for {
+            self.held.get_or_insert_with(|| HeldWork::new(session, message)).note_work(message);
         }
     }
 
     fn release_after_request(&mut self, id: &str, method: &str) {
         let Some(held) = self.held.take() else { return };
-        let time = held.records.first().map_or(self.time, |first| first.time);
         self.source.lacks_requests = true;
-        self.ready.push_back(stand_in(time, Side::Client, id, method, Some(&held.session)));
-        self.ready.extend(held.records);
+        self.ready.extend(held.after_request(id, method));
     }
 
     /// The log has neither the prompt of the held work nor its answer.
     fn release_as_open_turn(&mut self) {
-        self.release_after_request(r#""not-in-log""#, PROMPT);
+        self.release_after_request(UNKNOWN_ID, PROMPT);
     }
 
     fn stop_holding(&mut self) {
         self.seen.start_of_turn = true;
-        self.ready.extend(self.held.take().into_iter().flat_map(|held| held.records));
+        self.ready.extend(self.held.take().into_iter().flat_map(HeldWork::into_records));
     }
 
     fn begin_connection(&mut self) {
@@ -251,19 +242,18 @@ impl LogTraffic {
 
     fn has_turn_of_earlier_connection(&self, session: &Option<String>) -> bool {
         let is_earlier = |open: &RequestInLog| open.connection < self.source.connections;
-        self.open.iter().any(|open| open.method == PROMPT && open.session == *session && is_earlier(open))
+        self.open.newest_first().any(|open| open.method == PROMPT && open.session == *session && is_earlier(open))
     }
 
     fn restart(&mut self) {
         self.release_as_open_turn();
-        self.open.clear();
+        self.open = OpenRequests::default();
         self.give(LogEntry::Restart);
     }
 
     /// The client's own error takes the place of the answer that it was waiting for.
     fn fail_open_request(&mut self, error: String) {
-        let place = self.open.iter().position(|open| open.from == Side::Client);
-        let Some(request) = place.and_then(|place| self.open.remove(place)) else {
+        let Some(request) = self.open.take_oldest_from(Side::Client) else {
             return self.give(LogEntry::Stderr(error));
         };
         self.count_line(Some(Side::Agent));
@@ -292,11 +282,7 @@ impl LogTraffic {
     fn give(&mut self, entry: LogEntry) {
         let record = LogRecord { time: self.time, entry };
         let Some(held) = &mut self.held else { return self.ready.push_back(record) };
-        held.bytes += size_of::<LogRecord>();
-        if let LogEntry::Line(_, text) | LogEntry::Stderr(text) = &record.entry {
-            held.bytes += text.len();
-        }
-        held.records.push(record);
+        held.add(record);
         if held.is_full() {
             self.stop_holding();
         }
@@ -308,6 +294,11 @@ struct Passed {
     from: Side,
     /// The id to give it in place of its own.
     alias: Option<String>,
+}
+
+/// In ACP v2, a prompt is answered as soon as it is accepted.
+fn is_receipt(answer: &Message) -> bool {
+    answer.result.get("messageId").given().is_some() && answer.result.get("stopReason").given().is_none()
 }
 
 /// The same however the id was spelled.

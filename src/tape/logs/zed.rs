@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 const UNKNOWN_METHOD: &str = "[unrecognized response]";
 
 pub fn recognizes(start: &str) -> bool {
-    start.starts_with('[') && start.contains(r#""_direction""#)
+    start.split_once(r#""_direction""#).is_some_and(|(before, _)| before.contains('['))
 }
 
 pub fn read(entries: Json) -> Result<VecDeque<TimedItem>, String> {
