@@ -41,6 +41,9 @@ fn trouble_is_status_2() {
     );
     check(&[HEALTHY, "--fail-on", "error,"], 2, "'' is not error");
     check(&["--list", "--fail-on", "error"], 2, "do not go together");
+    for two in [["fixtures/cases", "fixtures/planted"], [HEALTHY, "fixtures/cases"]] {
+        check(&[&two[..], &["--fail-on", "error"]].concat(), 2, two[1]);
+    }
     check(&["README.md", "--fail-on", "error"], 2, "not a tape");
     check(&[tempfile::tempdir().unwrap().path().to_str().unwrap(), "--fail-on", "error"], 2, "no tapes here");
 }
@@ -84,6 +87,20 @@ fn a_run_with_no_ended_turn_fails() {
     check(&[Script::new().save().path(), "--fail-on", "error"], 1, "has no turn that ended");
     let cut = other_logs::tee(&other_logs::traffic("real/claude-tools")[..12]);
     check(&[save(cut.as_bytes()).path(), "--fail-on", "error"], 1, "has no turn that ended");
+}
+
+#[test]
+fn a_run_that_was_only_cancelled_fails() {
+    let cancelled = || Script::new().prompt("Go").say("Well").answer(serde_json::json!({"stopReason": "cancelled"}));
+    let (only, folder) = (cancelled().save(), tempfile::tempdir().unwrap());
+    for form in ["--json", "--wire"] {
+        check(&[only.path(), form, "--fail-on", "error"], 1, "has only cancelled turns");
+    }
+    for name in ["1.jsonl", "2.jsonl"] {
+        fs::copy(only.path(), folder.path().join(name)).unwrap();
+    }
+    check(&[folder.path().to_str().unwrap(), "--fail-on", "error"], 1, "has only cancelled turns");
+    check(&[cancelled().prompt("Go on").say("Done").end().save().path(), "--fail-on", "error"], 0, "passed");
 }
 
 #[test]

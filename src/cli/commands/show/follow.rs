@@ -9,7 +9,7 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
 
-/// Waits a moment for the tape to gstep. Returns whether it may grow after that.
+/// Waits a moment for the tape to grow. Returns whether it may grow after that.
 pub fn pause(path: &Path) -> bool {
     std::thread::sleep(Duration::from_millis(100));
     tape::is_live(path)

@@ -1,14 +1,15 @@
 //! `show --fail-on`: turns findings into an exit status, for CI.
 
-use super::follow::Follower;
+use super::follow::{Follower, Update};
 use crate::agent_log::LogPlaces;
 use crate::cli::Stop;
 use crate::cli::commands::tape_turns::TapeTurns;
 use crate::cli::commands::tapes::trouble;
+use crate::conversation::Outcome;
 use crate::log;
-use crate::session::Severity;
 use crate::session::findings::{FindingCount, KINDS};
 use crate::session::text::{count, listed};
+use crate::session::{Severity, Step, Turn};
 use std::path::Path;
 
 #[derive(Default)]
@@ -18,7 +19,9 @@ pub struct Gate {
     kinds: Vec<&'static str>,
     has_failed: bool,
     tapes: u64,
+    /// Those that ended, and among them those that were cancelled.
     turns: u64,
+    cancelled_turns: u64,
 }
 
 impl Gate {
@@ -53,10 +56,19 @@ impl Gate {
             Gate::refuse_if_live(&tape)?;
         }
         let mut follower = Follower::new(false);
-        while follower.next(&mut tape)?.is_some() {}
+        while let Some(update) = follower.next(&mut tape)? {
+            if let Update::Turn(turn) = update {
+                self.note_turn(&turn);
+            }
+        }
         tape.collector().findings.finish();
         self.judge(&mut tape);
         Ok(())
+    }
+
+    /// A cancel is no finding, but an interrupted run must not pass.
+    pub fn note_turn(&mut self, turn: &Turn) {
+        self.cancelled_turns += u64::from(turn.root().and_then(Step::outcome) == Some(Outcome::Cancelled));
     }
 
     /// Judges a tape whose findings are finished, and says which of them fail.
@@ -76,11 +88,18 @@ impl Gate {
         let judged = judged.display();
         if self.turns == 0 {
             log::say(&format!("--fail-on: {judged} has no turn that ended, so there is nothing that could pass"));
-        } else if !self.has_failed {
-            let (turns, tapes) = (count(self.turns, "turn"), count(self.tapes, "tape"));
-            log::say(&format!("--fail-on: {judged} passed, with {turns} in {tapes}"));
+            return 1;
         }
-        i32::from(self.has_failed || self.turns == 0)
+        if self.has_failed {
+            return 1;
+        }
+        if self.turns == self.cancelled_turns {
+            log::say(&format!("--fail-on: {judged} has only cancelled turns, so there is nothing that could pass"));
+            return 1;
+        }
+        let (turns, tapes) = (count(self.turns, "turn"), count(self.tapes, "tape"));
+        log::say(&format!("--fail-on: {judged} passed, with {turns} in {tapes}"));
+        0
     }
 
     fn fails_on(&self, found: &FindingCount) -> bool {

@@ -22,7 +22,7 @@ use follow::{Follower, Update};
 use gate::Gate;
 use lexopt::{Arg, Parser};
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const HELP: &str = "\
 Shows each turn of a tape as a waterfall, with its time, tokens, cost and files, and then what went wrong.
@@ -58,54 +58,93 @@ trait View {
     fn end(&mut self, totals: &Totals, findings: &[Finding], omitted: u64) -> String;
 }
 
-/// Stdout. With a gate, the tape is read to its end even if nobody reads what is printed.
-#[derive(Clone, Copy)]
+/// Where a tape goes: to stdout, and to the gate if there is one.
 struct ShowOutput {
-    is_gated: bool,
+    gate: Option<Gate>,
 }
 
 impl ShowOutput {
-    fn print(self, text: &str) -> Result<(), Stop> {
+    /// With a gate, the tape is read to its end even if nobody reads what is printed.
+    fn print(&self, text: &str) -> Result<(), Stop> {
         match print(text) {
-            Err(Stop::Print(_)) if self.is_gated => Ok(()),
+            Err(Stop::Print(_)) if self.gate.is_some() => Ok(()),
             printed => printed,
+        }
+    }
+
+    fn note_turn(&mut self, turn: &Turn) {
+        if let Some(gate) = &mut self.gate {
+            gate.note_turn(turn);
         }
     }
 }
 
-pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
-    let (mut path, mut folder, mut form, mut follow) = (None, None, None, false);
-    let (mut logs, mut gate) = (LogPlaces::default(), None);
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Form {
+    #[default]
+    Waterfall,
+    List,
+    Wire,
+    Markdown,
+    Json,
+}
+
+#[derive(Default)]
+struct ShowArguments {
+    path: Option<PathBuf>,
+    folder: Option<PathBuf>,
+    form: Form,
+    follow: bool,
+    logs: LogPlaces,
+    gate: Option<Gate>,
+}
+
+fn parse(mut arguments: Parser) -> Result<ShowArguments, Stop> {
+    let (mut given, mut form_flag, mut named) = (ShowArguments::default(), None, None);
     while let Some(argument) = arguments.next()? {
         match argument {
-            Arg::Value(word) if Path::new(&word).is_dir() => folder = Some(PathBuf::from(word)),
-            Arg::Value(word) if path.is_none() => path = Some(PathBuf::from(word)),
-            Arg::Long("tape-dir") => folder = Some(options::path(&mut arguments, "--tape-dir")?),
+            // A second one is refused, or a gate would pass without having read it.
+            Arg::Value(word) if named.is_none() => named = Some(PathBuf::from(word)),
+            Arg::Long("tape-dir") => given.folder = Some(options::path(&mut arguments, "--tape-dir")?),
             Arg::Long("fail-on") => {
-                gate.get_or_insert_with(Gate::default).add(&options::text(&mut arguments, "--fail-on")?)?
+                given.gate.get_or_insert_with(Gate::default).add(&options::text(&mut arguments, "--fail-on")?)?
             }
             Arg::Long(name @ ("list" | "wire" | "markdown" | "json")) => {
-                if let Some(other) = form.replace(name.to_owned()).filter(|other| other != name) {
+                if let Some(other) = form_flag.replace(name.to_owned()).filter(|other| other != name) {
                     return Err(Stop::Usage(format!("--{other} and --{name} do not go together")));
                 }
+                given.form = match name {
+                    "list" => Form::List,
+                    "wire" => Form::Wire,
+                    "markdown" => Form::Markdown,
+                    _ => Form::Json,
+                };
             }
             Arg::Long("prices") => options::use_prices(&mut arguments)?,
-            Arg::Short('f') | Arg::Long("follow") => follow = true,
-            Arg::Long("agent-home") => logs = options::agent_home(&mut arguments)?,
-            Arg::Long("no-agent-logs") => logs = LogPlaces::Nowhere,
+            Arg::Short('f') | Arg::Long("follow") => given.follow = true,
+            Arg::Long("agent-home") => given.logs = options::agent_home(&mut arguments)?,
+            Arg::Long("no-agent-logs") => given.logs = LogPlaces::Nowhere,
             Arg::Short('h') | Arg::Long("help") => return Err(Stop::Print(HELP)),
             unknown => return Err(unknown.unexpected().into()),
         }
     }
+    match named {
+        Some(folder) if folder.is_dir() => given.folder = Some(folder),
+        path => given.path = path,
+    }
+    if given.form == Form::List && given.gate.is_some() {
+        return Err(Stop::Usage("--list and --fail-on do not go together".into()));
+    }
+    Ok(given)
+}
+
+pub fn run(arguments: Parser) -> Result<i32, Stop> {
+    let ShowArguments { path, folder, form, follow, logs, gate } = parse(arguments)?;
     let judges_folder = path.is_none() && folder.is_some();
     let folder = folder.unwrap_or_else(tape::default_folder);
-    let mut view: Box<dyn View> = match form.as_deref() {
-        Some("list") if gate.is_some() => return Err(Stop::Usage("--list and --fail-on do not go together".into())),
-        Some("list") => return list::print_all(&folder, &tapes_in(&folder)?).map(|()| 0),
-        Some("markdown") => Box::new(markdown::Markdown::default()),
-        Some("json") => Box::new(json::JsonView::default()),
-        _ => Box::new(waterfall::Waterfall::new(Screen::of_stdout())),
-    };
+    if form == Form::List {
+        return list::print_all(&folder, &tapes_in(&folder)?).map(|()| 0);
+    }
     let tapes = if path.is_some() { Vec::new() } else { tapes_in(&folder)? };
     let path = match path {
         Some(path) => path,
@@ -120,13 +159,15 @@ pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
         Gate::refuse_if_live(&tape)?;
     }
     // Lines of progress would spoil JSON or Markdown.
-    let follower = follow.then(|| Follower::new(form.is_none() && !std::io::stdout().is_terminal()));
-    let output = ShowOutput { is_gated: gate.is_some() };
-    match form.as_deref() {
-        Some("wire") => wire::print_all(&mut tape, follow, output)?,
-        _ => print_tape(&mut tape, &mut *view, follower, output)?,
+    let follower = follow.then(|| Follower::new(form == Form::Waterfall && !std::io::stdout().is_terminal()));
+    let output = &mut ShowOutput { gate };
+    match form {
+        Form::Wire => wire::print_all(&mut tape, follow, output)?,
+        Form::Markdown => print_tape(&mut tape, &mut markdown::Markdown::default(), follower, output)?,
+        Form::Json => print_tape(&mut tape, &mut json::JsonView::default(), follower, output)?,
+        _ => print_tape(&mut tape, &mut waterfall::Waterfall::new(Screen::of_stdout()), follower, output)?,
     }
-    let Some(mut gate) = gate else { return Ok(0) };
+    let Some(gate) = &mut output.gate else { return Ok(0) };
     gate.judge(&mut tape);
     for other in tapes.iter().filter(|other| judges_folder && other.path != path) {
         gate.read_and_judge(&other.path, &logs, follow)?;
@@ -138,7 +179,7 @@ fn print_tape(
     tape: &mut TapeTurns,
     view: &mut dyn View,
     mut follower: Option<Follower>,
-    output: ShowOutput,
+    output: &mut ShowOutput,
 ) -> Result<(), Stop> {
     let mut next = |tape: &mut TapeTurns| match &mut follower {
         Some(follower) => follower.next(tape),
@@ -152,6 +193,7 @@ fn print_tape(
         match next_update {
             Update::Turn(turn) => {
                 totals.add(&turn);
+                output.note_turn(&turn);
                 if turn.steps.iter().any(Step::is_listed) {
                     output.print(&view.turn(&turn, tape.now()))?;
                 }

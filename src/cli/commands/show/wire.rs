@@ -10,7 +10,7 @@ use crate::log::printable;
 use crate::wire::{Entry, Record, Side};
 
 /// The records are followed into turns only for a gate, which needs their findings.
-pub fn print_all(tape: &mut TapeTurns, mut follow: bool, output: ShowOutput) -> Result<(), Stop> {
+pub fn print_all(tape: &mut TapeTurns, mut follow: bool, output: &mut ShowOutput) -> Result<(), Stop> {
     let (terminal, is_untimed, mut number) = (Screen::of_stdout(), tape.reader.header.identity.is_untimed, 0);
     let mut line = |Record { t, entry }: Record, text: &str| {
         number += entry.weight();
@@ -27,8 +27,10 @@ pub fn print_all(tape: &mut TapeTurns, mut follow: bool, output: ShowOutput) -> 
         format!("{place} {} {text}\n", terminal.paint(ink, &format!("{source:6}")))
     };
     loop {
-        let read = if output.is_gated {
-            while tape.collector().next_turn(false).is_some() {}
+        let read = if output.gate.is_some() {
+            while let Some(turn) = tape.collector().next_turn(false) {
+                output.note_turn(&turn);
+            }
             tape.read_record_and(&mut line)?
         } else {
             tape.reader.next(&mut line).map_err(|error| trouble(&tape.path, error))?
@@ -39,9 +41,11 @@ pub fn print_all(tape: &mut TapeTurns, mut follow: bool, output: ShowOutput) -> 
             None => break,
         }
     }
-    if output.is_gated {
+    if output.gate.is_some() {
         tape.live = false;
-        while tape.next_turn()?.is_some() {}
+        while let Some(turn) = tape.next_turn()? {
+            output.note_turn(&turn);
+        }
         tape.collector().findings.finish();
     } else {
         warn_of_damage(&tape.path, &tape.reader);
