@@ -30,11 +30,11 @@ pub struct AnswerClues<'a> {
 }
 
 #[derive(Default)]
-pub struct OpenRequests {
+pub struct UnansweredInLog {
     oldest_first: VecDeque<RequestInLog>,
 }
 
-impl OpenRequests {
+impl UnansweredInLog {
     pub fn add(&mut self, request: RequestInLog) {
         if self.oldest_first.len() == MAX_OPEN_REQUESTS {
             self.oldest_first.pop_front();

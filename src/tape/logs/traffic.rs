@@ -4,7 +4,7 @@
 use super::agent_marks::marked_agent;
 use super::methods::{INITIALIZE, LOAD, PROMPT, method_with_result, sender_of};
 use super::missing_requests::{HeldWork, UNKNOWN_ID, UNKNOWN_METHOD, introduction, is_work, stand_in};
-use super::open_requests::{AnswerClues, OpenRequests, RequestInLog};
+use super::open_requests::{AnswerClues, RequestInLog, UnansweredInLog};
 use super::{ItemKind, LogEntry, LogRecord, LogSource, LoggedLine, TimedItem};
 use crate::acp::Peer;
 use crate::wire::{self, Json, Message, Micros, Side, quote};
@@ -19,7 +19,7 @@ pub struct LogTraffic {
     pub ready: VecDeque<LogRecord>,
     /// An IDE writes all its connections to one log. In the other formats a new connection ends the last.
     connections_overlap: bool,
-    open: OpenRequests,
+    open: UnansweredInLog,
     held: Option<HeldWork>,
     seen: SeenSoFar,
     time: Micros,
@@ -247,7 +247,7 @@ impl LogTraffic {
 
     fn restart(&mut self) {
         self.release_as_open_turn();
-        self.open = OpenRequests::default();
+        self.open = UnansweredInLog::default();
         self.give(LogEntry::Restart);
     }
 

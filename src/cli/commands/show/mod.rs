@@ -80,7 +80,7 @@ impl ShowOutput {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Form {
+enum ShowForm {
     #[default]
     Waterfall,
     List,
@@ -93,7 +93,7 @@ enum Form {
 struct ShowArguments {
     path: Option<PathBuf>,
     folder: Option<PathBuf>,
-    form: Form,
+    form: ShowForm,
     follow: bool,
     logs: LogPlaces,
     gate: Option<Gate>,
@@ -114,10 +114,10 @@ fn parse(mut arguments: Parser) -> Result<ShowArguments, Stop> {
                     return Err(Stop::Usage(format!("--{other} and --{name} do not go together")));
                 }
                 given.form = match name {
-                    "list" => Form::List,
-                    "wire" => Form::Wire,
-                    "markdown" => Form::Markdown,
-                    _ => Form::Json,
+                    "list" => ShowForm::List,
+                    "wire" => ShowForm::Wire,
+                    "markdown" => ShowForm::Markdown,
+                    _ => ShowForm::Json,
                 };
             }
             Arg::Long("prices") => options::use_prices(&mut arguments)?,
@@ -132,7 +132,7 @@ fn parse(mut arguments: Parser) -> Result<ShowArguments, Stop> {
         Some(folder) if folder.is_dir() => given.folder = Some(folder),
         path => given.path = path,
     }
-    if given.form == Form::List && given.gate.is_some() {
+    if given.form == ShowForm::List && given.gate.is_some() {
         return Err(Stop::Usage("--list and --fail-on do not go together".into()));
     }
     Ok(given)
@@ -142,7 +142,7 @@ pub fn run(arguments: Parser) -> Result<i32, Stop> {
     let ShowArguments { path, folder, form, follow, logs, gate } = parse(arguments)?;
     let judges_folder = path.is_none() && folder.is_some();
     let folder = folder.unwrap_or_else(tape::default_folder);
-    if form == Form::List {
+    if form == ShowForm::List {
         return list::print_all(&folder, &tapes_in(&folder)?).map(|()| 0);
     }
     let tapes = if path.is_some() { Vec::new() } else { tapes_in(&folder)? };
@@ -159,12 +159,12 @@ pub fn run(arguments: Parser) -> Result<i32, Stop> {
         Gate::refuse_if_live(&tape)?;
     }
     // Lines of progress would spoil JSON or Markdown.
-    let follower = follow.then(|| Follower::new(form == Form::Waterfall && !std::io::stdout().is_terminal()));
+    let follower = follow.then(|| Follower::new(form == ShowForm::Waterfall && !std::io::stdout().is_terminal()));
     let output = &mut ShowOutput { gate };
     match form {
-        Form::Wire => wire::print_all(&mut tape, follow, output)?,
-        Form::Markdown => print_tape(&mut tape, &mut markdown::Markdown::default(), follower, output)?,
-        Form::Json => print_tape(&mut tape, &mut json::JsonView::default(), follower, output)?,
+        ShowForm::Wire => wire::print_all(&mut tape, follow, output)?,
+        ShowForm::Markdown => print_tape(&mut tape, &mut markdown::Markdown::default(), follower, output)?,
+        ShowForm::Json => print_tape(&mut tape, &mut json::JsonView::default(), follower, output)?,
         _ => print_tape(&mut tape, &mut waterfall::Waterfall::new(Screen::of_stdout()), follower, output)?,
     }
     let Some(gate) = &mut output.gate else { return Ok(0) };
