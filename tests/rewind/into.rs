@@ -54,7 +54,7 @@ fn mistakes_are_named_and_change_nothing() {
     recording.turn(&["echo 2 >a"]);
     for (options, problem) in [
         ("--turn 1 --into project", "it is not empty"),
-        ("--turn 2 --into new", "there is no turn 2; the session has 1"),
+        ("--turn 2 --into new", "there is no turn 2; on this tape the session has 1"),
         ("--turn 0 --into new", "not a number from 1 up"),
         ("--before 99 --into new", "#99 is in no turn"),
         ("--turn 1", "either --into DIR or --in-place"),

@@ -121,7 +121,8 @@ impl TapeSnapshots {
     pub fn find(&self, target: RewindTarget) -> Result<FoundSnapshot, Stop> {
         let (turn, record) = match target {
             RewindTarget::BeforeTurn(number) => {
-                let missing = || format!("there is no turn {number}; the session has {}", self.turns().count());
+                let missing =
+                    || format!("there is no turn {number}; on this tape the session has {}", self.turns().count());
                 let turn = self.turns().find(|turn| turn.turn == Some(number));
                 let turn = turn.ok_or_else(|| trouble(&self.path, missing()))?;
                 (turn, turn.start.record)

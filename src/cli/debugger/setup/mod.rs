@@ -81,7 +81,11 @@ fn wrap(settings: Vec<SettingsPlace>, places: &EditorPlaces, arguments: &SetupAr
         say(&[format!("Copied acpscope to {folder}. After an upgrade, run `acpscope setup` again.")])?;
     }
     // One that `uvx` runs is on the PATH only for this run.
-    let acpscope = if is_copy { shell_word(&request.proxy) } else { PROXY.into() };
+    let acpscope = match is_copy {
+        false => PROXY.into(),
+        true if platform::IS_WINDOWS => request.proxy.clone(),
+        true => shell_word(&request.proxy),
+    };
     let next = format!("Restart the agent and give it a prompt; then run `{acpscope} show`.");
     apply(plans, &format!("{next} To go back: `{acpscope} setup --undo`."))
 }
