@@ -175,10 +175,9 @@ check-static: static
 check-static-sizes: static
 	.ci/check-size $(STATIC)
 
-# Without `tls` and `debugger`, whose C code needs each platform's own compiler.
-check-platforms: $(CROSS)/rustc
-	.ci/cross check --release --target aarch64-apple-darwin --target x86_64-pc-windows-msvc \
-		--no-default-features --features grpc,commands,guards
+# The C code of `tls` and `debugger` needs a compiler for each platform, which zig is.
+check-platforms: $(CROSS)/rustc $(CROSS)/venv/installed
+	.ci/cross check --target aarch64-apple-darwin --target x86_64-pc-windows-gnu
 
 dist:
 	rm -rf target/dist
