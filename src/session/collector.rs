@@ -27,6 +27,8 @@ pub struct TurnCollector {
     pub title: Option<String>,
     /// How many of the turns that have been taken have an end that the records tell of.
     pub turns_with_known_end: u64,
+    /// How many of those were cancelled.
+    pub cancelled_turns: u64,
     reader: AcpReader,
     /// By the id of their first step.
     groups: BTreeMap<StepId, Group>,
@@ -60,6 +62,7 @@ impl TurnCollector {
             findings: Findings::default(),
             title: None,
             turns_with_known_end: 0,
+            cancelled_turns: 0,
             reader: AcpReader::new(identity),
             groups: BTreeMap::new(),
             between_turns: None,
@@ -139,6 +142,7 @@ impl TurnCollector {
         turn.verdict = self.findings.check(&turn);
         let outcome = turn.root().and_then(Step::outcome);
         self.turns_with_known_end += u64::from(outcome.is_some_and(|outcome| outcome != Outcome::Unknown));
+        self.cancelled_turns += u64::from(outcome == Some(Outcome::Cancelled));
         Some(turn)
     }
 

@@ -1,15 +1,14 @@
 //! `show --fail-on`: turns findings into an exit status, for CI.
 
-use super::follow::{Follower, Update};
+use super::follow::Follower;
 use crate::agent_log::LogPlaces;
 use crate::cli::Stop;
 use crate::cli::commands::tape_turns::TapeTurns;
 use crate::cli::commands::tapes::trouble;
-use crate::conversation::Outcome;
 use crate::log;
+use crate::session::Severity;
 use crate::session::findings::{FindingCount, KINDS};
 use crate::session::text::{count, listed};
-use crate::session::{Severity, Step, Turn};
 use std::path::Path;
 
 #[derive(Default)]
@@ -56,19 +55,10 @@ impl Gate {
             Gate::refuse_if_live(&tape)?;
         }
         let mut follower = Follower::new(false);
-        while let Some(update) = follower.next(&mut tape)? {
-            if let Update::Turn(turn) = update {
-                self.note_turn(&turn);
-            }
-        }
+        while follower.next(&mut tape)?.is_some() {}
         tape.collector().findings.finish();
         self.judge(&mut tape);
         Ok(())
-    }
-
-    /// A cancel is no finding, but an interrupted run must not pass.
-    pub fn note_turn(&mut self, turn: &Turn) {
-        self.cancelled_turns += u64::from(turn.root().and_then(Step::outcome) == Some(Outcome::Cancelled));
     }
 
     /// Judges a tape whose findings are finished, and says which of them fail.
@@ -81,6 +71,7 @@ impl Gate {
         }
         self.tapes += 1;
         self.turns += tape.collector().turns_with_known_end;
+        self.cancelled_turns += tape.collector().cancelled_turns;
     }
 
     /// `judged` is the tape or the folder.
@@ -93,6 +84,7 @@ impl Gate {
         if self.has_failed {
             return 1;
         }
+        // A cancel is no finding, but an interrupted run must not pass.
         if self.turns == self.cancelled_turns {
             log::say(&format!("--fail-on: {judged} has only cancelled turns, so there is nothing that could pass"));
             return 1;

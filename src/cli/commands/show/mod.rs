@@ -58,23 +58,17 @@ trait View {
     fn end(&mut self, totals: &Totals, findings: &[Finding], omitted: u64) -> String;
 }
 
-/// Where a tape goes: to stdout, and to the gate if there is one.
+/// Stdout. With a gate, the tape is read to its end even if nobody reads what is printed.
+#[derive(Clone, Copy)]
 struct ShowOutput {
-    gate: Option<Gate>,
+    is_gated: bool,
 }
 
 impl ShowOutput {
-    /// With a gate, the tape is read to its end even if nobody reads what is printed.
-    fn print(&self, text: &str) -> Result<(), Stop> {
+    fn print(self, text: &str) -> Result<(), Stop> {
         match print(text) {
-            Err(Stop::Print(_)) if self.gate.is_some() => Ok(()),
+            Err(Stop::Print(_)) if self.is_gated => Ok(()),
             printed => printed,
-        }
-    }
-
-    fn note_turn(&mut self, turn: &Turn) {
-        if let Some(gate) = &mut self.gate {
-            gate.note_turn(turn);
         }
     }
 }
@@ -160,14 +154,14 @@ pub fn run(arguments: Parser) -> Result<i32, Stop> {
     }
     // Lines of progress would spoil JSON or Markdown.
     let follower = follow.then(|| Follower::new(form == ShowForm::Waterfall && !std::io::stdout().is_terminal()));
-    let output = &mut ShowOutput { gate };
+    let output = ShowOutput { is_gated: gate.is_some() };
     match form {
         ShowForm::Wire => wire::print_all(&mut tape, follow, output)?,
         ShowForm::Markdown => print_tape(&mut tape, &mut markdown::Markdown::default(), follower, output)?,
         ShowForm::Json => print_tape(&mut tape, &mut json::JsonView::default(), follower, output)?,
         _ => print_tape(&mut tape, &mut waterfall::Waterfall::new(Screen::of_stdout()), follower, output)?,
     }
-    let Some(gate) = &mut output.gate else { return Ok(0) };
+    let Some(mut gate) = gate else { return Ok(0) };
     gate.judge(&mut tape);
     for other in tapes.iter().filter(|other| judges_folder && other.path != path) {
         gate.read_and_judge(&other.path, &logs, follow)?;
@@ -179,7 +173,7 @@ fn print_tape(
     tape: &mut TapeTurns,
     view: &mut dyn View,
     mut follower: Option<Follower>,
-    output: &mut ShowOutput,
+    output: ShowOutput,
 ) -> Result<(), Stop> {
     let mut next = |tape: &mut TapeTurns| match &mut follower {
         Some(follower) => follower.next(tape),
@@ -193,7 +187,6 @@ fn print_tape(
         match next_update {
             Update::Turn(turn) => {
                 totals.add(&turn);
-                output.note_turn(&turn);
                 if turn.steps.iter().any(Step::is_listed) {
                     output.print(&view.turn(&turn, tape.now()))?;
                 }

@@ -10,7 +10,7 @@ use crate::log::printable;
 use crate::wire::{Entry, Record, Side};
 
 /// The records are followed into turns only for a gate, which needs their findings.
-pub fn print_all(tape: &mut TapeTurns, mut follow: bool, output: &mut ShowOutput) -> Result<(), Stop> {
+pub fn print_all(tape: &mut TapeTurns, mut follow: bool, output: ShowOutput) -> Result<(), Stop> {
     let (terminal, is_untimed, mut number) = (Screen::of_stdout(), tape.reader.header.identity.is_untimed, 0);
     let mut line = |Record { t, entry }: Record, text: &str| {
         number += entry.weight();
@@ -27,10 +27,8 @@ pub fn print_all(tape: &mut TapeTurns, mut follow: bool, output: &mut ShowOutput
         format!("{place} {} {text}\n", terminal.paint(ink, &format!("{source:6}")))
     };
     loop {
-        let read = if output.gate.is_some() {
-            while let Some(turn) = tape.collector().next_turn(false) {
-                output.note_turn(&turn);
-            }
+        let read = if output.is_gated {
+            while tape.collector().next_turn(false).is_some() {}
             tape.read_record_and(&mut line)?
         } else {
             tape.reader.next(&mut line).map_err(|error| trouble(&tape.path, error))?
@@ -41,11 +39,9 @@ pub fn print_all(tape: &mut TapeTurns, mut follow: bool, output: &mut ShowOutput
             None => break,
         }
     }
-    if output.gate.is_some() {
+    if output.is_gated {
         tape.live = false;
-        while let Some(turn) = tape.next_turn()? {
-            output.note_turn(&turn);
-        }
+        while tape.next_turn()?.is_some() {}
         tape.collector().findings.finish();
     } else {
         warn_of_damage(&tape.path, &tape.reader);
