@@ -116,7 +116,7 @@ impl JoinedLog {
             }
         }
         for (id, &step) in &wire.tools {
-            let exit = records.tools.get(*id).filter(|tool| !tool.is_ambiguous).and_then(|tool| tool.exit.as_ref());
+            let exit = records.only_tool(id).and_then(|tool| tool.exit.as_ref());
             if let Some(exit) = exit.filter(|_| step.succeeded()) {
                 let mut failed = step.clone();
                 set_exit(&mut failed, exit);
@@ -184,7 +184,7 @@ impl<'a> WireTurn<'a> {
     /// The median of what the tool calls that both know say of the two clocks.
     fn drift_of(&self, records: &LogRecords) -> Option<i64> {
         let drift_by = |(id, step): (&&str, &&Step)| {
-            let logged = records.tools.get(*id).filter(|tool| !tool.is_ambiguous)?;
+            let logged = records.only_tool(id)?;
             let at_start = step.start.t.checked_signed_diff(logged.called?)?;
             let at_end = step.end?.at.t.checked_signed_diff(logged.ended?)?;
             // Either end alone can be late for other reasons, such as a permission or a command left running.
@@ -198,7 +198,7 @@ impl<'a> WireTurn<'a> {
     fn late_results(&self, records: &LogRecords, drift: i64) -> Vec<LateResult> {
         let mut results = Vec::new();
         for (id, step) in &self.tools {
-            let logged = records.tools.get(*id).filter(|tool| !tool.is_ambiguous).and_then(|tool| tool.ended);
+            let logged = records.only_tool(id).and_then(|tool| tool.ended);
             let (Some(logged), Some(end)) = (logged, step.end) else { continue };
             let on_wire = end.at.t.saturating_add_signed(-drift);
             // One that is much later is of a command that was left running.

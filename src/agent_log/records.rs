@@ -51,7 +51,7 @@ pub struct LoggedTool {
     pub called: Option<Micros>,
     pub ended: Option<Micros>,
     /// Some providers give several calls one id.
-    pub is_ambiguous: bool,
+    is_ambiguous: bool,
     pub subagent: Option<String>,
     pub exit: Option<Box<LoggedExit>>,
 }
@@ -76,6 +76,11 @@ impl LogRecords {
             Some(earlier) => *earlier = call,
             None => self.calls.push(call),
         }
+    }
+
+    /// Nothing if several calls have this id.
+    pub fn only_tool(&self, id: &str) -> Option<&LoggedTool> {
+        self.tools.get(id).filter(|tool| !tool.is_ambiguous)
     }
 
     pub fn tool_called(&mut self, id: Json, at: Micros, subagent: &Option<String>) {

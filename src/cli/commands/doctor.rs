@@ -24,8 +24,8 @@ The exit status is 0 if the span was accepted, and 1 if not. The editors do not 
 
 pub fn run(mut arguments: Parser) -> Result<i32, Stop> {
     let mut options = SharedFlags::default();
-    // An agent's command may follow, so that a whole configured line can be pasted.
     let mut guards = GuardFlags::default();
+    // An agent's command may follow, so that a whole configured line can be pasted.
     options.read_with(&mut arguments, HELP, &mut |name, arguments| guards.read_flag(name, arguments))?;
     let settings = Settings::from_environment(&options.export);
     let row = |name: &str, value: &str, flag: Option<&str>| [name, value, flag.unwrap_or("default")].map(String::from);

@@ -1,6 +1,6 @@
 //! How large a tape a shared file takes. A browser holds all of the file in memory.
 
-use crate::conversation::{Conversation, Options};
+use crate::conversation::Conversation;
 use crate::debugger::problem::{Problem, Result};
 use crate::session::TurnCollector;
 use crate::session::text::number;
@@ -19,7 +19,7 @@ pub struct SizeCheck {
 impl SizeCheck {
     pub fn new(header: &Header) -> SizeCheck {
         let collector = TurnCollector::new(header.identity.clone());
-        SizeCheck { conversation: Conversation::new(Options::new(false, header.basis), collector), steps: 0 }
+        SizeCheck { conversation: Conversation::new(header.reading(false), collector), steps: 0 }
     }
 
     pub fn add(&mut self, record: Record, line: &str) {

@@ -12,7 +12,6 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 const TAPE_NAME: &str = "tape.jsonl";
-const DISK_FULL: u16 = 507;
 
 /// The store comes first, so that its files are closed before they are removed.
 pub struct ScratchStore {
@@ -25,8 +24,7 @@ struct ScratchFolder(PathBuf);
 impl ScratchStore {
     pub fn of_tape(text: &[u8], options: &ShareOptions) -> Result<ScratchStore> {
         let path = std::env::temp_dir().join(format!("acpscope-share-{:016x}", platform::random()));
-        let unwritable =
-            |error: io::Error| Problem::new(DISK_FULL, format!("cannot work in {}: {error}", path.display()));
+        let unwritable = |error: io::Error| Problem::new(507, format!("cannot work in {}: {error}", path.display()));
         platform::create_private_folder(&path).map_err(unwritable)?;
         let folder = ScratchFolder(path.clone());
 
@@ -39,9 +37,12 @@ impl ScratchStore {
             platform::mark_in_use(&file);
         }
         // The store's own words would read as being about the user's database.
-        let naming_folder = |problem: Problem| match problem.status {
-            DISK_FULL => unwritable(io::Error::other("its disk is full or takes no more")),
-            _ => problem,
+        let naming_folder = |problem: Problem| {
+            if problem.is_disk_full() {
+                unwritable(io::Error::other("its disk is full or takes no more"))
+            } else {
+                problem
+            }
         };
         let store = Store::sqlite(&path.join("sessions.db")).map_err(naming_folder)?;
         FollowedFolder::new(&store, &options.agent_logs).read_to_end(&tape).map_err(naming_folder)?;
