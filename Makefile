@@ -175,9 +175,11 @@ check-static: static
 check-static-sizes: static
 	.ci/check-size $(STATIC)
 
-# The C code of `tls` and `debugger` needs a compiler for each platform, which zig is.
+# The C code of `tls` and `debugger` needs a compiler for each platform, which zig is. It cannot stand in for
+# MSVC, a release's target on Windows, so that is checked without them.
 check-platforms: $(CROSS)/rustc $(CROSS)/venv/installed
 	.ci/cross check --target aarch64-apple-darwin --target x86_64-pc-windows-gnu
+	.ci/cross check --target x86_64-pc-windows-msvc --no-default-features --features grpc,commands,guards
 
 dist:
 	rm -rf target/dist
